@@ -1,0 +1,76 @@
+"""Finding one's way in a folder as it was downloaded and unpacked."""
+
+import os
+import re
+from pathlib import Path
+
+from pan_profiler.corpus.authors import LANGUAGE_CODE
+from pan_profiler.corpus.editions import EDITIONS, LANGUAGE_NAMES
+from pan_profiler.errors import InputError
+
+_LITTER = re.compile(
+    r"\..*|~\$.*|__macosx|thumbs\.db|desktop\.ini|(readme|licen[cs]e)(\..*)?"
+    r"|.*\.(md|pdf|html?|png|jpe?g|zip|xz|bak|prototext)",
+    re.IGNORECASE | re.DOTALL,
+)
+_TRUTH = re.compile(r"truth([-_](train|dev|test))?\.(txt|tsv|csv)", re.IGNORECASE)
+PAN_LANGUAGES = {lang for edition in EDITIONS.values() for lang in edition.languages}
+_DEEPEST_WRAPPER = 3
+
+
+def listing(folder: Path) -> tuple[list[str], list[str]]:
+    """The names of a folder's files and of its subfolders, in order, without litter."""
+    files: list[str] = []
+    subfolders: list[str] = []
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if not _LITTER.fullmatch(entry.name):
+                (subfolders if entry.is_dir() else files).append(entry.name)
+    return sorted(files), sorted(subfolders)
+
+
+def is_xml(name: str) -> bool:
+    return name[-4:].lower() == ".xml"
+
+
+def is_truth(name: str) -> bool:
+    return bool(_TRUTH.fullmatch(name))
+
+
+def require(path: Path) -> None:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+
+
+def language_folders(folder: Path) -> dict[str, Path]:
+    return {
+        name.lower(): folder / name
+        for name in listing(folder)[1]
+        if LANGUAGE_CODE.fullmatch(name.lower()) and (len(name.split("-")[0]) == 2 or name == "und")
+    }
+
+
+def unwrap(folder: Path) -> Path:
+    """Step into the folder that an archive unpacks to, if `folder` holds nothing else."""
+    for _ in range(_DEEPEST_WRAPPER):
+        files, subfolders = listing(folder)
+        if files or len(subfolders) != 1 or language_folders(folder):
+            break
+        folder /= subfolders[0]
+    return folder
+
+
+def language_in_name(path: Path) -> str | None:
+    """The language that a folder's name gives, as in `en` or `pan14-english-blogs`."""
+    name = path.resolve().name.lower()
+    if name in PAN_LANGUAGES:
+        return name
+    return next((code for word, code in LANGUAGE_NAMES.items() if word in name), None)
+
+
+def size_of(folder: Path, name: str) -> int:
+    """A file's size. One that cannot be reached counts nothing: reading it reports why."""
+    try:
+        return os.stat(f"{folder}{os.sep}{name}").st_size  # noqa: PTH116 (a Path costs more)
+    except OSError:
+        return 0

@@ -1,0 +1,139 @@
+"""PAN's folders of XML files, one an author, in the layouts of every edition."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pan_profiler.corpus import folders, limits, safe_xml
+from pan_profiler.corpus.authors import LANGUAGE_CODE, Authors, Corpus, ReadOptions
+from pan_profiler.corpus.editions import GENRES, edition_of
+from pan_profiler.corpus.markup import strip_html
+from pan_profiler.data import UNDETERMINED, Author
+from pan_profiler.errors import InputError
+
+_LABELLED_NAME = re.compile(
+    r"([^_]+)_[a-z]{2}_(?:\d\ds|\d\d-(?:\d\d|xx)|xx-xx|x+)_(?:(?:fe)?male|x+)", re.IGNORECASE
+)
+
+
+def author_id(name: str) -> str:
+    """The id in a file's name, without the labels that 2013's names carry."""
+    labelled = _LABELLED_NAME.fullmatch(name[:-4])
+    return labelled[1] if labelled else name[:-4]
+
+
+@dataclass(frozen=True)
+class PanFiles(Authors):
+    lang: str
+    folder: Path
+    names: Sequence[str]
+    html: bool = False
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def ids(self) -> Iterator[str]:
+        return map(author_id, self.names)
+
+    def sizes(self) -> Iterator[int]:
+        return (folders.size_of(self.folder, name) for name in self.names)
+
+    def select(self, indices: Sequence[int]) -> "PanFiles":
+        return replace(self, names=[self.names[index] for index in indices])
+
+    def read(self, index: int) -> Author:
+        path = self.folder / self.names[index]
+        root = safe_xml.parse(path, repair=True)
+        if root.tag != "author":
+            raise InputError(f"{path} is no author's file: its root is not <author>.")
+        # Other values of `type`, like the root's other attributes, may be labels.
+        genre = root.get("type", "").lower()
+        genre = genre if genre.removesuffix("s") in GENRES else ""
+        documents = list(root.iter("document", "conversation"))
+        texts = [
+            " ".join(map(str, document.itertext())) if len(document) else document.text or ""
+            for document in documents
+        ]
+        texts, was_cut = limits.latest(texts, path)
+        if self.html or genre or (documents and documents[0].tag == "conversation"):
+            texts = [text for text in map(strip_html, texts) if text]
+        return Author(author_id(path.name), self.lang, texts, genre, was_cut=was_cut)
+
+
+def open_pan(path: Path, options: ReadOptions) -> Corpus | None:
+    """The PAN corpus at `path`, or None if there is no XML there."""
+    edition = edition_of(options.edition)
+    html = edition is not None and edition.html
+    folder, names = (path.parent, [path.name]) if path.is_file() else _author_files(path)
+    names = [name for name in names if folders.is_xml(name)]
+    found = {}
+    if names:
+        for lang, group in _by_language(folder, names, options.lang).items():
+            found[lang] = PanFiles(lang, folder, group, html)
+    elif path.is_dir():
+        for lang, subfolder in folders.language_folders(path).items():
+            folder, group = _author_files(subfolder)
+            if group:
+                found[lang] = PanFiles(lang, folder, group, html)
+    if not found:
+        return None
+    if options.lang:
+        if options.lang not in found:
+            raise InputError(f"{path} has no authors in {options.lang}, only {', '.join(found)}.")
+        found = {options.lang: found[options.lang]}
+    for authors in found.values():
+        _refuse_shared_ids(authors)
+    places = {lang: authors.folder for lang, authors in found.items()}
+    return Corpus(path, "posts", found, nested=not names, folders=places)
+
+
+def signs(corpus: Corpus) -> set[str]:
+    """What a corpus shows of its edition: its languages, its genre, its roots' attribute names."""
+    found = set(corpus.languages)
+    for authors in corpus.languages.values():
+        if isinstance(authors, PanFiles):
+            root = safe_xml.root_attributes(authors.folder / authors.names[0])
+            found |= {*root, root.get("type", "").lower()}
+    return found
+
+
+def _author_files(folder: Path) -> tuple[Path, list[str]]:
+    files, subfolders = folders.listing(folder)
+    names = [name for name in files if folders.is_xml(name)]
+    if not names and "text" in subfolders:
+        return _author_files(folder / "text")
+    return folder, sorted(names, key=author_id)
+
+
+def _by_language(folder: Path, names: list[str], given: str | None) -> dict[str, list[str]]:
+    """Group a flat folder's files.
+
+    `given` picks one of several languages, or renames the only one.
+    """
+
+    def declared(name: str) -> str | None:
+        lang = safe_xml.root_attributes(folder / name).get("lang", "").strip().lower()
+        return lang if LANGUAGE_CODE.fullmatch(lang) else None
+
+    named = folders.language_in_name(folder)
+    if named and declared(names[0]) in (named, None):
+        return {given or named: names}
+    groups: dict[str | None, list[str]] = defaultdict(list)
+    for name in names:
+        groups[declared(name)].append(name)
+    known = {lang: group for lang, group in groups.items() if lang}
+    if len(known) <= 1:
+        return {given or next(iter(known), UNDETERMINED): names}
+    max(known.values(), key=len).extend(groups[None])
+    return dict(sorted(known.items()))
+
+
+def _refuse_shared_ids(authors: PanFiles) -> None:
+    seen: dict[str, str] = {}
+    for name, id_ in zip(authors.names, authors.ids(), strict=True):
+        if seen.setdefault(id_, name) != name:
+            raise InputError(
+                f"{authors.folder / seen[id_]} and {name} are both author {id_}. Remove one."
+            )

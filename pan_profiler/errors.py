@@ -1,0 +1,21 @@
+"""The library's errors. Each message is a sentence that names the file and, if any, the remedy."""
+
+
+class ProfilerError(Exception):
+    """Anything that the user can put right: bad input, a bad setting, a damaged model."""
+
+
+class InputError(ProfilerError):
+    """A corpus, truth file or run cannot be read as it is."""
+
+
+class ModelError(ProfilerError):
+    """A model or embeddings file is missing, damaged or not fit for the request."""
+
+
+class TrainingError(ProfilerError):
+    """Training cannot give a model from this data with these settings."""
+
+
+class UsageError(ProfilerError):
+    """The request itself is wrong: an unknown setting, or options that contradict each other."""
