@@ -1,0 +1,1 @@
+"""What users take away: prediction files, score tables, prototext and HTML pages."""

@@ -1,0 +1,49 @@
+"""One XML file for each author, as PAN's evaluators read it."""
+
+import hashlib
+import re
+
+from lxml import etree
+
+from pan_profiler.corpus.editions import PLACEHOLDERS, Edition
+from pan_profiler.data import Author, Label, Prediction
+from pan_profiler.errors import InputError
+
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@+-]{0,119}")
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+
+
+def file_name(author: Author) -> str:
+    """`<id>.xml` if that is a safe name on any system, or else a safe part of the id and its
+    hash."""
+    if _PLAIN_NAME.fullmatch(author.id) and not (
+        author.has_twin or _WINDOWS_DEVICE.fullmatch(author.id)
+    ):
+        return f"{author.id}.xml"
+    digest = hashlib.sha256(author.id.encode(errors="surrogateescape")).hexdigest()[:16]
+    return f"{re.sub(r'[^A-Za-z0-9]', '_', author.id[:40])}~{digest}.xml"
+
+
+def format_label(label: Label) -> str:
+    return label if isinstance(label, str) else repr(round(label, 6) + 0.0)
+
+
+def to_xml(prediction: Prediction, edition: Edition | None, genre: str = "") -> bytes:
+    values = {"lang": prediction.lang}
+    values |= {name: format_label(label) for name, label in prediction.labels.items()}
+    if edition:
+        values = PLACEHOLDERS | values | {"genre": genre or edition.default_genre}
+        sources = {name: edition.sources.get(name, name) for name in edition.attributes}
+        values = {name: values[source] for name, source in sources.items() if source in values}
+    try:
+        return (
+            etree.tostring(
+                etree.Element("author", {"id": prediction.id, **values}), encoding="utf-8"
+            )
+            + b"\n"
+        )
+    except ValueError as error:
+        raise InputError(
+            f"The id or a label of {prediction.id!r} holds a character that XML forbids. "
+            "Rename it, or write a table alone with --scores."
+        ) from error

@@ -1,0 +1,1 @@
+"""Measures, the official scores, and significance."""

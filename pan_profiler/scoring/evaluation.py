@@ -1,0 +1,113 @@
+"""Score a run against the truth, or two runs against each other."""
+
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pan_profiler.corpus import folders, pan
+from pan_profiler.corpus.authors import ReadOptions
+from pan_profiler.corpus.truth import Truth, read_truth
+from pan_profiler.errors import InputError
+from pan_profiler.output.runs import Run, read_run
+from pan_profiler.scoring import official, significance
+from pan_profiler.scoring.matching import Match, match
+from pan_profiler.scoring.significance import Difference
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class LanguageResult:
+    authors: int
+    predicted: int
+    measures: dict[str, float]
+    """Under a trait's name stands its accuracy, or its RMSE if it is a number."""
+    confusion: dict[str, dict[str, dict[str, int]]]
+    """By trait, true class and predicted class."""
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    edition: int | None
+    languages: dict[str, LanguageResult]
+    ranking: float | None
+    ranking_rule: str
+    mean: float | None
+    """The ranking's measure over only the languages that were scored."""
+    official: list[tuple[str, str]]
+    """The keys and values of `evaluation.prototext`."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def evaluate(
+    predictions: Path, truth_path: Path, options: ReadOptions, report: Path | None = None
+) -> Evaluation:
+    run = read_run(predictions)
+    truth = truth_for(run, truth_path, options)
+    found, edition = match(run, truth), truth.edition
+    languages = {
+        lang: LanguageResult(
+            len(own.truth),
+            found.predicted[lang],
+            own.measures(),
+            {trait.name: own.confusion(trait) for trait in own.categorical},
+        )
+        for lang, own in found.outcomes.items()
+    }
+    measures = {lang: result.measures for lang, result in languages.items()}
+    ranking, mean = official.ranking(found.outcomes, measures, edition)
+    evaluation = Evaluation(
+        edition.year if edition else None,
+        languages,
+        ranking,
+        official.ranking_rule(found.outcomes, edition),
+        mean,
+        list(official.official_measures(found, edition)),
+        _warn(found),
+    )
+    if report:
+        from pan_profiler.output.pages import write_page
+
+        write_page(
+            "evaluation.html",
+            report,
+            evaluation=evaluation,
+            run=predictions.resolve().name,
+            truth=truth_path.resolve().name,
+            intervals={lang: significance.intervals(own) for lang, own in found.outcomes.items()},
+            within={lang: own.within() for lang, own in found.outcomes.items()},
+        )
+    return evaluation
+
+
+def compare(
+    first: Path, second: Path, truth_path: Path, options: ReadOptions
+) -> dict[str, dict[str, Difference]]:
+    runs = read_run(first), read_run(second)
+    truth = truth_for(runs[0], truth_path, options)
+    a, b = (match(run, truth) for run in runs)
+    _warn(a, f"{first}: ")
+    _warn(b, f"{second}: ")
+    shared = [lang for lang in a.outcomes if lang in b.outcomes]
+    if not shared:
+        raise InputError(f"{first} and {second} have no language in common.")
+    return significance.compare(
+        {lang: a.outcomes[lang] for lang in shared}, b.outcomes, truth.edition
+    )
+
+
+def truth_for(run: Run, path: Path, options: ReadOptions) -> Truth:
+    """The authors' files beside the truth show its edition. Failing that, the run does."""
+    folders.require(path)
+    try:
+        corpus = pan.open_pan(folders.unwrap(path) if path.is_dir() else path.parent, options)
+    except InputError:
+        corpus = None
+    return read_truth(path, options, pan.signs(corpus) if corpus else run.signs)
+
+
+def _warn(found: Match, prefix: str = "") -> list[str]:
+    warnings = [*found.rejections, *found.warnings]
+    for warning in warnings:
+        logger.warning("%s%s", prefix, warning)
+    return warnings

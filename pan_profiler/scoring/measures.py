@@ -1,0 +1,130 @@
+"""Every measure as a function of sums over authors, so that resampling is one matrix product."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pan_profiler.corpus.editions import GLOBAL, JOINT, RMSE
+from pan_profiler.data import Labels, Trait
+
+Array = NDArray[Any]
+
+OTHER = "(none)"
+"""Stands for a prediction that is missing, or is no class of the truth."""
+
+
+def macro_f(trait: str) -> str:
+    return f"{trait} macro-F"
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """One language's true and predicted labels, an entry an author. Any label may be missing."""
+
+    traits: Sequence[Trait]
+    truth: Sequence[Labels]
+    predicted: Sequence[Labels]
+
+    @cached_property
+    def categorical(self) -> list[Trait]:
+        return [trait for trait in self.traits if not trait.numeric]
+
+    @cached_property
+    def terms(self) -> dict[tuple[str, str], Array]:
+        """What each author adds to each sum: (authors, classes), or (authors, 1)."""
+        terms: dict[tuple[str, str], Array] = {}
+        for trait in self.traits:
+            true, guess = (_column(labels, trait) for labels in (self.truth, self.predicted))
+            known = terms[trait.name, "known"] = ~np.isnan(true)
+            if trait.numeric:
+                # The official evaluator counts no error where there is no prediction.
+                terms[trait.name, "error"] = np.nan_to_num(true - guess) ** 2
+            else:
+                classes = np.arange(trait.width)
+                terms[trait.name, "true"] = true == classes
+                terms[trait.name, "guessed"] = (guess == classes) & known
+                terms[trait.name, "right"] = (true == classes) & (guess == classes)
+        if names := [trait.name for trait in self.categorical]:
+            terms["", "known"] = np.all([terms[name, "known"] for name in names], axis=0)
+            right = [terms[name, "right"].any(axis=1, keepdims=True) for name in names]
+            terms["", "right"] = np.all(right, axis=0)
+        return terms
+
+    def matrix(self) -> Array:
+        return np.hstack(list(self.terms.values()), dtype=np.float64)
+
+    def measures(self) -> dict[str, float]:
+        found = self.from_sums(self.matrix().sum(axis=0))
+        return {name: float(value) for name, value in found.items() if not np.isnan(value)}
+
+    def from_sums(self, flat: Array) -> dict[str, Array]:
+        """The measures, from sums of rows of `matrix`. Leading axes are kept."""
+        edges = np.cumsum([term.shape[1] for term in self.terms.values()])[:-1]
+        sums = dict(zip(self.terms, np.split(flat, edges, axis=-1), strict=True))
+
+        def mean(name: str, term: str) -> Array:
+            return np.asarray(sums[name, term].sum(axis=-1) / sums[name, "known"][..., 0])
+
+        found: dict[str, Array] = {}
+        with np.errstate(invalid="ignore"):
+            for trait in self.categorical:
+                found[trait.name] = mean(trait.name, "right")
+            if len(self.categorical) > 1:
+                found[JOINT] = mean("", "right")
+            for name in (trait.name for trait in self.categorical):
+                sizes = sums[name, "true"] + sums[name, "guessed"]
+                scores = 2 * sums[name, "right"] / np.maximum(sizes, 1)
+                found[macro_f(name)] = scores.sum(axis=-1) / (sizes > 0).sum(axis=-1)
+            errors = {t.name: np.sqrt(mean(t.name, "error")) for t in self.traits if t.numeric}
+            if errors:
+                found |= errors | {RMSE: np.mean(list(errors.values()), axis=0)}
+                if self.categorical:
+                    found[GLOBAL] = (1 - found[RMSE] + mean("", "right")) / 2
+        return found
+
+    def confusion(self, trait: Trait) -> dict[str, dict[str, int]]:
+        """Counts by true class, then by predicted class."""
+        pairs = Counter(
+            (
+                true[trait.name],
+                label if (label := guess.get(trait.name)) in trait.classes else OTHER,
+            )
+            for true, guess in zip(self.truth, self.predicted, strict=True)
+            if trait.name in true
+        )
+        columns = [*trait.classes, *({OTHER} & {guess for _, guess in pairs})]
+        return {true: {guess: pairs[true, guess] for guess in columns} for true in trait.classes}
+
+    def within(self) -> dict[tuple[str, str], dict[str, tuple[int, float]]]:
+        """For each trait and each class of another: how many authors, and the accuracy among
+        them."""
+        found = {}
+        for trait, other in permutations(self.categorical, 2):
+            members = self.terms[other.name, "true"] & self.terms[trait.name, "known"]
+            right = self.terms[trait.name, "right"].sum(axis=1)
+            found[trait.name, other.name] = {
+                name: (int(member.sum()), float(right[member].mean()))
+                for name, member in zip(other.classes, members.T, strict=True)
+                if member.any()
+            }
+        return found
+
+
+def calibration_error(confidence: Array, right: Array, bins: int = 10) -> float:
+    """The expected calibration error of the top label, over bins of equal count."""
+    groups = np.array_split(np.argsort(confidence, kind="stable"), bins)
+    return float(sum(abs((confidence[g] - right[g]).sum()) for g in groups) / len(confidence))
+
+
+def _column(labels: Sequence[Labels], trait: Trait) -> Array:
+    """(authors, 1): each number or class's index, and NaN for any other."""
+    values: list[Any] = [own.get(trait.name) for own in labels]
+    if not trait.numeric:
+        values = list(map({name: i for i, name in enumerate(trait.classes)}.get, values))
+    return np.array(values, dtype=np.float64).reshape(-1, 1)
