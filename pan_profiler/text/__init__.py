@@ -1,0 +1,1 @@
+"""From texts to tokens, vectors and hashed n-grams."""
