@@ -1,0 +1,85 @@
+"""Labelled authors that can be read many times, and that need not fit in memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pan_profiler.data import Texts, Trait
+from pan_profiler.text.quantize import Array
+
+if TYPE_CHECKING:
+    from pan_profiler.text.embeddings import Embeddings
+    from pan_profiler.text.encoding import Encoded
+
+
+@dataclass(frozen=True)
+class TrainingSet(Sequence[Texts]):
+    source: Sequence[Texts]
+    rows: Array
+    """Which of the source's authors are in this set."""
+    traits: tuple[Trait, ...]
+    targets: Array
+    """(authors, traits): a class's index or a number, and NaN where the label is missing."""
+    scratch: Path
+    encodings: dict[Any, "Encoded"] = field(default_factory=dict, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: int) -> Texts:  # type: ignore[override]
+        return self.source[int(self.rows[index])]
+
+    def __iter__(self) -> Iterator[Texts]:
+        return (self.source[row] for row in self.rows.tolist())
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "encodings": {}}
+
+    def subset(self, indices: Array) -> "TrainingSet":
+        return replace(self, rows=self.rows[indices], targets=self.targets[indices])
+
+    def labelled(self, trait: int) -> tuple[Array, Array]:
+        """The authors who have a label for a trait, and those labels."""
+        known = np.flatnonzero(~np.isnan(self.targets[:, trait]))
+        values = self.targets[known, trait]
+        return known, values if self.traits[trait].numeric else values.astype(np.intp)
+
+    def prior(self, trait: int) -> Array:
+        """A trait's scores where nothing is known: the classes' shares, or the mean."""
+        _, values = self.labelled(trait)
+        if self.traits[trait].numeric:
+            return np.array([values.mean()])
+        return np.asarray(np.bincount(values, minlength=self.traits[trait].width) / len(values))
+
+    def folds(self, count: int, seed: int) -> Array:
+        """Each author's fold, stratified on all traits with classes at once.
+
+        Authors are sorted by their labels, at random within each combination, and dealt in turn.
+        So a class with a single author is no error.
+        """
+        labels = [c for c, t in zip(self.targets.T, self.traits, strict=True) if not t.numeric]
+        shuffle = np.random.default_rng(seed).permutation(len(self))
+        order = np.lexsort([shuffle, *labels])
+        folds = np.empty(len(self), dtype=np.intp)
+        folds[order] = np.arange(len(self)) % count
+        return folds
+
+    def split(self, share: float, seed: int) -> tuple[Array, Array]:
+        """The indices of most authors, and of a stratified `share` of them, one at least."""
+        place = self.folds(len(self), seed)
+        start = np.random.default_rng(seed).random()
+        held = np.floor((place + 1) * share + start) > np.floor(place * share + start)
+        held[0] |= not held.any()
+        return np.flatnonzero(~held), np.flatnonzero(held)
+
+    def encoded(self, tokenizer: str, embeddings: "Embeddings") -> "Encoded":
+        """The whole source as token ids on disk, indexed like `rows`. Subsets share it."""
+        from pan_profiler.text.encoding import encode_to_disk
+
+        key = (tokenizer, embeddings)
+        if key not in self.encodings:
+            self.encodings[key] = encode_to_disk(self.source, tokenizer, embeddings, self.scratch)
+        return self.encodings[key]
