@@ -1,0 +1,4 @@
+from pan_profiler.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="pan-profiler")

@@ -1,0 +1,27 @@
+"""The command line. Each command imports the layers below only when it runs, so `--help` is
+quick."""
+
+import click
+
+from pan_profiler.cli.compare import compare
+from pan_profiler.cli.crossval import crossval
+from pan_profiler.cli.evaluate import evaluate
+from pan_profiler.cli.explain import explain
+from pan_profiler.cli.info import info
+from pan_profiler.cli.predict import predict
+from pan_profiler.cli.train import train
+from pan_profiler.cli.validate import validate
+from pan_profiler.version import VERSION
+
+
+@click.group(
+    commands=[predict, train, evaluate, crossval, compare, explain, validate, info],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(VERSION, prog_name="pan-profiler")
+@click.option("--verbose", is_flag=True, help="Show the traceback of an error.")
+def main(verbose: bool) -> None:
+    """Predict authors' traits from their tweets, posts or search queries.
+
+    Exit status: 0 done, 1 failed, 2 wrong usage, 3 done for some authors only.
+    """

@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import click
+
+from pan_profiler.cli import options as shared
+from pan_profiler.cli.command import Command, exit_if_partial
+from pan_profiler.corpus.authors import ReadOptions
+
+
+@click.command(cls=Command)
+@click.option(
+    "-i", "--input", "source", type=shared.PATH, required=True, help="A corpus or a query log."
+)
+@click.option("-o", "--output", type=shared.PAGE, required=True, help="The HTML page to write.")
+@shared.model
+@shared.method
+@click.option("--author", "ids", multiple=True, metavar="ID", help="Only this author. Repeatable.")
+@shared.reading
+def explain(
+    source: Path,
+    output: Path,
+    model: Path,
+    method: str | None,
+    ids: tuple[str, ...],
+    options: ReadOptions,
+) -> None:
+    """Show which texts and words drove predictions."""
+    from pan_profiler.profiler import explanation
+
+    report = explanation.explain(source, output, model, options, method, ids)
+    for lang, name in report.methods.items():
+        click.echo(f"{lang}: {report.predicted[lang]:,} authors explained with {name}")
+    click.echo(f"Wrote {output}")
+    exit_if_partial(report.failures)

@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pan_profiler.cli import options as shared
+from pan_profiler.cli.command import Command, exit_if_partial
+
+
+@click.command(cls=Command)
+@click.option(
+    "-i",
+    "-c",
+    "--input",
+    "source",
+    type=shared.PATH,
+    required=True,
+    help="A corpus or a query log.",
+)
+@click.option("-o", "--output", type=shared.PATH, help="The folder for one XML file an author.")
+@shared.model
+@shared.method
+@click.option("--scores", type=shared.FILE, help="A .csv or .parquet of labels and probabilities.")
+@click.option("--resume", is_flag=True, help="Finish an interrupted run.")
+@shared.hardware
+@shared.scheduler
+@shared.reading
+def predict(output: Path | None, scores: Path | None, **arguments: Any) -> None:
+    """Predict every author's traits."""
+    from pan_profiler.profiler import prediction
+
+    report = prediction.predict(prediction.Request(output=output, scores=scores, **arguments))
+    for lang, method in report.methods.items():
+        click.echo(f"{lang}: {report.predicted[lang]:,} authors predicted with {method}")
+    click.echo(f"Wrote {' and '.join(str(path) for path in (output, scores) if path)}")
+    exit_if_partial(report.failures)

@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pan_profiler.cli import options as shared
+from pan_profiler.cli.command import Command, exit_if_partial
+from pan_profiler.corpus.authors import ReadOptions
+
+
+@click.command(cls=Command)
+@shared.training
+@click.option(
+    "-o", "--output", type=shared.PATH, required=True, help="The model folder, new or not."
+)
+@click.option("--cache", type=shared.PATH, help="Keep trained embeddings here, and reuse them.")
+@shared.hardware
+@shared.reading
+def train(
+    corpus: Path,
+    output: Path,
+    methods: tuple[str, ...],
+    preset: str,
+    settings: dict[str, str],
+    truth: Path | None,
+    traits: tuple[str, ...],
+    options: ReadOptions,
+    **resources: Any,
+) -> None:
+    """Train a model, or add languages and methods to one."""
+    from pan_profiler.profiler import training
+    from pan_profiler.profiler.recipe import Resources, make_recipes
+
+    recipes = make_recipes(methods, preset, settings)
+    report = training.train(corpus, output, recipes, options, Resources(**resources), truth, traits)
+    for verb, entries in [
+        ("Added", report.added),
+        ("Replaced", report.replaced),
+        ("Kept", report.kept),
+    ]:
+        for entry in entries:
+            names = ", ".join(trait.name for trait in entry.traits)
+            click.echo(f"{verb} {entry.lang} {entry.method} ({names}; {entry.authors:,} authors)")
+    click.echo(f"Wrote {output}")
+    exit_if_partial(report.failures)
