@@ -1,0 +1,50 @@
+PYTHON ?= python3
+VENV ?= .venv
+DATA ?= data
+CACHE ?= build/cache
+LOG ?= $(DATA)/blog-log
+
+BIN := $(VENV)/bin
+PROFILER := $(BIN)/pan-profiler
+
+.PHONY: demo test lint models benchmarks reproduce-dan reproduce-hura
+
+$(VENV)/.runtime: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.runtime
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: $(VENV)/.runtime
+	$(PROFILER) predict -i examples/tweets -o build/demo/tweets --scores build/demo/tweets.csv
+	$(PROFILER) evaluate -i build/demo/tweets -t examples/tweets --report build/demo/report.html
+	$(PROFILER) train -i examples/queries -o build/demo/model --method hura --lang en --jobs 1
+	$(PROFILER) predict -i examples/queries -m build/demo/model --scores build/demo/queries.csv
+	$(PROFILER) explain -i examples/queries -m build/demo/model -o build/demo/explanation.html
+
+test: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/hadolint Dockerfile
+
+# One thread, because only then does fastText repeat itself.
+models: $(VENV)/.runtime
+	$(PROFILER) train -i $(DATA)/pan17 -o models --method stack --method hura --method dan \
+		--jobs 1 --cache $(CACHE)
+
+benchmarks: $(VENV)/.dev
+	$(BIN)/python -m benchmarks --data $(DATA) --cache $(CACHE) $(ARGS)
+
+reproduce-dan: $(VENV)/.dev
+	$(BIN)/python -m reproduce.dan $(DATA)/pan17 --cache $(CACHE) $(if $(TEST),--test $(TEST)) $(ARGS)
+
+reproduce-hura: $(VENV)/.dev
+	$(BIN)/python -m reproduce.hura $(LOG) --cache $(CACHE) $(ARGS)
