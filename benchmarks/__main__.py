@@ -1,0 +1,39 @@
+from pathlib import Path
+
+import click
+
+from benchmarks import accuracy, plot, scale, speed
+from pan_profiler.profiler.recipe import Resources
+from pan_profiler.system import available_cores
+
+_AGAINST_PEERS = (*accuracy.CONTESTS, "speed", "plot")
+_FOLDER = click.Path(path_type=Path, file_okay=False)
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice([*_AGAINST_PEERS, "scale", "aol"]))
+@click.option("--data", type=_FOLDER, default="data", help="Holds pan17, pan15 and blog-log.")
+@click.option(
+    "--work", type=_FOLDER, default="build/benchmarks", help="For results and synthetic data."
+)
+@click.option(
+    "--cache", type=_FOLDER, default="build/cache", help="For embeddings and finished folds."
+)
+@click.option(
+    "--jobs", type=click.IntRange(1), default=available_cores(), help="For the accuracy parts."
+)
+def main(parts: tuple[str, ...], data: Path, work: Path, cache: Path, jobs: int) -> None:
+    """Run some benchmarks, or all those against a peer. Run nothing else meanwhile."""
+    work.mkdir(parents=True, exist_ok=True)
+    resources = Resources(jobs=jobs, cache=cache)
+    for part in parts or _AGAINST_PEERS:
+        if part in accuracy.CONTESTS:
+            accuracy.run(part, data, work, resources)
+        elif part == "speed":
+            speed.run(data, work, resources)
+        else:
+            {"plot": plot.run, "scale": scale.corpora, "aol": scale.log}[part](work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+"""A whole process's time, and the peak memory of it and all its children together."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+PROFILER = (sys.executable, "-m", "pan_profiler")
+
+_SECONDS_A_SAMPLE = 0.02
+_SAMPLES_A_SEARCH = 5
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+def measure(*command: object) -> Cost:
+    """Resident memory is summed, so a page that processes share counts once for each."""
+    start, peak, samples = time.perf_counter(), 0, 0
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as child:
+        family = [root := psutil.Process(child.pid)]
+        while child.poll() is None:
+            with suppress(psutil.Error):
+                if (samples := samples + 1) % _SAMPLES_A_SEARCH == 0:
+                    family = [root, *root.children(recursive=True)]
+                peak = max(peak, sum(process.memory_info().rss for process in family))
+            time.sleep(_SECONDS_A_SAMPLE)
+    if child.returncode:
+        raise subprocess.CalledProcessError(child.returncode, child.args)
+    return Cost(time.perf_counter() - start, peak / 1e6)
+
+
+def typical(costs: list[Cost]) -> Cost:
+    return Cost(median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+
+
+def size_of(path: Path) -> float:
+    files = [path] if path.is_file() else [own for own in path.rglob("*") if own.is_file()]
+    return sum(file.stat().st_size for file in files) / 1e6
