@@ -1,7 +1,8 @@
 """The tf-idf peers on our folds.
 
-N-grams are counted once. Each fold then takes its vocabulary and its idf from its own training
-authors, which gives the same features as a fresh `TfidfVectorizer`, many times sooner.
+Two shortcuts give the peer's own predictions many times sooner. N-grams are counted once, and each
+fold takes its vocabulary and idf from its own training authors. And since a linear SVM or ridge
+regression sees only inner products, it is given short vectors that have the same ones.
 """
 
 from collections.abc import Sequence
@@ -19,9 +20,14 @@ from pan_profiler.experiments.results import Result, summarise
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.text.quantize import Array
 
+_COMMON = 0.03  # of the authors; above it, a dense product is the quicker
+_JITTER = 1e-5  # two authors may have the same text
+
 
 def count(texts: Sequence[str], blocks: Sequence[dict[str, Any]]) -> list[Any]:
-    return [CountVectorizer(min_df=2, **own).fit_transform(texts) for own in blocks]
+    return [
+        CountVectorizer(min_df=2, dtype=np.float32, **own).fit_transform(texts) for own in blocks
+    ]
 
 
 def fold_features(counts: Sequence[Any], training: Array) -> Any:
@@ -32,13 +38,22 @@ def fold_features(counts: Sequence[Any], training: Array) -> Any:
     return sparse.hstack(parts, format="csr")
 
 
+def rotated(features: Any) -> Array:
+    """(authors, authors): vectors with the inner products of `features`."""
+    columns = features.astype(np.float32).tocsc()
+    is_common = np.diff(columns.indptr) > _COMMON * features.shape[0]
+    common, rare = columns[:, is_common].toarray(), columns[:, ~is_common]
+    products = (rare @ rare.T).toarray().astype(np.float64) + common @ common.T
+    return np.linalg.cholesky(products + _JITTER * np.eye(len(products)))
+
+
 def cross_validate_peer(
     name: str, blocks: Sequence[dict[str, Any]], lang: str, data: TrainingSet, design: Design
 ) -> Result:
     counts = count(["\n".join(texts) for texts in data], blocks)
     runs = []
     for split in progress.track(design.splits(data, 1, seed=0), name):
-        features = fold_features(counts, split.training)
+        features = rotated(fold_features(counts, split.training))
         scores = []
         for number, trait in enumerate(data.traits):
             known, labels = data.subset(split.training).labelled(number)

@@ -27,8 +27,7 @@ def _vocabulary(rng: np.random.Generator) -> list[str]:
 
 
 def write_corpus(folder: Path, authors: int, seed: int = 0) -> None:
-    """A flat PAN 2017 folder in English: 100 tweets an author, with Zipfian words and random
-    labels."""
+    """A flat PAN 2017 folder in English: 100 tweets an author, Zipfian words, random labels."""
     rng = np.random.default_rng(seed)
     words = np.array(_vocabulary(rng), dtype=object)
     folder.mkdir(parents=True, exist_ok=True)

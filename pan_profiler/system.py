@@ -88,8 +88,7 @@ def in_processes(
 
 @contextmanager
 def _one_thread_each() -> Iterator[None]:
-    """Numeric libraries size their thread pools on import, from the environment that they
-    inherit."""
+    """Numeric libraries size their thread pools on import, from the environment."""
     unset = [name for name in THREAD_VARIABLES if name not in os.environ]
     os.environ.update(dict.fromkeys(unset, "1"))
     try:

@@ -41,10 +41,12 @@ Results = Mapping[str, Sequence[Result]]
 @click.option(
     "--small-skipgram", is_flag=True, help="Give skipgram-lr the default size in every language."
 )
+@click.option("--folds", type=click.IntRange(2), default=10)
 @common.options
 def main(
     corpus: Path,
     test: Path | None,
+    folds: int,
     full_size: str,
     small_skipgram: bool,
     output: Path,
@@ -53,7 +55,7 @@ def main(
     quick: bool,
 ) -> None:
     """Figure 2, Table 2, the comparison of section 4.1 and, given a test set, Table 3."""
-    design, resources = Design(folds=2 if quick else 10), Resources(jobs=jobs, cache=cache)
+    design, resources = Design(folds=2 if quick else folds), Resources(jobs=jobs, cache=cache)
     results, by_tweet, tested = {}, [], []
     with opened(corpus, ReadOptions(edition=2017), cache) as labelled:
         for lang, data in labelled.sets.items():
@@ -88,7 +90,7 @@ def main(
     )
     if test:
         report.table("Table 3: the test set", ["Language", "Measure", "Ours", "Paper"], tested)
-    print("", *experiment.notes, sep="\n")
+    print(f"\n{design.folds} folds.", *experiment.notes)
 
 
 def _systems(full_size: bool, small_skipgram: bool, quick: bool) -> dict[str, Recipe]:

@@ -176,8 +176,7 @@ def _figures(full: Result, ablated: Sequence[Result], traits: Sequence[str], out
 
 
 def _attended_words(recipe: Recipe, data: TrainingSet, resources: Resources) -> list[list[str]]:
-    """A word's attention is its weight against an even share of its query, averaged over test
-    users."""
+    """Ranked by a word's mean weight in test users' queries, against an even share of each."""
     training, test = map(data.subset, data.split(TEST_SHARE, resources.seed))
     method = fit(recipe, training, embeddings_for(recipe, training, resources), resources).method
     weights, users = defaultdict(list), defaultdict(set)

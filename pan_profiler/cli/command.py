@@ -1,5 +1,6 @@
 """What every command shares: warnings on stderr, errors as sentences, and the exit status."""
 
+import io
 import logging
 import sys
 import traceback
@@ -63,6 +64,8 @@ class _Stderr(logging.Handler):
 @contextmanager
 def _reporting() -> Iterator[None]:
     logger, handler = logging.getLogger("pan_profiler"), _Stderr()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # labels that the terminal cannot show
     with ExitStack() as stack:
         stack.callback(logger.setLevel, logger.level)
         stack.callback(logger.removeHandler, handler)

@@ -48,7 +48,7 @@ def is_parquet(path: Path) -> bool:
 def _insert(file: int, rows: str) -> str:
     return f"""INSERT INTO log SELECT {file}, line, place,
         CASE WHEN query IS NOT NULL OR trim(time) <> '' THEN nullif(trim(id), '') END,
-        coalesce(query, ''), nullif(trim(time), '') FROM ({rows})"""
+        replace(coalesce(query, ''), chr(160), ' '), nullif(trim(time), '') FROM ({rows})"""
 
 
 def _time(parts: Sequence[str]) -> str:

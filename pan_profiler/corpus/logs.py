@@ -40,7 +40,8 @@ class UserFiles(Authors):
     def read(self, index: int) -> Author:
         path = self.folder / self.names[index]
         with limits.author_file(path):
-            queries = filter(None, map(str.strip, tables.lines(path, self.encoding)))
+            lines = tables.lines(path, self.encoding)
+            queries = filter(None, (line.replace("\xa0", " ").strip() for line in lines))
             texts, was_cut = limits.latest((query for query, _ in groupby(queries)), path)
         return Author(path.name[:-4], self.lang, texts, was_cut=was_cut)
 

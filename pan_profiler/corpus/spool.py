@@ -1,5 +1,4 @@
-"""A log's users, grouped and ordered on disk: a JSON line each, and an index of where each
-starts."""
+"""A log's users, grouped and ordered on disk: a JSON line each, and an index of the lines."""
 
 import json
 import struct

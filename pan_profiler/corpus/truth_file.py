@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from pan_profiler.errors import InputError
 
 SEPARATOR = ":::"
 
-_UNKNOWN = re.compile(r"|xx+(-xx)?")
+_UNKNOWN = re.compile(r"|xx+(-xx)?|#?n/a|nan|null")
 _SPELLINGS = {"gender": {"f": "female", "m": "male"}}
 _AGE_GROUPS = ("xx-17", "18-24", "25-34", "35-49", "50-64", "65-xx")  # HURA, Table 1
 _AGE_EDGES = (18, 25, 35, 50, 65)
@@ -103,7 +104,8 @@ def trait_name(header: str) -> str:
 
 
 def is_unknown(cell: str) -> bool:
-    return bool(_UNKNOWN.fullmatch(cell.lower()))
+    """`NA` in capitals is how R writes a missing value. As a class, spell it otherwise."""
+    return cell == "NA" or bool(_UNKNOWN.fullmatch(cell.lower()))
 
 
 def listed_label(cell: str, trait: Trait) -> Label | None:
@@ -123,8 +125,15 @@ def to_number(cell: str) -> float | None:
     return number if math.isfinite(number) and "_" not in cell else None
 
 
+def _plain(cell: str) -> str:
+    """Without full-width forms, invisible characters and odd spaces."""
+    spaced = " ".join(unicodedata.normalize("NFKC", cell).split())
+    return "".join(filter(str.isprintable, spaced))
+
+
 def _spelling(cell: str, trait: Trait) -> str:
-    text = re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(cell.lower().split()))
+    text = re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell.lower())
+    text = re.sub(r"^([^.]+)\.$", r"\1", text)  # a full stop typed after the label
     return _SPELLINGS.get(trait.name, {}).get(text, text)
 
 
@@ -145,7 +154,10 @@ def _label(cell: str, trait: Trait, is_open: bool, where: str) -> Label:
 
 def _pan_sheet(path: Path, lines: Sequence[str]) -> Sheet:
     split = ([cell.strip() for cell in line.split(SEPARATOR)] for line in lines)
-    return Sheet(path, [Row(n, row[0], row[1:]) for n, row in enumerate(split, 1) if any(row)])
+    return Sheet(
+        path,
+        [Row(n, row[0], [*map(_plain, row[1:])]) for n, row in enumerate(split, 1) if any(row)],
+    )
 
 
 def _table_sheet(path: Path, lines: Sequence[str], options: ReadOptions) -> Sheet:
@@ -177,7 +189,8 @@ def _table_sheet(path: Path, lines: Sequence[str], options: ReadOptions) -> Shee
         cells = row + [""] * (len(header) - len(row))
         if any(row[len(header) :]) or not cells[user]:
             raise InputError(f"{path}, line {line}, does not fit the header on line {number}.")
-        body.append(Row(line, cells[user], [cells[i] for i in columns]))
+        if any(labels := [_plain(cells[i]) for i in columns]):
+            body.append(Row(line, cells[user], labels))
     if not named and any(header[i] == r.cells[k] for r in body for k, i in enumerate(columns)):
         raise InputError(f"{path} has no header. Add one: the user's column, then each trait's.")
     names = [trait_name(header[i]) for i in columns]

@@ -1,5 +1,4 @@
-"""The DAN paper's bag-of-words baseline: a random forest, kept as arrays so that it needs no
-pickle."""
+"""The DAN paper's bag-of-words baseline: a random forest, kept as arrays and not as a pickle."""
 
 from typing import Any
 

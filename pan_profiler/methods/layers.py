@@ -68,8 +68,7 @@ class Convolution(nn.Module):
         return sums.add_(self.filters.bias).relu_()
 
     def _neighbours(self, groups: Segments, places: Tensor) -> Tensor:
-        """(rows, window): the row at each place, or the number of rows where the group has
-        ended."""
+        """(rows, window): the row at each place, or the number of rows past a group's end."""
         count = len(groups.owner)
         around = torch.arange(count, device=places.device)[:, None] + places - self.window // 2
         first = groups.starts[groups.owner, None]

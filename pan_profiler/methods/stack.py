@@ -1,7 +1,8 @@
 """Linear members over hashed n-grams, blended on out-of-fold scores.
 
 A trait's members share one normalisation of the author, so their blend folds into one weight a
-class, and a prediction is a sum of rows of one table. This module predicts with NumPy alone; `stack_fit` trains.
+class, and a prediction is a sum of rows of one table. This module predicts with NumPy alone, and
+`stack_fit` trains.
 """
 
 import re
@@ -83,8 +84,7 @@ class Stack(Method[StackConfig]):
         return evidence
 
     def _traits(self) -> Iterator[tuple[int, Trait, slice]]:
-        """Each trait's columns of the table: its weights, then each feature's square in its
-        norm."""
+        """Each trait's columns: its weights, then each feature's share of the squared norm."""
         start = 0
         for number, trait in enumerate(self.traits):
             yield number, trait, slice(start, start := start + columns_of(trait) + 1)

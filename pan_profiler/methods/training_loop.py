@@ -49,8 +49,7 @@ def resolve_device(name: str) -> torch.device:
 
 
 def loss_of(outputs: Tensor, targets: Tensor, traits: Sequence[Trait]) -> Tensor:
-    """Cross-entropy (HURA, equation 10) or squared error, over the labels that exist, per
-    author."""
+    """Cross-entropy (HURA, equation 10) or squared error per author, over the known labels."""
     total = outputs.new_zeros((), dtype=torch.float32)
     heads = outputs.float().split([trait.width for trait in traits], dim=1)
     for head, target, trait in zip(heads, targets.T, traits, strict=True):

@@ -1,5 +1,4 @@
-"""Baselines on scikit-learn: features, then for each trait an estimator tuned on validation
-authors."""
+"""Baselines on scikit-learn: features, then an estimator a trait, tuned on validation authors."""
 
 import warnings
 from abc import abstractmethod

@@ -74,8 +74,7 @@ class Logistic(UnigramMethod):
 
 
 class Lasso(UnigramMethod):
-    """The paper's LinReg: each class's indicator is regressed on the words, and the highest
-    wins."""
+    """The paper's LinReg: each class's indicator is regressed on the words. The highest wins."""
 
     candidates = (0.03, 0.1, 0.01)
     """Shares of the least penalty that would leave every weight at zero."""

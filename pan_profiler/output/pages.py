@@ -1,5 +1,6 @@
 """Self-contained HTML pages. Jinja escapes every value, and the pages allow no script."""
 
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ from pan_profiler.system import replacing
 
 TEXTS_SHOWN = 30
 _LEVELS = 4
+# Attention sums to one in each text, so a word is judged against an even share of it.
+_TIMES_AN_EVEN_SHARE = (0.75, 1.1, 1.3, 1.6)
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,6 @@ def write_explanations(explanations: Iterable[Explanation], method: str, path: P
     write_page("explanation.html", path, explanations=explanations, method=method)
 
 
-def _level(weight: float, largest: float) -> int:
-    """A weight as a step of the page's scale, negative if it counts against."""
-    return round(_LEVELS * weight / largest) if largest else 0
-
-
 def _shown(evidence: Evidence) -> list[dict[str, object]]:
     """The weightiest texts, each with its place in the author's order and its pieces' levels."""
     ranked = sorted(enumerate(evidence.texts, 1), key=lambda item: -abs(item[1].weight))
@@ -53,14 +51,20 @@ def _shown(evidence: Evidence) -> list[dict[str, object]]:
     strongest = max((abs(w) for _, text in ranked for _, w in text.pieces), default=0)
     shown: list[dict[str, object]] = []
     for place, text in ranked:
-        # Attention sums to one in each text, so only its order within the text means anything.
-        largest = strongest if evidence.signed else max(weight for _, weight in text.pieces)
+        levels = [
+            round(_LEVELS * weight / (strongest or 1))
+            if evidence.signed
+            else bisect(_TIMES_AN_EVEN_SHARE, weight * len(text.pieces))
+            for _, weight in text.pieces
+        ]
         shown.append(
             {
                 "place": place,
                 "weight": text.weight,
                 "share": abs(text.weight) / (abs(ranked[0][1].weight) or 1),
-                "pieces": [(piece, w, _level(w, largest)) for piece, w in text.pieces],
+                "pieces": [
+                    (*piece, level) for piece, level in zip(text.pieces, levels, strict=True)
+                ],
             }
         )
     return shown

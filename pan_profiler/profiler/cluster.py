@@ -44,7 +44,8 @@ def _on_cluster(
         ) from error
 
     # Dask logs a traceback for each failure that is reported below in a sentence.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client", "tornado.application"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     with dask.config.set({"distributed.comm.timeouts.connect": _CONNECT_SECONDS}):
         try:
             client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

@@ -46,7 +46,9 @@ def match(run: Run, truth: Truth) -> Match:
     for lang in truth.files.keys() - found.outcomes.keys() - {UNDETERMINED}:
         found.warnings.append(f"{lang}: the run has no predictions in this language.")
     for lang in sorted(run.predictions.keys() - used):
-        found.warnings.append(f"{lang}: there is no truth, so its predictions are not scored.")
+        found.warnings.append(
+            f"{lang}: no truth was read for it, so its predictions are not scored."
+        )
 
     found.rejections = layout_faults(run, edition, UNDETERMINED not in truth.files)
     return found

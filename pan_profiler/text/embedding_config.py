@@ -18,8 +18,7 @@ class EmbeddingConfig:
     max_n: int = setting(6, least=1)
     min_count: int = setting(3, least=1)
     author_context: float = setting(0.5, most=1)
-    """The share of texts whose words are shuffled among their author's, as context for each
-    other."""
+    """The share of texts whose words are shuffled among their author's."""
     min_authors: int = 5
     """A word that fewer authors use is not stored, and gets its vector from its n-grams."""
     quantize: bool = True

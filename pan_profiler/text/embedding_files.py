@@ -1,5 +1,4 @@
-"""fastText's `.bin` and `.vec` files, read with NumPy. fastText itself loads a cut file
-silently."""
+"""`.bin` and `.vec` files, read with NumPy, because fastText loads a cut file silently."""
 
 import mmap
 import struct

@@ -1,5 +1,4 @@
-"""A set of n-gram keys that gives each its row: a bitmap with running counts, small enough to
-cache."""
+"""A set of n-gram keys that gives each its row: a bitmap with running counts."""
 
 from typing import Self
 
