@@ -5,6 +5,7 @@ import click
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
 from pan_profiler.corpus.authors import ReadOptions
+from pan_profiler.wording import count
 
 
 @click.command(cls=Command)
@@ -29,6 +30,6 @@ def explain(
 
     report = explanation.explain(source, output, model, options, method, ids)
     for lang, name in report.methods.items():
-        click.echo(f"{lang}: {report.predicted[lang]:,} authors explained with {name}")
+        click.echo(f"{lang}: {count(report.predicted[lang], 'author')} explained with {name}")
     click.echo(f"Wrote {output}")
     exit_if_partial(report.failures)

@@ -5,6 +5,7 @@ import click
 
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
+from pan_profiler.wording import count
 
 
 @click.command(cls=Command)
@@ -31,6 +32,6 @@ def predict(output: Path | None, scores: Path | None, **arguments: Any) -> None:
 
     report = prediction.predict(prediction.Request(output=output, scores=scores, **arguments))
     for lang, method in report.methods.items():
-        click.echo(f"{lang}: {report.predicted[lang]:,} authors predicted with {method}")
+        click.echo(f"{lang}: {count(report.predicted[lang], 'author')} predicted with {method}")
     click.echo(f"Wrote {' and '.join(str(path) for path in (output, scores) if path)}")
     exit_if_partial(report.failures)

@@ -6,6 +6,7 @@ from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import FAILED, Command
 from pan_profiler.cli.printing import print_json
 from pan_profiler.corpus.authors import ReadOptions
+from pan_profiler.wording import count
 
 
 @click.command(cls=Command)
@@ -29,7 +30,7 @@ def validate(
         kind = "Query log" if found.kind == "queries" else "PAN corpus"
         click.echo(f"{kind}, edition {found.edition}" if found.edition else kind)
         for lang, own in found.languages.items():
-            click.echo(f"\n{lang}: {own.authors:,} authors, {own.labelled:,} labelled")
+            click.echo(f"\n{lang}: {count(own.authors, 'author')}, {own.labelled:,} labelled")
             for name, values in {"texts per author": own.texts, **own.traits}.items():
                 click.echo(
                     f"  {name}: " + ", ".join(f"{k} {round(v, 3):,}" for k, v in values.items())

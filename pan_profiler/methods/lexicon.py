@@ -31,8 +31,7 @@ class Lexicon:
     """
 
     def describe(self, ids: Array, lengths: Array) -> Floats:
-        """(words, outputs), scaled so that with even attention an author averages to the
-        ridge's score."""
+        """(words, outputs), scaled so that even attention averages them to the ridge's score."""
         distinct, place, counts, values = _tfidf(ids, self.idf)
         rows = self.weights[distinct] * (values / counts)[:, None]
         share = np.repeat(lengths * len(lengths), lengths)
@@ -77,8 +76,7 @@ def fit_lexicons(data: TrainingSet, encoded: Encoded, seed: int) -> tuple[Lexico
 
 
 def _tfidf(ids: Array, idf: Array) -> tuple[Array, Array, Array, Array]:
-    """The distinct ids, each word's place among them, their counts, and their unit-length
-    tf-idf."""
+    """The distinct ids, each word's place among them, their counts and their unit tf-idf."""
     unknown = len(idf) - 1
     distinct, place, counts = np.unique(
         ids.clip(max=unknown), return_inverse=True, return_counts=True

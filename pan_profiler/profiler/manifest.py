@@ -76,8 +76,7 @@ def existing_entries(folder: Path) -> list[Entry]:
 def damaged(path: Path) -> ModelError:
     return ModelError(
         f"{path} is damaged: missing, empty, cut short, or a Git LFS pointer. Copy the model "
-        "again, "
-        "or run `git lfs pull`."
+        "again, or run `git lfs pull`."
     )
 
 

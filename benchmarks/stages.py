@@ -1,0 +1,74 @@
+"""Where prediction's time goes, on one core, with the bundled English models."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+from benchmarks import report
+from benchmarks.measure import measure
+from benchmarks.speed import METHODS
+from pan_profiler.corpus.authors import ReadOptions
+from pan_profiler.corpus.editions import edition_of
+from pan_profiler.corpus.reading import open_corpus
+from pan_profiler.data import Author
+from pan_profiler.methods.base import Method
+from pan_profiler.methods.neural import NeuralMethod
+from pan_profiler.output.prediction_xml import file_name, to_xml
+from pan_profiler.profiler import batch
+from pan_profiler.profiler.choice import choose
+from pan_profiler.profiler.manifest import bundled_folder, read_manifest
+from pan_profiler.profiler.predictor import Predictor
+from pan_profiler.system import write_whole
+from pan_profiler.text import ngrams
+from pan_profiler.text.encoding import encode
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_START = "import pan_profiler; pan_profiler.load(method={!r}).profile(['a'], lang='en')"
+_HEADER = ["Method", "Imports and loading", "Reading", "Features", "Scoring", "Writing"]
+
+
+def run(data: Path, work: Path) -> None:
+    rows = []
+    with TemporaryDirectory(dir=work) as name:
+        for method in METHODS:
+            starting = measure(sys.executable, "-c", _START.format(method)).seconds
+            (folder := Path(name) / method).mkdir()
+            seconds = [starting, *_stages(method, data / "pan17" / "en", folder)]
+            rows.append([method, *(f"{own:.1f}" for own in seconds)])
+    report.table("Seconds in each stage of prediction, on one core", _HEADER, rows)
+
+
+def _stages(method: str, corpus: Path, output: Path) -> list[float]:
+    entry = choose(bundled_folder(), read_manifest(bundled_folder()), "en", method)
+    predictor, edition = Predictor.load(bundled_folder(), entry, "cpu"), edition_of(entry.edition)
+    predictor.scores([["a"]])
+    authors = open_corpus(corpus, ReadOptions(), output).languages["en"]
+    parts = list(authors.batches(batch.BATCH_BYTES, batch.BATCH_AUTHORS))
+
+    reading, batches = _timed(lambda p: batch.read_authors(p, "en", batch.Outcome("en")), parts)
+    features, _ = _timed(lambda own: _features(predictor.method, own), batches)
+    predicting, predictions = _timed(predictor.predict, batches)
+    writing, _ = _timed(
+        lambda pair: write_whole(output / file_name(pair[0]), to_xml(pair[1], edition)),
+        [pair for own in zip(batches, predictions, strict=True) for pair in zip(*own, strict=True)],
+    )
+    return [reading, features, predicting - features, writing]
+
+
+def _features(method: Method[Any], authors: Sequence[Author]) -> None:
+    if isinstance(method, NeuralMethod):
+        encode([author.texts for author in authors], method.config.tokenizer, method.embeddings)
+    else:
+        for author in authors:
+            ngrams.distinct(ngrams.join(author.texts))
+
+
+def _timed(work: Callable[[Item], Result], items: Sequence[Item]) -> tuple[float, list[Result]]:
+    start = time.perf_counter()
+    results = list(map(work, items))
+    return time.perf_counter() - start, results
