@@ -106,6 +106,17 @@ def test_macro_f_and_confusion_on_a_logs_truth(tmp_path):
     assert found["confusion"]["team"]["a"]["b"] == np.sum((true == "a") & (guess == "b"))
 
 
+def test_a_column_that_nothing_predicts_is_not_scored(tmp_path):
+    truth = write(tmp_path / "truth.csv", "user,team,remarks\n1,a,new\n2,b,\n3,,moved\n")
+    folder = write_run(tmp_path / "run", {1: "a", 2: "a"}, "team")
+    found = run_json("evaluate", "-i", folder, "-t", truth)
+    assert (found["ranking"], found["languages"]["en"]["authors"]) == (0.5, 2)
+    assert found["warnings"] == ["truth.csv: nothing predicts remarks, so it is not scored."]
+
+    other = write_run(tmp_path / "other", {1: "new", 3: "moved"}, "remarks")
+    assert {"team", "remarks"} <= run_json("compare", "-t", truth, folder, other)["en"].keys()
+
+
 def test_compare_agrees_with_the_exact_test(tmp_path):
     truth = write(
         tmp_path / "truth.csv", "user,gender\n" + "".join(f"{i},female\n" for i in range(100))

@@ -198,7 +198,8 @@ def test_truth_tables(tmp_path, text):
     ("text", "reason"),
     [
         ("user,age\na,30\nb,40\nc,old\n", "line 4.*age in years"),
-        ("user,gender\na,male\nb,male,x\nc,male\n", "line 3"),
+        ("user,gender\na,male\nb,male,x\nc,male\n", "line 3.*more cells"),
+        ("user,gender\na,male\n,male\nc,male\n", "line 3.*nothing in the column 'user'"),
         ("a,male\nb,female\nc,male\n", "no header"),
         ("user,lang\na,x\n", "cannot name a trait"),
     ],

@@ -187,8 +187,10 @@ def _table_sheet(path: Path, lines: Sequence[str], options: ReadOptions) -> Shee
         if row == header:
             continue
         cells = row + [""] * (len(header) - len(row))
-        if any(row[len(header) :]) or not cells[user]:
-            raise InputError(f"{path}, line {line}, does not fit the header on line {number}.")
+        if any(row[len(header) :]):
+            raise InputError(f"{path}, line {line}, has more cells than the header, line {number}.")
+        if not cells[user]:
+            raise InputError(f"{path}, line {line}, has nothing in the column {header[user]!r}.")
         if any(labels := [_plain(cells[i]) for i in columns]):
             body.append(Row(line, cells[user], labels))
     if not named and any(header[i] == r.cells[k] for r in body for k, i in enumerate(columns)):

@@ -85,7 +85,7 @@ def compare(
 ) -> dict[str, dict[str, Difference]]:
     runs = read_run(first), read_run(second)
     truth = truth_for(runs[0], truth_path, options)
-    a, b = (match(run, truth) for run in runs)
+    a, b = (match(run, truth, runs) for run in runs)
     _warn(a, f"{first}: ")
     _warn(b, f"{second}: ")
     shared = [lang for lang in a.outcomes if lang in b.outcomes]

@@ -1,6 +1,6 @@
 """Pair a run with the truth as the official evaluators do, and say where that may surprise."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pan_profiler.corpus import folders
@@ -24,10 +24,17 @@ class Match:
     """Why the official evaluator would crash on this run, or give it no score."""
 
 
-def match(run: Run, truth: Truth) -> Match:
+def match(run: Run, truth: Truth, rivals: Sequence[Run] = ()) -> Match:
+    """`rivals` are runs that will be compared with this one, and so need the same traits."""
     found, edition = Match(), truth.edition
     used = set()
-    for lang, file in truth.files.items():
+    for lang, whole in truth.files.items():
+        file = whole if edition else _attempted(whole, [run, *rivals])
+        found.warnings += [
+            f"{whole.path.name}: nothing predicts {trait.name}, so it is not scored."
+            for trait in whole.traits
+            if trait not in file.traits
+        ]
         for name, sources in _languages(lang, file, run, alone=len(truth.files) == 1).items():
             predictions = {id_: own for s in sources for id_, own in run.predictions[s].items()}
             used |= set(sources)
@@ -75,6 +82,21 @@ def layout_faults(run: Run, edition: Edition | None, by_language: bool) -> list[
                 "flat one."
             )
     return faults
+
+
+def _attempted(file: TruthFile, runs: Sequence[Run]) -> TruthFile:
+    """A user's own table may have columns, such as remarks, that no model was trained on."""
+    names = {
+        name
+        for run in runs
+        for predictions in run.predictions.values()
+        for attributes in predictions.values()
+        for name in attributes
+    }
+    if not (traits := tuple(trait for trait in file.traits if trait.name in names)):
+        return file
+    labels = {id_: own for id_, own in file.labels.items() if not names.isdisjoint(own)}
+    return replace(file, traits=traits, labels=labels)
 
 
 def _languages(lang: str, file: TruthFile, run: Run, alone: bool) -> dict[str, list[str]]:
