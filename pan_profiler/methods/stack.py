@@ -32,8 +32,8 @@ class StackConfig:
     """How many authors must use an n-gram. With 0: from 2 to 10, by the size of the corpus."""
     max_features: int = setting(1_000_000, least=1)
     small_corpus: int = 500
-    """Below this many authors, n-grams are counted, the penalty is lighter, and the member that
-    scales by the labels is left out."""
+    """Below this many authors, n-grams are always counted, the penalty is lighter, and the member
+    that scales by the labels is left out."""
 
 
 def columns_of(trait: Trait) -> int:

@@ -1,6 +1,8 @@
 """Train `stack`: choose the features, fit the members, and blend them into one table."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, sparse, special
@@ -25,33 +27,54 @@ _USUAL_WEIGHT, _WEIGHT_SPREAD, _BIAS_SPREAD = 6.0, 2.0, 0.5
 _SLOPE_PRIOR = 0.5
 
 
+class _Fit(NamedTuple):
+    """One trait, fitted."""
+
+    columns: Floats
+    bias: Array
+    loss: float
+    """The negative log-likelihood of its labels, out of fold."""
+
+
 def fit_arrays(config: StackConfig, data: TrainingSet, context: Context) -> dict[str, Array]:
-    features = _features(data, config)
-    folds = data.folds(_SMALL_CORPUS_FOLDS if features.counts else _FOLDS, context.seed)
-    ridge = config.ridge * (_SMALL_CORPUS_RIDGE if features.counts else 1)
-    columns = []
-    arrays: dict[str, Array] = {"counts": np.ones(1, dtype=np.uint8)} if features.counts else {}
+    """Counts suit some corpora and presence others, so both are fitted, and the better is kept."""
+    small = len(data) < config.small_corpus
+    folds = data.folds(_SMALL_CORPUS_FOLDS if small else _FOLDS, context.seed)
+    ridge = config.ridge * (_SMALL_CORPUS_RIDGE if small else 1)
     pool = ThreadPoolExecutor(context.threads)
+
+    def fit(features: Features, title: str) -> list[_Fit]:
+        traits = progress.track(range(len(data.traits)), title, len(data.traits))
+        return [_fit_trait(features, data, trait, folds, ridge, small, pool) for trait in traits]
+
     try:
-        for trait in progress.track(range(len(data.traits)), "Fitting traits", len(data.traits)):
-            table, bias = _fit_trait(features, data, trait, folds, ridge, pool)
-            columns.append(table)
-            arrays[f"bias{trait}"] = bias
+        features = _features(data, config)
+        fits, counts = fit(features, "Fitting on counts"), True
+        if not small:
+            features.values.data[:] = 1  # in place: this matrix is most of the memory
+            rival = fit(replace(features, counts=False), "Fitting on presence")
+            if sum(own.loss for own in rival) < sum(own.loss for own in fits):
+                fits, counts = rival, False
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-    table, scales = compand(np.hstack(columns))
-    return {"key_gaps": to_gaps(features.keys), "table": table, "table_scales": scales, **arrays}
+    table, scales = compand(np.hstack([own.columns for own in fits]))
+    return {
+        "key_gaps": to_gaps(features.keys),
+        "table": table,
+        "table_scales": scales,
+        **({"counts": np.ones(1, dtype=np.uint8)} if counts else {}),
+        **{f"bias{number}": own.bias for number, own in enumerate(fits)},
+    }
 
 
 def _features(data: TrainingSet, config: StackConfig) -> Features:
     users = np.zeros(ngrams.KEY_SPACE, dtype=np.int32)
-    counts, authors, values = len(data) < config.small_corpus, [], []
+    authors, values = [], []
     for texts in progress.track(data, "Hashing n-grams", len(data)):
-        if counts:
-            own, frequencies = ngrams.counted(ngrams.join(texts))
-            values.append(frequencies)
-        authors.append(own if counts else ngrams.distinct(ngrams.join(texts)))
-        users[authors[-1]] += 1
+        own, frequencies = ngrams.counted(ngrams.join(texts))
+        authors.append(own)
+        values.append(frequencies)
+        users[own] += 1
     least = config.min_authors or min(max(round(len(data) / _AUTHORS_A_USER), 2), 10)
     least_for_words = config.min_authors or min(least, _WORD_USERS)
     keys = np.flatnonzero(users >= least_for_words).astype(np.uint32)
@@ -61,17 +84,16 @@ def _features(data: TrainingSet, config: StackConfig) -> Features:
 
     index = KeyIndex(keys, ngrams.KEY_SPACE)
     for number, own in enumerate(authors):
-        if counts:
-            values[number] = values[number][index.contains(own)]
+        values[number] = values[number][index.contains(own)]
         authors[number] = index.rows(own).astype(np.int32)
     starts = np.cumsum([0, *map(len, authors)])
     rows = np.concatenate(authors)
     authors.clear()
     starts = starts.astype(np.int32 if len(rows) < 2**31 else np.int64)
-    cells = np.concatenate(values) if counts else np.ones(len(rows), dtype=bool)
+    cells = np.concatenate(values)
+    values.clear()
     by_feature = sparse.csc_array((cells, rows, starts), (len(keys), len(data))).tocsr()
-    by_feature.data = by_feature.data.astype(np.float32, copy=False)
-    return Features(keys, by_feature, counts)
+    return Features(keys, by_feature, counts=True)
 
 
 def _fit_trait(
@@ -80,9 +102,9 @@ def _fit_trait(
     number: int,
     folds: Array,
     ridge: float,
+    small: bool,
     pool: ThreadPoolExecutor,
-) -> tuple[Floats, Array]:
-    """A trait's columns of the table, and its bias."""
+) -> _Fit:
     trait, prior = data.traits[number], data.prior(number)
     known, labels = data.labelled(number)
     # One fold more than there are, which holds nobody out: the model that is kept.
@@ -92,7 +114,7 @@ def _fit_trait(
     targets[known] = labels[:, None] if trait.numeric else np.eye(trait.width)[labels]
 
     scalings = [members.idf_squares(features, training.shape[1])]
-    if not (trait.numeric or features.counts):
+    if not (trait.numeric or small):
         scalings.insert(0, members.skew_squares(features, targets, training))
     inverse_norms = 1 / np.sqrt(features.squared.T @ scalings[0] + np.float32(NORM_FLOOR))
     goals = targets[:, -columns_of(trait) :]
@@ -104,17 +126,16 @@ def _fit_trait(
     )
     held_out = np.stack([per_class(own[known, folds[known]], trait) for own in scores], axis=-1)
     if trait.numeric:
-        blend, bias = _blend_numbers(held_out[:, 0], labels - prior), prior
+        blend, bias, loss = _blend_numbers(held_out[:, 0], labels, prior)
     else:
-        blend, bias = _blend_classes(held_out, labels, prior)
+        blend, bias, loss = _blend_classes(held_out, labels, prior)
     folded = sum(w * np.float32(share) for w, share in zip(weights, blend, strict=True))
-    return np.hstack([folded, scalings[0][:, -1:]]), bias + per_class(
-        blend @ np.array(intercepts), trait
-    )
+    bias = bias + per_class(blend @ np.array(intercepts), trait)
+    return _Fit(np.hstack([folded, scalings[0][:, -1:]]), bias, loss)
 
 
-def _blend_classes(scores: Array, labels: Array, prior: Array) -> tuple[Array, Array]:
-    """A non-negative weight a member and a bias a class, by log-loss.
+def _blend_classes(scores: Array, labels: Array, prior: Array) -> tuple[Array, Array, float]:
+    """A non-negative weight a member and a bias a class, by log-loss, and that loss.
 
     Scores: (authors, classes, members).
     """
@@ -130,13 +151,14 @@ def _blend_classes(scores: Array, labels: Array, prior: Array) -> tuple[Array, A
         return pull @ (values - centre) / 2 - (logs * truth).sum(), gradient + pull
 
     bounds = [(0, None)] * count + [(None, None)] * width
-    best = optimize.minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return best[:count], best[count:]
+    best = optimize.minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds)
+    return best.x[:count], best.x[count:], best.fun
 
 
-def _blend_numbers(scores: Array, deviations: Array) -> Array:
-    """Non-negative slopes by least squares, drawn towards an even blend."""
-    count = scores.shape[1]
+def _blend_numbers(scores: Array, labels: Array, mean: Array) -> tuple[Array, Array, float]:
+    """Non-negative slopes by least squares, drawn towards an even blend. The loss is Gaussian."""
+    count, deviations = scores.shape[1], labels - mean
     pull = (deviations.std() + 1e-9) / _SLOPE_PRIOR
     rows = np.vstack([scores, pull * np.eye(count)])
-    return np.asarray(optimize.nnls(rows, np.append(deviations, np.full(count, pull / count)))[0])
+    slopes, residual = optimize.nnls(rows, np.append(deviations, np.full(count, pull / count)))
+    return slopes, mean, len(labels) * np.log(residual + 1e-9)

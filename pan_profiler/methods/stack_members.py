@@ -27,7 +27,10 @@ class Features:
 
     @property
     def squared(self) -> sparse.csr_array:
-        return self.values.power(2) if self.counts else self.values
+        if not self.counts:
+            return self.values
+        cells = (np.square(self.values.data), self.values.indices, self.values.indptr)
+        return sparse.csr_array(cells, self.values.shape)  # `power` would copy the indices too
 
     @property
     def users(self) -> Array:
