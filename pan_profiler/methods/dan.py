@@ -12,7 +12,7 @@ from pan_profiler.methods.neural import NeuralConfig, NeuralMethod
 from pan_profiler.methods.training_loop import Inputs, Schedule
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.settings import setting
-from pan_profiler.text.averaging import average, inverse_frequencies
+from pan_profiler.text.averaging import average
 from pan_profiler.text.embedding_config import DAN_PAPER_EMBEDDINGS, EmbeddingConfig
 from pan_profiler.text.encoding import encode
 from pan_profiler.text.quantize import Floats
@@ -29,8 +29,8 @@ class DanConfig(NeuralConfig):
     hidden: int = 256
     """With 0, a hidden layer has the embeddings' size."""
     dropout: float = setting(0.5, most=0.99)
-    idf: bool = True
-    """Weigh words by sublinear tf-idf in the average."""
+    sublinear: bool = True
+    """In the average, weigh a word by one plus the log of its count."""
     standardize: bool = True
 
 
@@ -40,7 +40,7 @@ PAPER = DanConfig(
     embeddings=DAN_PAPER_EMBEDDINGS,
     hidden=0,
     dropout=0,
-    idf=False,
+    sublinear=False,
     standardize=False,
 )
 
@@ -61,9 +61,7 @@ class Dan(NeuralMethod[DanConfig]):
 
     def prepare(self, data: TrainingSet) -> Inputs:
         encoded = data.encoded(self.config.tokenizer, self.embeddings)
-        if self.config.idf:
-            self.arrays["idf"] = inverse_frequencies(encoded, data.rows)
-        averages = average(encoded, data.rows, self.arrays.get("idf"))
+        averages = average(encoded, data.rows, self.config.sublinear)
         if self.config.standardize:
             self.arrays |= {"centre": averages.mean(axis=0), "spread": averages.std(axis=0) + 1e-4}
         vectors = self.tensor(self._standardized(averages))
@@ -71,7 +69,7 @@ class Dan(NeuralMethod[DanConfig]):
 
     def batches(self, authors: Sequence[Texts]) -> Iterator[Sequence[Any]]:
         encoded = encode(authors, self.config.tokenizer, self.embeddings)
-        averages = average(encoded, range(len(authors)), self.arrays.get("idf"))
+        averages = average(encoded, range(len(authors)), self.config.sublinear)
         yield [self.tensor(self._standardized(averages))]
 
     def _standardized(self, averages: Floats) -> Floats:

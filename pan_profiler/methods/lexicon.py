@@ -11,7 +11,6 @@ import numpy as np
 from scipy import sparse
 
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.text.averaging import inverse_frequencies
 from pan_profiler.text.encoding import Encoded
 from pan_profiler.text.quantize import Array, Floats
 
@@ -44,7 +43,7 @@ def fit_lexicons(data: TrainingSet, encoded: Encoded, seed: int) -> tuple[Lexico
 
     sample = np.random.default_rng(seed).permutation(len(data))[:MOST_AUTHORS]
     part = data.subset(sample)
-    idf, folds = inverse_frequencies(encoded, part.rows), part.folds(_FOLDS, seed)
+    idf, folds = _inverse_frequencies(encoded, part.rows), part.folds(_FOLDS, seed)
     bags = [_tfidf(encoded.author(row)[0], idf)[::3] for row in part.rows]
     columns, values = (np.concatenate(column) for column in zip(*bags, strict=True))
     starts = np.cumsum([0, *(len(distinct) for distinct, _ in bags)])
@@ -73,6 +72,16 @@ def fit_lexicons(data: TrainingSet, encoded: Encoded, seed: int) -> tuple[Lexico
     fold_of = np.full(len(data), _FOLDS)
     fold_of[sample] = folds
     return lexicons[-1], [lexicons[fold] for fold in fold_of]
+
+
+def _inverse_frequencies(encoded: Encoded, rows: Array) -> Array:
+    """The idf of each known word among some authors, and last, that of any unknown word."""
+    size = len(encoded.embeddings.words)
+    users = np.zeros(size + 1)
+    for row in rows:
+        users[np.minimum(encoded.author(row)[0], size)] += 1  # once an author, however often used
+    users[size] = 1
+    return np.asarray(np.log((1 + len(rows)) / (1 + users)) + 1, dtype=np.float16)
 
 
 def _tfidf(ids: Array, idf: Array) -> tuple[Array, Array, Array, Array]:
