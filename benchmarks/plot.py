@@ -30,6 +30,6 @@ def run(work: Path) -> None:
         title="PAN 2017, English: cross-validation and speed",
     )
     axes.margins(x=0.15)
-    axes.set_xticks(ticks := [50, 100, 200, 500, 1000, 2000], map(str, ticks))
+    axes.set_xticks(ticks := [50, 100, 200, 500, 1000], map(str, ticks))
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(work / "accuracy-speed.png", dpi=130)
