@@ -38,9 +38,6 @@ Results = Mapping[str, Sequence[Result]]
     "--test", type=common.FOLDER, help="The official test set with its truth, for Table 3."
 )
 @click.option("--full-size", default="en", help="Languages whose embeddings have the paper's size.")
-@click.option(
-    "--small-skipgram", is_flag=True, help="Give skipgram-lr the default size in every language."
-)
 @click.option("--folds", type=click.IntRange(2), default=10)
 @common.options
 def main(
@@ -48,7 +45,6 @@ def main(
     test: Path | None,
     folds: int,
     full_size: str,
-    small_skipgram: bool,
     output: Path,
     cache: Path,
     jobs: int,
@@ -59,7 +55,7 @@ def main(
     results, by_tweet, tested = {}, [], []
     with opened(corpus, ReadOptions(edition=2017), cache) as labelled:
         for lang, data in labelled.sets.items():
-            systems = _systems(lang in full_size.split(",") and not quick, small_skipgram, quick)
+            systems = _systems(lang in full_size.split(",") and not quick, quick)
             experiment = cross_validate(
                 replace(labelled, sets={lang: data}), systems, design, resources
             )
@@ -93,17 +89,15 @@ def main(
     print(f"\n{design.folds} folds.", *experiment.notes)
 
 
-def _systems(full_size: bool, small_skipgram: bool, quick: bool) -> dict[str, Recipe]:
+def _systems(full_size: bool, quick: bool) -> dict[str, Recipe]:
     default_size = {f"embeddings.{k}": v for k, v in flatten(EmbeddingConfig()).items()}
 
     def make(method: str, **own: object) -> Recipe:
-        words_only = method == "skipgram-lr"
-        small = not full_size or (words_only and small_skipgram)
-        no_ngrams = {"embeddings.buckets": 0} if words_only else {}
+        no_ngrams = {"embeddings.buckets": 0} if method == "skipgram-lr" else {}
         return common.recipe(
             method,
             "paper",
-            default_size if small else {},
+            {} if full_size else default_size,
             common.QUICK if quick else {},
             no_ngrams,
             own,
