@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from benchmarks.speed import PEER
 
@@ -30,6 +31,8 @@ def run(work: Path) -> None:
         title="PAN 2017, English: cross-validation and speed",
     )
     axes.margins(x=0.15)
-    axes.set_xticks(ticks := [50, 100, 200, 500, 1000], map(str, ticks))
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter(NullFormatter())
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(work / "accuracy-speed.png", dpi=130)
