@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from benchmarks import accuracy, plot, scale, speed, stages
-from pan_profiler.profiler.recipe import Resources
 from pan_profiler.system import available_cores
+from pan_profiler.training.recipe import Resources
 
 _AGAINST_PEERS = (*accuracy.CONTESTS, "speed", "plot")
 _FOLDER = click.Path(path_type=Path, file_okay=False)

@@ -7,11 +7,11 @@ from typing import Any
 
 from benchmarks import peer, report
 from benchmarks.peer_folds import cross_validate_peer
-from pan_profiler.corpus.authors import ReadOptions
+from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.experiments.crossval import cross_validate, opened
 from pan_profiler.experiments.design import Design, systems
 from pan_profiler.experiments.results import Result, compare_with_best
-from pan_profiler.profiler.recipe import Resources
+from pan_profiler.training.recipe import Resources
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
 from pan_profiler import progress
+from pan_profiler.arrays import Array
 from pan_profiler.experiments.design import Design
 from pan_profiler.experiments.results import Result, summarise
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.text.quantize import Array
 
 _COMMON = 0.03  # of the authors; above it, a dense product is the quicker
 _JITTER = 1e-5  # two authors may have the same text

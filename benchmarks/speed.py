@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import report
 from benchmarks.measure import PROFILER, measure, size_of, typical
-from pan_profiler.corpus.authors import ReadOptions
+from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.experiments.crossval import opened
-from pan_profiler.profiler.recipe import Resources, embeddings_for, make_recipes
+from pan_profiler.training.recipe import Resources, embeddings_for, make_recipes
 
 METHODS = ("stack", "hura", "dan")
 PEER = "N-GrAM"

@@ -10,20 +10,21 @@ from typing import Any, TypeVar
 from benchmarks import report
 from benchmarks.measure import measure
 from benchmarks.speed import METHODS
-from pan_profiler.corpus.authors import ReadOptions
+from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.editions import edition_of
-from pan_profiler.corpus.reading import open_corpus
+from pan_profiler.corpus.formats import open_corpus
+from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import Author
+from pan_profiler.embeddings.encoding import encode
 from pan_profiler.methods.base import Method
-from pan_profiler.methods.neural import NeuralMethod
+from pan_profiler.methods.neural.base import NeuralMethod
+from pan_profiler.model.choice import choose
+from pan_profiler.model.manifest import bundled_folder, read_manifest
+from pan_profiler.model.predictor import Predictor
 from pan_profiler.output.prediction_xml import file_name, to_xml
-from pan_profiler.profiler import batch
-from pan_profiler.profiler.choice import choose
-from pan_profiler.profiler.manifest import bundled_folder, read_manifest
-from pan_profiler.profiler.predictor import Predictor
+from pan_profiler.runs import batch
 from pan_profiler.system import write_whole
 from pan_profiler.text import ngrams
-from pan_profiler.text.encoding import encode
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -47,7 +48,7 @@ def _stages(method: str, corpus: Path, output: Path) -> list[float]:
     entry = choose(bundled_folder(), read_manifest(bundled_folder()), "en", method)
     predictor, edition = Predictor.load(bundled_folder(), entry, "cpu"), edition_of(entry.edition)
     predictor.scores([["a"]])
-    authors = open_corpus(corpus, ReadOptions(), output).languages["en"]
+    authors = open_corpus(Source(corpus, ReadOptions(), output)).languages["en"]
     parts = list(authors.batches(batch.BATCH_BYTES, batch.BATCH_AUTHORS))
 
     reading, batches = _timed(lambda p: batch.read_authors(p, "en", batch.Outcome("en")), parts)

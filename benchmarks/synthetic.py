@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pan_profiler.corpus import database
+from pan_profiler.corpus.tables import database
 
 _VOCABULARY = 200_000
 _SYLLABLES = [

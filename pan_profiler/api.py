@@ -7,17 +7,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypedDict, Unpack
 
-from pan_profiler.corpus.authors import ReadOptions, given_author
-from pan_profiler.corpus.reading import open_corpus
+from pan_profiler.corpus.authors import given_author
+from pan_profiler.corpus.base import Source
+from pan_profiler.corpus.formats import open_corpus
+from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import UNDETERMINED, Prediction
 from pan_profiler.methods import DEFAULT_METHOD
-from pan_profiler.profiler import batch, prediction, training
-from pan_profiler.profiler.choice import choose, choose_all, output_language
-from pan_profiler.profiler.manifest import Entry, bundled_folder, read_manifest
-from pan_profiler.profiler.predictor import Predictor
-from pan_profiler.profiler.recipe import Resources, make_recipes
+from pan_profiler.model.choice import choose, choose_all, output_language
+from pan_profiler.model.manifest import Entry, bundled_folder, read_manifest
+from pan_profiler.model.predictor import Predictor
+from pan_profiler.runs import batch, prediction
 from pan_profiler.scoring import evaluation
 from pan_profiler.scoring.evaluation import Evaluation
+from pan_profiler.training import training
+from pan_profiler.training.recipe import Resources, make_recipes
 
 logger = logging.getLogger(__name__)
 
@@ -68,7 +71,7 @@ class Model:
         """Each author of a PAN corpus or a query log, read a batch at a time."""
         report = prediction.RunReport()
         with TemporaryDirectory(prefix="pan-profiler-") as scratch:
-            opened = open_corpus(Path(corpus), ReadOptions(**reading), Path(scratch))
+            opened = open_corpus(Source(Path(corpus), ReadOptions(**reading), Path(scratch)))
             choice = choose_all(self.path, self._entries, opened, self._method)
             for note in (*opened.notes, *choice.refusals.values()):
                 logger.warning("%s", note)

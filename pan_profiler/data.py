@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 Texts = Sequence[str]
 Label = str | float
 Labels = Mapping[str, Label]
+Genre = Literal["posts", "queries"]
 
 UNDETERMINED = "und"
 

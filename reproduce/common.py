@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from pan_profiler.experiments.results import Result, Summary
-from pan_profiler.profiler.recipe import Recipe, make_recipes
 from pan_profiler.settings import changed
 from pan_profiler.system import available_cores
+from pan_profiler.training.recipe import Recipe, make_recipes
 
 QUICK = {
     "embeddings.dim": 16,

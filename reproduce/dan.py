@@ -10,15 +10,15 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import report
-from pan_profiler.corpus.authors import ReadOptions
+from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.embeddings.config import EmbeddingConfig
+from pan_profiler.embeddings.vectors import Embeddings
 from pan_profiler.experiments.crossval import cross_validate, opened
 from pan_profiler.experiments.design import Design
 from pan_profiler.experiments.results import Result
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.profiler.recipe import Recipe, Resources, embeddings_for, fit
 from pan_profiler.settings import changed, flatten
-from pan_profiler.text.embedding_config import EmbeddingConfig
-from pan_profiler.text.embeddings import Embeddings
+from pan_profiler.training.recipe import Recipe, Resources, embeddings_for, fit
 from reproduce import common, published
 
 TRAITS = ("variety", "gender")

@@ -10,15 +10,15 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import report
-from pan_profiler.corpus.authors import ReadOptions
+from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.experiments.crossval import cross_validate, opened
 from pan_profiler.experiments.design import Design
 from pan_profiler.experiments.results import Result
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.profiler.recipe import Recipe, Resources, embeddings_for, fit
 from pan_profiler.scoring.measures import macro_f
 from pan_profiler.settings import flatten
 from pan_profiler.text.tokenizers import get_tokenizer
+from pan_profiler.training.recipe import Recipe, Resources, embeddings_for, fit
 from reproduce import common, published
 
 METHODS = ("svm", "lr", "lasso", "fasttext", "cnn", "lstm", "han", "hura")

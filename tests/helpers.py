@@ -10,8 +10,9 @@ from click.testing import CliRunner
 from lxml import etree
 
 from pan_profiler.cli import main
-from pan_profiler.corpus.authors import ReadOptions
-from pan_profiler.corpus.reading import open_corpus
+from pan_profiler.corpus.base import Source
+from pan_profiler.corpus.formats import open_corpus
+from pan_profiler.corpus.options import ReadOptions
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -61,6 +62,6 @@ def table(path):
 
 def texts_of(path, **options):
     with TemporaryDirectory() as scratch:
-        corpus = open_corpus(path, ReadOptions(**options), Path(scratch))
+        corpus = open_corpus(Source(path, ReadOptions(**options), Path(scratch)))
         authors = (own.read(i) for own in corpus.languages.values() for i in range(len(own)))
         return {author.id: list(author.texts) for author in authors}

@@ -5,7 +5,7 @@ import click
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command
 from pan_profiler.cli.printing import print_json, print_table
-from pan_profiler.corpus.authors import ReadOptions
+from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.output.prototext import four_decimals
 
 

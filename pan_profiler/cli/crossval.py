@@ -9,7 +9,7 @@ import click
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
 from pan_profiler.cli.printing import print_confusion, print_json, print_table
-from pan_profiler.corpus.authors import ReadOptions
+from pan_profiler.corpus.options import ReadOptions
 
 if TYPE_CHECKING:
     from pan_profiler.experiments.crossval import Experiment
@@ -69,7 +69,7 @@ def crossval(
     """Cross-validate methods on the same folds."""
     from pan_profiler.experiments.crossval import cross_validate, opened
     from pan_profiler.experiments.design import Design, systems
-    from pan_profiler.profiler.recipe import Resources
+    from pan_profiler.training.recipe import Resources
 
     if folds and split:
         raise click.UsageError("Give --folds or --split, not both.")

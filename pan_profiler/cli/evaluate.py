@@ -5,7 +5,7 @@ import click
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command
 from pan_profiler.cli.printing import print_confusion, print_json, print_table
-from pan_profiler.corpus.authors import ReadOptions
+from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.output.prototext import four_decimals, write_prototext
 
 
@@ -34,7 +34,11 @@ def evaluate(
     """Score a run as PAN's evaluators do."""
     from pan_profiler.scoring import evaluation
 
-    found = evaluation.evaluate(run, truth, options, report)
+    found, matched = evaluation.evaluate_in_detail(run, truth, options)
+    if report:
+        from pan_profiler.reports.evaluation import write_evaluation
+
+        write_evaluation(found, matched, run, truth, report)
     if output:
         write_prototext(found.official, output)
     if as_json:

@@ -4,7 +4,7 @@ import click
 
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
-from pan_profiler.corpus.authors import ReadOptions
+from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.wording import count
 
 
@@ -26,7 +26,7 @@ def explain(
     options: ReadOptions,
 ) -> None:
     """Show which texts and words drove predictions."""
-    from pan_profiler.profiler import explanation
+    from pan_profiler.runs import explanation
 
     report = explanation.explain(source, output, model, options, method, ids)
     for lang, name in report.methods.items():

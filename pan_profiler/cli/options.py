@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from pan_profiler.corpus.authors import ReadOptions
 from pan_profiler.corpus.editions import EDITIONS
+from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.methods import METHODS, PRESETS
 from pan_profiler.system import available_cores
 from pan_profiler.text.tokenizers import TOKENIZERS
@@ -56,7 +56,7 @@ def parse_pairs(
 
 
 def _model_or_bundled(ctx: click.Context, param: click.Parameter, value: str | None) -> Path:
-    from pan_profiler.profiler.manifest import bundled_folder
+    from pan_profiler.model.manifest import bundled_folder
 
     return Path(value) if value and value.lower() != "none" else bundled_folder()
 

@@ -28,7 +28,7 @@ from pan_profiler.wording import count
 @shared.reading
 def predict(output: Path | None, scores: Path | None, **arguments: Any) -> None:
     """Predict every author's traits."""
-    from pan_profiler.profiler import prediction
+    from pan_profiler.runs import prediction
 
     report = prediction.predict(prediction.Request(output=output, scores=scores, **arguments))
     for lang, method in report.methods.items():

@@ -5,7 +5,7 @@ import click
 
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
-from pan_profiler.corpus.authors import ReadOptions
+from pan_profiler.corpus.options import ReadOptions
 
 
 @click.command(cls=Command)
@@ -28,8 +28,8 @@ def train(
     **resources: Any,
 ) -> None:
     """Train a model, or add languages and methods to one."""
-    from pan_profiler.profiler import training
-    from pan_profiler.profiler.recipe import Resources, make_recipes
+    from pan_profiler.training import training
+    from pan_profiler.training.recipe import Resources, make_recipes
 
     recipes = make_recipes(methods, preset, settings)
     report = training.train(corpus, output, recipes, options, Resources(**resources), truth, traits)

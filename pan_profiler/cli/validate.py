@@ -5,7 +5,7 @@ import click
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import FAILED, Command
 from pan_profiler.cli.printing import print_json
-from pan_profiler.corpus.authors import ReadOptions
+from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.wording import count
 
 
@@ -21,7 +21,7 @@ def validate(
     corpus: Path, predictions: Path | None, truth: Path | None, as_json: bool, options: ReadOptions
 ) -> None:
     """Say what is in a corpus, and what is wrong with it."""
-    from pan_profiler.profiler import validation
+    from pan_profiler import validation
 
     found = validation.validate(corpus, options, truth, predictions)
     if as_json:

@@ -1,19 +1,11 @@
-"""A corpus: for each language, authors who are read only when asked for."""
+"""One language's authors, who are read only when asked for."""
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Literal
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from pan_profiler.corpus import limits
 from pan_profiler.data import UNDETERMINED, Author
-from pan_profiler.errors import UsageError
-
-Kind = Literal["posts", "queries"]
-
-LANGUAGE_CODE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8})?")
 
 
 class Authors(ABC):
@@ -49,41 +41,26 @@ class Authors(ABC):
 
 
 @dataclass(frozen=True)
-class Corpus:
-    path: Path
-    kind: Kind
-    languages: Mapping[str, Authors]
-    nested: bool = False
-    """The authors lie in `<lang>/` folders."""
-    notes: Sequence[str] = ()
-    """What reading left out, such as a log's empty and repeated rows."""
-    folders: Mapping[str, Path] = field(default_factory=dict)
-    """Where each language's files lie."""
+class ListedAuthors(Authors):
+    """Authors who are already in memory."""
 
+    lang: str
+    authors: Sequence[Author]
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """How to read a corpus, where that cannot be recognised from the files."""
+    def __len__(self) -> int:
+        return len(self.authors)
 
-    lang: str | None = None
-    edition: int | None = None
-    encoding: str = "utf-8"
-    user_column: str | None = None
-    query_column: str | None = None
-    time_column: str | None = None
-    time_format: str | None = None
+    def ids(self) -> Iterator[str]:
+        return (author.id for author in self.authors)
 
-    def __post_init__(self) -> None:
-        if self.lang is not None:
-            object.__setattr__(self, "lang", self.lang.strip().lower().replace("_", "-"))
-            if not LANGUAGE_CODE.fullmatch(self.lang):
-                raise UsageError(f"{self.lang!r} is no language code: give one like en or pt.")
-        try:
-            "".encode(self.encoding)
-        except LookupError as error:
-            raise UsageError(
-                f"{self.encoding!r} is no text encoding: give one like utf-8, gbk or cp1252."
-            ) from error
+    def sizes(self) -> Iterator[int]:
+        return (sum(map(len, author.texts)) for author in self.authors)
+
+    def read(self, index: int) -> Author:
+        return self.authors[index]
+
+    def select(self, indices: Sequence[int]) -> "ListedAuthors":
+        return ListedAuthors(self.lang, [self.authors[index] for index in indices])
 
 
 def given_author(texts: Iterable[str] | str, lang: str = UNDETERMINED) -> Author:

@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from pan_profiler.corpus.authors import LANGUAGE_CODE
 from pan_profiler.corpus.editions import EDITIONS, LANGUAGE_NAMES
+from pan_profiler.corpus.options import LANGUAGE_CODE
 from pan_profiler.errors import InputError
 
 _LITTER = re.compile(

@@ -6,11 +6,11 @@ from itertools import product
 
 import numpy as np
 
+from pan_profiler.arrays import Array
 from pan_profiler.errors import UsageError
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.profiler.recipe import Recipe, make_recipes
 from pan_profiler.settings import flatten
-from pan_profiler.text.quantize import Array
+from pan_profiler.training.recipe import Recipe, make_recipes
 
 
 @dataclass(frozen=True)

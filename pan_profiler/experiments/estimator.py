@@ -10,19 +10,19 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
+from pan_profiler.arrays import Array
 from pan_profiler.corpus.authors import given_author
 from pan_profiler.data import Label, Texts, Trait
 from pan_profiler.errors import TrainingError
 from pan_profiler.methods import DEFAULT_METHOD
-from pan_profiler.profiler.labelled import make_training_set
-from pan_profiler.profiler.recipe import (
+from pan_profiler.training.labelled import make_training_set
+from pan_profiler.training.recipe import (
     Resources,
     embeddings_for,
     fit,
     make_recipes,
     require_usable,
 )
-from pan_profiler.text.quantize import Array
 
 _AUTHORS_AT_ONCE = 128
 

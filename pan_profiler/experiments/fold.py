@@ -14,11 +14,11 @@ from pan_profiler.errors import TrainingError
 from pan_profiler.experiments.design import Split
 from pan_profiler.methods.base import Scores
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.profiler.recipe import Recipe, Resources, fit
-from pan_profiler.profiler.weights import load_arrays, save_arrays
+from pan_profiler.model.weights import load_arrays, save_arrays
+from pan_profiler.training.recipe import Recipe, Resources, fit
 
 if TYPE_CHECKING:
-    from pan_profiler.text.embeddings import Embeddings
+    from pan_profiler.embeddings.vectors import Embeddings
 
 _AUTHORS_AT_ONCE = 128
 
@@ -63,7 +63,7 @@ def read_result(path: Path) -> Scores:
 def code_digest() -> str:
     """Part of a result's name, so that no score outlives the code that made it."""
     package = Path(__file__).parents[1]
-    files = sorted([*package.glob("methods/*.py"), *package.glob("text/*.py")])
+    files = sorted(package.rglob("*.py"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
@@ -71,7 +71,7 @@ def _reused(fold: Fold) -> tuple[TrainingSet, "Embeddings | None"]:
     """A worker's consecutive folds share the embeddings, and the corpus as encoded with them."""
     if fold.embeddings is None:
         return fold.data, None
-    from pan_profiler.text.embeddings import Embeddings
+    from pan_profiler.embeddings.vectors import Embeddings
 
     if getattr(_shared, "path", None) != fold.embeddings:
         _shared.path, _shared.data = fold.embeddings, replace(fold.data, encodings={})

@@ -6,10 +6,11 @@ from itertools import groupby
 
 import numpy as np
 
+from pan_profiler.arrays import Array
 from pan_profiler.corpus.editions import RMSE
 from pan_profiler.data import Label, Trait
 from pan_profiler.methods.base import Scores
-from pan_profiler.scoring.measures import Array, Outcomes, calibration_error
+from pan_profiler.scoring.measures import Outcomes, calibration_error
 
 
 @dataclass

@@ -8,22 +8,22 @@ from pan_profiler.errors import UsageError
 if TYPE_CHECKING:
     from pan_profiler.methods.base import Method
 
-# The most accurate first: `predict` takes the first that a model holds.
+# In order of preference: without --method, `predict` takes the first that a model holds.
 METHODS = {
-    "stack": "stack:Stack",
-    "hura": "hura:Hura",
-    "dan": "dan:Dan",
-    "svm": "unigrams:Svm",
-    "lr": "unigrams:Logistic",
-    "lasso": "unigrams:Lasso",
-    "han": "sequence_baselines:Han",
-    "cnn": "sequence_baselines:Cnn",
-    "subword-lr": "averaged:SubwordLogistic",
-    "skipgram-lr": "averaged:SkipgramLogistic",
-    "fasttext": "fasttext_classifier:FastTextClassifier",
-    "lstm": "sequence_baselines:Lstm",
-    "bow-forest": "forest:Forest",
-    "random": "chance:Chance",
+    "stack": "stack.method:Stack",
+    "hura": "neural.hura:Hura",
+    "dan": "neural.dan:Dan",
+    "svm": "baselines.unigrams:Svm",
+    "lr": "baselines.unigrams:Logistic",
+    "lasso": "baselines.unigrams:Lasso",
+    "han": "neural.sequence_baselines:Han",
+    "cnn": "neural.sequence_baselines:Cnn",
+    "subword-lr": "baselines.averaged:SubwordLogistic",
+    "skipgram-lr": "baselines.averaged:SkipgramLogistic",
+    "fasttext": "neural.fasttext_classifier:FastTextClassifier",
+    "lstm": "neural.sequence_baselines:Lstm",
+    "bow-forest": "baselines.forest:Forest",
+    "random": "baselines.chance:Chance",
 }
 DEFAULT_METHOD = "stack"
 EXPLAINING_METHODS = ("stack", "hura")

@@ -1,21 +1,24 @@
 """What every method is: a frozen config, and fit, scores, arrays and, if it can, explain."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
+from pan_profiler.arrays import Array
 from pan_profiler.data import Evidence, Texts, Trait
 from pan_profiler.errors import UsageError
-from pan_profiler.text.quantize import Array
 
 if TYPE_CHECKING:
+    from pan_profiler.embeddings.vectors import Embeddings
     from pan_profiler.methods.training_set import TrainingSet
-    from pan_profiler.text.embeddings import Embeddings
 
 Config = TypeVar("Config")
+
+HELD_OUT_FOLDS = 4
+"""A fit on three quarters of the authors scores much as the fit on all of them does."""
 
 Scores = list[Array]
 """For each trait, a row an author: a probability for each class, or the one number."""
@@ -48,6 +51,25 @@ class Method(ABC, Generic[Config]):
     @abstractmethod
     def fit(cls, config: Config, data: "TrainingSet", context: Context) -> Self: ...
 
+    @classmethod
+    def fit_with_folds(
+        cls, config: Config, data: "TrainingSet", context: Context
+    ) -> "tuple[Self, Iterator[HeldOut]]":
+        """Fit on everyone, and offer fits that each leave out one fold of the authors.
+
+        A fold is fitted only when the iterator reaches it. A method that gets its folds more
+        cheaply than by fitting again overrides this.
+        """
+
+        def held_out() -> Iterator[HeldOut]:
+            folds = data.folds(HELD_OUT_FOLDS, context.seed)
+            for fold in range(HELD_OUT_FOLDS):
+                rest = data.subset(np.flatnonzero(folds != fold))
+                if len(rest) < len(data) and rest.has_every_class():
+                    yield HeldOut(np.flatnonzero(folds == fold), cls.fit(config, rest, context))
+
+        return cls.fit(config, data, context), held_out()
+
     @abstractmethod
     def scores(self, authors: Sequence[Texts]) -> Scores:
         """An author's scores must not depend on the others in the batch."""
@@ -59,6 +81,14 @@ class Method(ABC, Generic[Config]):
     def embeddings(self) -> "Embeddings":
         assert self.context.embeddings is not None
         return self.context.embeddings
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Some training authors, and the method as fitted without their labels."""
+
+    rows: Array
+    method: Method[Any]
 
 
 def softmax(logits: Array) -> Array:

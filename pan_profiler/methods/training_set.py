@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pan_profiler.arrays import Array
 from pan_profiler.data import Texts, Trait
-from pan_profiler.text.quantize import Array
 
 if TYPE_CHECKING:
-    from pan_profiler.text.embeddings import Embeddings
-    from pan_profiler.text.encoding import Encoded
+    from pan_profiler.embeddings.encoding import Encoded
+    from pan_profiler.embeddings.vectors import Embeddings
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,13 @@ class TrainingSet(Sequence[Texts]):
         values = self.targets[known, trait]
         return known, values if self.traits[trait].numeric else values.astype(np.intp)
 
+    def has_every_class(self) -> bool:
+        """Whether each trait has a labelled author, and each class has one."""
+        return all(
+            len(np.unique(self.labelled(number)[1])) >= trait.width
+            for number, trait in enumerate(self.traits)
+        )
+
     def prior(self, trait: int) -> Array:
         """A trait's scores where nothing is known: the classes' shares, or the mean."""
         _, values = self.labelled(trait)
@@ -77,7 +84,7 @@ class TrainingSet(Sequence[Texts]):
 
     def encoded(self, tokenizer: str, embeddings: "Embeddings") -> "Encoded":
         """The whole source as token ids on disk, indexed like `rows`. Subsets share it."""
-        from pan_profiler.text.encoding import encode_to_disk
+        from pan_profiler.embeddings.encoding import encode_to_disk
 
         key = (tokenizer, embeddings)
         if key not in self.encodings:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pan_profiler.corpus import folders, safe_xml
+from pan_profiler.corpus import folders
+from pan_profiler.corpus.pan import safe_xml
 from pan_profiler.data import UNDETERMINED
 from pan_profiler.errors import InputError
 from pan_profiler.output import score_table

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pan_profiler.corpus import tables
+from pan_profiler.corpus.tables import delimited
 from pan_profiler.data import Prediction, Trait
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.output.prediction_xml import format_label
@@ -66,7 +66,7 @@ class ScoreTable:
                 writer.writerows([_as_text(cell) for cell in row] for row in rows)
 
     def _write_parquet(self, rows: Iterable[Row], path: Path, scratch: Path) -> None:
-        from pan_profiler.corpus import database
+        from pan_profiler.corpus.tables import database
 
         staged = scratch / "scores.jsonl"
         with staged.open("w", encoding="utf-8", errors="replace") as file:
@@ -88,12 +88,12 @@ class ScoreTable:
 def read_labels(path: Path) -> Iterator[dict[str, str]]:
     """Each row's id, language and labels."""
     rows = _parquet_rows(path) if path.suffix.lower() == ".parquet" else _csv_rows(path)
-    header = next((row for row in rows if tables.find_column(row, ["id"]) is not None), None)
+    header = next((row for row in rows if delimited.find_column(row, ["id"]) is not None), None)
     if header is None:
         raise InputError(f"{path} has no column `id`. Give a table that --scores wrote.")
     names = {i: name.strip().lower() for i, name in enumerate(header) if ":" not in name}
     for row in rows:
-        if tables.filled(row):
+        if delimited.filled(row):
             yield {name: row[i] for i, name in names.items() if i < len(row) and row[i]}
 
 
@@ -102,13 +102,13 @@ def _as_text(cell: str | float | None) -> str | float | None:
 
 
 def _csv_rows(path: Path) -> Iterator[Sequence[str]]:
-    dialect = tables.sniff(tables.head(path, "utf-8"))
-    for row in dialect.rows(tables.lines(path, "utf-8")):
+    dialect = delimited.sniff(delimited.head(path, "utf-8"))
+    for row in dialect.rows(delimited.lines(path, "utf-8")):
         yield [cell.removeprefix("'") for cell in row]
 
 
 def _parquet_rows(path: Path) -> Iterator[Sequence[str]]:
-    from pan_profiler.corpus import database
+    from pan_profiler.corpus.tables import database
 
     with database.connect(path) as db:
         db.execute(f"SELECT COLUMNS('^[^:]*$') FROM {database.parquet(path)}")

@@ -4,9 +4,10 @@ import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pan_profiler.corpus import folders, pan
-from pan_profiler.corpus.authors import ReadOptions
-from pan_profiler.corpus.truth import Truth, read_truth
+from pan_profiler.corpus import folders
+from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.corpus.pan import files as pan
+from pan_profiler.corpus.truth.finding import Truth, read_truth
 from pan_profiler.errors import InputError
 from pan_profiler.output.runs import Run, read_run
 from pan_profiler.scoring import official, significance
@@ -39,9 +40,15 @@ class Evaluation:
     warnings: list[str] = field(default_factory=list)
 
 
-def evaluate(
-    predictions: Path, truth_path: Path, options: ReadOptions, report: Path | None = None
-) -> Evaluation:
+def evaluate(predictions: Path, truth_path: Path, options: ReadOptions) -> Evaluation:
+    """Score the run at `predictions` as PAN's evaluators do."""
+    return evaluate_in_detail(predictions, truth_path, options)[0]
+
+
+def evaluate_in_detail(
+    predictions: Path, truth_path: Path, options: ReadOptions
+) -> tuple[Evaluation, Match]:
+    """The same, with each author's outcome, from which a report draws its breakdowns."""
     run = read_run(predictions)
     truth = truth_for(run, truth_path, options)
     found, edition = match(run, truth), truth.edition
@@ -65,19 +72,7 @@ def evaluate(
         list(official.official_measures(found, edition)),
         _warn(found),
     )
-    if report:
-        from pan_profiler.output.pages import write_page
-
-        write_page(
-            "evaluation.html",
-            report,
-            evaluation=evaluation,
-            run=predictions.resolve().name,
-            truth=truth_path.resolve().name,
-            intervals={lang: significance.intervals(own) for lang, own in found.outcomes.items()},
-            within={lang: own.within() for lang, own in found.outcomes.items()},
-        )
-    return evaluation
+    return evaluation, found
 
 
 def compare(
@@ -103,7 +98,7 @@ def truth_for(run: Run, path: Path, options: ReadOptions) -> Truth:
         corpus = pan.open_pan(folders.unwrap(path) if path.is_dir() else path.parent, options)
     except InputError:
         corpus = None
-    return read_truth(path, options, pan.signs(corpus) if corpus else run.signs)
+    return read_truth(path, options, corpus.edition_hints() if corpus else run.signs)
 
 
 def _warn(found: Match, prefix: str = "") -> list[str]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from pan_profiler.corpus import folders
 from pan_profiler.corpus.editions import Edition
-from pan_profiler.corpus.truth import Truth
-from pan_profiler.corpus.truth_file import TruthFile, to_number
+from pan_profiler.corpus.truth.finding import Truth
+from pan_profiler.corpus.truth.truth_file import TruthFile, to_number
 from pan_profiler.data import UNDETERMINED, Label, Trait
 from pan_profiler.errors import InputError
 from pan_profiler.output.runs import Attributes, Run

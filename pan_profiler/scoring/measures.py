@@ -8,12 +8,10 @@ from itertools import permutations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pan_profiler.arrays import Array
 from pan_profiler.corpus.editions import GLOBAL, JOINT, RMSE
 from pan_profiler.data import Labels, Trait
-
-Array = NDArray[Any]
 
 OTHER = "(none)"
 """Stands for a prediction that is missing, or is no class of the truth."""

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pan_profiler.arrays import Array
 from pan_profiler.corpus.editions import Edition
-from pan_profiler.scoring.measures import Array, Outcomes
+from pan_profiler.scoring.measures import Outcomes
 from pan_profiler.scoring.official import ranking
 
 RESAMPLES = 10_000

@@ -1,1 +1,1 @@
-"""From texts to tokens, vectors and hashed n-grams."""
+"""From texts to tokens and hashed n-grams."""

@@ -1,0 +1,31 @@
+"""The registry of input formats, and opening whatever the user points at."""
+
+from dataclasses import replace
+
+from pan_profiler.corpus import folders
+from pan_profiler.corpus.base import Corpus, Format, Source
+from pan_profiler.corpus.pan.files import PanFormat
+from pan_profiler.corpus.tables.logs import LogFormat
+from pan_profiler.errors import InputError
+
+# The first that recognises an input opens it, so the most particular come first.
+FORMATS: dict[str, Format] = {
+    "pan": PanFormat(),
+    "log": LogFormat(),
+}
+
+
+def open_corpus(source: Source) -> Corpus:
+    """Open an input with the first format that recognises it, or raise an `InputError`."""
+    path = source.path
+    folders.require(path)
+    if path.is_dir():
+        source = replace(source, path=(path := folders.unwrap(path)))
+    elif path.suffix.lower() in (".zip", ".xz", ".tar", ".tgz", ".xlsx", ".xls"):
+        raise InputError(f"{path} is an archive or a workbook. Unpack it, or save it as CSV.")
+    for input_format in FORMATS.values():
+        if input_format.recognises(source):
+            return input_format.open(source)
+    subfolders = folders.listing(path)[1]
+    hint = f" Give one of its folders: {', '.join(subfolders[:8])}." if subfolders else ""
+    raise InputError(f"{path} holds no authors: no XML files, <lang>/ folders or query logs.{hint}")

@@ -1,0 +1,1 @@
+"""PAN's own corpora."""

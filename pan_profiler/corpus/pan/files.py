@@ -1,0 +1,167 @@
+"""PAN's folders of XML files, one an author, in the layouts of every edition."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from pan_profiler.corpus import folders, limits
+from pan_profiler.corpus.authors import Authors
+from pan_profiler.corpus.base import Corpus, Format, Source
+from pan_profiler.corpus.editions import GENRES, edition_of
+from pan_profiler.corpus.markup import strip_html
+from pan_profiler.corpus.options import LANGUAGE_CODE, ReadOptions
+from pan_profiler.corpus.pan import safe_xml
+from pan_profiler.data import UNDETERMINED, Author
+from pan_profiler.errors import InputError
+
+_LABELLED_NAME = re.compile(
+    r"([^_]+)_[a-z]{2}_(?:\d\ds|\d\d-(?:\d\d|xx)|xx-xx|x+)_(?:(?:fe)?male|x+)", re.IGNORECASE
+)
+
+
+def author_id(name: str) -> str:
+    """The id in a file's name, without the labels that 2013's names carry."""
+    labelled = _LABELLED_NAME.fullmatch(name[:-4])
+    return labelled[1] if labelled else name[:-4]
+
+
+@dataclass(frozen=True)
+class PanFiles(Authors):
+    lang: str
+    folder: Path
+    names: Sequence[str]
+    html: bool = False
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def ids(self) -> Iterator[str]:
+        return map(author_id, self.names)
+
+    def sizes(self) -> Iterator[int]:
+        return (folders.size_of(self.folder, name) for name in self.names)
+
+    def select(self, indices: Sequence[int]) -> "PanFiles":
+        return replace(self, names=[self.names[index] for index in indices])
+
+    def read(self, index: int) -> Author:
+        path = self.folder / self.names[index]
+        root = safe_xml.parse(path, repair=True)
+        if root.tag != "author":
+            raise InputError(f"{path} is no author's file: its root is not <author>.")
+        # Other values of `type`, like the root's other attributes, may be labels.
+        genre = root.get("type", "").lower()
+        genre = genre if genre.removesuffix("s") in GENRES else ""
+        documents = list(root.iter("document", "conversation"))
+        texts = [
+            " ".join(map(str, document.itertext())) if len(document) else document.text or ""
+            for document in documents
+        ]
+        texts, was_cut = limits.latest(texts, path)
+        if self.html or genre or (documents and documents[0].tag == "conversation"):
+            texts = [text for text in map(strip_html, texts) if text]
+        return Author(author_id(path.name), self.lang, texts, genre, was_cut=was_cut)
+
+
+class PanFormat(Format):
+    """A folder of `<id>.xml`, or `<lang>/` folders of them, or one such file."""
+
+    def recognises(self, source: Source) -> bool:
+        path = source.path
+        if path.is_file():
+            return folders.is_xml(path.name)
+        places = (path, *folders.language_folders(path).values())
+        return any(any(map(folders.is_xml, _files_in(place)[1])) for place in places)
+
+    def open(self, source: Source) -> Corpus:
+        corpus = open_pan(source.path, source.options)
+        assert corpus is not None
+        return corpus
+
+
+def open_pan(path: Path, options: ReadOptions) -> Corpus | None:
+    """The PAN corpus at `path`, or None if there is no XML there."""
+    edition = edition_of(options.edition)
+    html = edition is not None and edition.html
+    folder, names = (path.parent, [path.name]) if path.is_file() else _author_files(path)
+    names = [name for name in names if folders.is_xml(name)]
+    found = {}
+    if names:
+        for lang, group in _by_language(folder, names, options.lang).items():
+            found[lang] = PanFiles(lang, folder, group, html)
+    elif path.is_dir():
+        for lang, subfolder in folders.language_folders(path).items():
+            folder, group = _author_files(subfolder)
+            if group:
+                found[lang] = PanFiles(lang, folder, group, html)
+    if not found:
+        return None
+    if options.lang:
+        if options.lang not in found:
+            raise InputError(f"{path} has no authors in {options.lang}, only {', '.join(found)}.")
+        found = {options.lang: found[options.lang]}
+    for authors in found.values():
+        _refuse_shared_ids(authors)
+    places = {lang: authors.folder for lang, authors in found.items()}
+    return Corpus(
+        path, "PAN corpus", "posts", found,
+        edition_hints=partial(_edition_hints, found),
+        from_shared_task=True, nested=not names, folders=places,
+    )  # fmt: skip
+
+
+def _edition_hints(languages: dict[str, PanFiles]) -> set[str]:
+    """The languages, the genre, and the names of the roots' attributes."""
+    hints = set(languages)
+    for authors in languages.values():
+        root = safe_xml.root_attributes(authors.folder / authors.names[0])
+        hints |= {*root, root.get("type", "").lower()}
+    return hints
+
+
+def _files_in(folder: Path) -> tuple[Path, list[str]]:
+    """A folder and its files. 2018 keeps its authors in `text/`, beside their photos."""
+    files, subfolders = folders.listing(folder)
+    if "text" in subfolders and not any(map(folders.is_xml, files)):
+        return _files_in(folder / "text")
+    return folder, files
+
+
+def _author_files(folder: Path) -> tuple[Path, list[str]]:
+    folder, files = _files_in(folder)
+    return folder, sorted(filter(folders.is_xml, files), key=author_id)
+
+
+def _by_language(folder: Path, names: list[str], given: str | None) -> dict[str, list[str]]:
+    """Group a flat folder's files.
+
+    `given` picks one of several languages, or renames the only one.
+    """
+
+    def declared(name: str) -> str | None:
+        lang = safe_xml.root_attributes(folder / name).get("lang", "").strip().lower()
+        return lang if LANGUAGE_CODE.fullmatch(lang) else None
+
+    named = folders.language_in_name(folder)
+    if named and declared(names[0]) in (named, None):
+        return {given or named: names}
+    groups: dict[str | None, list[str]] = defaultdict(list)
+    for name in names:
+        groups[declared(name)].append(name)
+    known = {lang: group for lang, group in groups.items() if lang}
+    if len(known) <= 1:
+        return {given or next(iter(known), UNDETERMINED): names}
+    max(known.values(), key=len).extend(groups[None])
+    return dict(sorted(known.items()))
+
+
+def _refuse_shared_ids(authors: PanFiles) -> None:
+    seen: dict[str, str] = {}
+    for name, id_ in zip(authors.names, authors.ids(), strict=True):
+        if seen.setdefault(id_, name) != name:
+            raise InputError(
+                f"{authors.folder / seen[id_]} and {name} are both author {id_}. Remove one."
+            )

@@ -1,0 +1,1 @@
+"""Labels: where they are kept, and what their cells mean."""

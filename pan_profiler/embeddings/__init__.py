@@ -1,0 +1,1 @@
+"""Subword vectors from birth to use: training, cache, files, pruning and look-up."""

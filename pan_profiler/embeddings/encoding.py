@@ -1,0 +1,110 @@
+"""Authors as arrays of token ids, in memory for a batch or on disk for a whole corpus."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, repeat
+from pathlib import Path
+from tempfile import mkdtemp
+
+import numpy as np
+
+from pan_profiler import progress
+from pan_profiler.arrays import Array, Floats
+from pan_profiler.data import Texts
+from pan_profiler.embeddings.vectors import Embeddings
+from pan_profiler.text.tokenizers import get_tokenizer
+
+_CHARACTERS_AT_ONCE = 4_000_000
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """An id below the embeddings' vocabulary size is a known word. Higher ones index `unknown`."""
+
+    embeddings: Embeddings
+    ids: Array
+    text_starts: Array
+    """Offsets into `ids`, one more than there are texts."""
+    author_starts: Array
+    """Offsets into `text_starts`, one more than there are authors."""
+    unknown: Array
+    """The vectors of the unknown words."""
+
+    def author(self, row: int) -> tuple[Array, Array]:
+        """An author's token ids, and the length of each text."""
+        starts = self.text_starts[self.author_starts[row] : self.author_starts[row + 1] + 1]
+        return self.ids[starts[0] : starts[-1]], starts[1:] - starts[:-1]
+
+    def vectors(self, ids: Array) -> Floats:
+        size, dim = len(self.embeddings.words), self.embeddings.dim
+        known = ids < size
+        result = np.empty((len(ids), dim), dtype=np.float32)
+        result[known] = self.embeddings.word_vectors.rows(ids[known], dim)
+        result[~known] = self.unknown[ids[~known] - size]
+        return result
+
+
+def encode(authors: Sequence[Texts], tokenizer: str, embeddings: Embeddings) -> Encoded:
+    tokenize = get_tokenizer(tokenizer)
+    texts = [tokenize(text) for author in authors for text in author]
+    tokens = list(chain.from_iterable(texts))
+    ids = np.fromiter(map(embeddings.index.get, tokens, repeat(-1)), np.int64, len(tokens))
+    unknown: dict[str, int] = {}
+    places = np.flatnonzero(ids < 0)
+    ids[places] = [unknown.setdefault(tokens[place], len(unknown)) for place in places.tolist()]
+    ids[places] += len(embeddings.words)
+    return Encoded(
+        embeddings,
+        ids,
+        np.cumsum([0, *map(len, texts)]),
+        np.cumsum([0, *map(len, authors)]),
+        embeddings.vectors(list(unknown)),
+    )
+
+
+def encode_to_disk(
+    authors: Sequence[Texts], tokenizer: str, embeddings: Embeddings, scratch: Path
+) -> Encoded:
+    """Encode a few megabytes at a time, into files that are then memory-mapped."""
+    folder = Path(mkdtemp(dir=scratch))
+    tokens = texts = unknown = 0
+
+    def append(name: str, values: Array) -> None:
+        with (folder / name).open("ab") as file:
+            file.write(values.tobytes())
+
+    def mapped(name: str, dtype: type) -> Array:
+        path = folder / name
+        return (
+            np.asarray(np.memmap(path, dtype, "r")) if path.stat().st_size else np.empty(0, dtype)
+        )
+
+    append("texts", np.zeros(1, dtype=np.int64))
+    append("authors", np.zeros(1, dtype=np.int64))
+    for batch in _batches(authors):
+        part = encode(batch, tokenizer, embeddings)
+        append("ids", part.ids + unknown * (part.ids >= len(embeddings.words)))
+        append("texts", part.text_starts[1:] + tokens)
+        append("authors", part.author_starts[1:] + texts)
+        append("unknown", part.unknown.astype(np.float16))
+        tokens += len(part.ids)
+        texts += len(part.text_starts) - 1
+        unknown += len(part.unknown)
+    return Encoded(
+        embeddings,
+        mapped("ids", np.int64),
+        mapped("texts", np.int64),
+        mapped("authors", np.int64),
+        mapped("unknown", np.float16).reshape(-1, embeddings.dim),
+    )
+
+
+def _batches(authors: Sequence[Texts]) -> Iterator[list[Texts]]:
+    batch, size = [], 0
+    for author in progress.track(authors, "Encoding texts", len(authors)):
+        batch.append(author)
+        size += sum(map(len, author))
+        if size >= _CHARACTERS_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    yield batch

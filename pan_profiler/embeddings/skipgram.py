@@ -1,0 +1,124 @@
+"""Train subword embeddings on authors' texts. No label is used."""
+
+import hashlib
+import json
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from pan_profiler import progress
+from pan_profiler.data import Texts
+from pan_profiler.embeddings.config import EmbeddingConfig
+from pan_profiler.embeddings.fasttext_process import run_fasttext
+from pan_profiler.embeddings.files import read_embeddings
+from pan_profiler.embeddings.vectors import LONGEST_WORD, Embeddings
+from pan_profiler.errors import ModelError, TrainingError
+from pan_profiler.system import replacing
+from pan_profiler.text.tokenizers import get_tokenizer
+
+_PILES = 64
+_MIXED_LINE = 30
+_LABEL_PREFIX = "__label__"  # fastText takes such a token for a label
+
+
+def train_embeddings(
+    authors: Sequence[Texts],
+    tokenizer: str,
+    config: EmbeddingConfig,
+    *,
+    seed: int,
+    threads: int,
+    scratch: Path,
+    store: Path,
+) -> Embeddings:
+    """Train, or reuse what `store` holds for the very same lines and settings."""
+    lines, vocabularies = scratch / "lines.txt", scratch / "vocabularies.txt"
+    rng = random.Random(seed)
+    tokenize = get_tokenizer(tokenizer)
+
+    def all_lines() -> Iterator[str]:
+        with vocabularies.open("w", encoding="utf-8") as file:
+            for author in progress.track(authors, "Tokenizing", len(authors)):
+                texts = [[t for t in tokenize(text) if _is_word(t)] for text in author]
+                print(*{token for text in texts for token in text}, file=file)
+                yield from _author_lines(texts, config.author_context, rng)
+
+    digest = _write_shuffled(all_lines(), lines, rng)
+    _require_vocabulary(lines, config.min_count)
+    arguments = config.fasttext_arguments()
+    key = hashlib.sha256(json.dumps([digest, arguments]).encode()).hexdigest()[:24]
+    model = store / f"embeddings-{key}.bin"
+    if not model.exists():
+        with replacing(model) as temporary:
+            run_fasttext(lines, temporary, arguments, threads)
+    try:
+        embeddings = read_embeddings(model)
+    except ModelError as error:
+        model.unlink()  # fastText does not notice a failed write
+        raise TrainingError(
+            f"The embeddings in {store} were cut short. Is the disk full?"
+        ) from error
+
+    users: Counter[str] = Counter()
+    with vocabularies.open(encoding="utf-8") as file:
+        for line in file:
+            users.update(filter(embeddings.index.__contains__, line.split()))
+    return embeddings.pruned([users[word] >= config.min_authors for word in embeddings.words])
+
+
+def _is_word(token: str) -> bool:
+    return len(token) <= LONGEST_WORD and not token.startswith(_LABEL_PREFIX)
+
+
+def _author_lines(texts: list[list[str]], share: float, rng: random.Random) -> Iterator[str]:
+    """A line a text. A share of the texts is mixed word by word, so the context is the author."""
+    mixed: list[str] = []
+    for tokens in texts:
+        if rng.random() < share:
+            mixed += tokens
+        elif tokens:
+            yield " ".join(tokens) + "\n"
+    rng.shuffle(mixed)
+    for start in range(0, len(mixed), _MIXED_LINE):
+        yield " ".join(mixed[start : start + _MIXED_LINE]) + "\n"
+
+
+def _write_shuffled(lines: Iterable[str], path: Path, rng: random.Random) -> str:
+    """Shuffle on disk, a pile at a time, and return the result's digest.
+
+    Corpora come grouped by label. In that order, fastText's falling learning rate writes the label
+    into the vectors, and cross-validation reads far too high.
+    """
+    digest = hashlib.sha256()
+    with ExitStack() as stack:
+        names = [path.with_suffix(f".{number}") for number in range(_PILES)]
+        piles = [stack.enter_context(name.open("w+b")) for name in names]
+        for line in lines:
+            rng.choice(piles).write(line.encode())
+        with path.open("wb") as file:
+            for pile in piles:
+                pile.seek(0)
+                part = pile.readlines()
+                pile.truncate(0)
+                rng.shuffle(part)
+                file.write(content := b"".join(part))
+                digest.update(content)
+    return digest.hexdigest()
+
+
+def _require_vocabulary(lines: Path, min_count: int) -> None:
+    """fastText samples for ever for a negative word if it knows only one."""
+    counts: Counter[bytes] = Counter()
+    frequent = set()
+    with lines.open("rb") as file:
+        for line in file:
+            counts.update(words := line.split())
+            frequent |= {word for word in words if counts[word] >= min_count}
+            if len(frequent) >= 2:
+                return
+    raise TrainingError(
+        f"Fewer than two words occur {min_count} times, which is too little for embeddings. "
+        "Give more text, or --embeddings FILE, or use --method stack."
+    )

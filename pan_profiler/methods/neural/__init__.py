@@ -1,0 +1,1 @@
+"""The networks, on torch: the DAN, HURA and the HURA paper's neural baselines."""

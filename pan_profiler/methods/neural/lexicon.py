@@ -1,0 +1,99 @@
+"""Supervised pretraining of a few more dimensions of each word's vector: its weight for each class.
+
+A few thousand authors are too few to fine-tune word vectors: the network learns who uses which
+rare word. A ridge regression learns from rare words safely. Its weights are cross-fitted, so a
+training author's words carry weights that were learnt without that author, as a new author's do.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from pan_profiler.arrays import Array, Floats
+from pan_profiler.embeddings.encoding import Encoded
+from pan_profiler.methods.training_set import TrainingSet
+
+MOST_AUTHORS = 20_000
+
+_FOLDS = 5
+_RIDGE = 1.0
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    idf: Array
+    weights: Array
+    """(known words + 1, outputs).
+
+    Unknown words have no weight, so their row holds the intercept.
+    """
+
+    def describe(self, ids: Array, lengths: Array) -> Floats:
+        """(words, outputs), scaled so that even attention averages them to the ridge's score."""
+        distinct, place, counts, values = _tfidf(ids, self.idf)
+        rows = self.weights[distinct] * (values / counts)[:, None]
+        share = np.repeat(lengths * len(lengths), lengths)
+        return np.asarray(rows[place] * share[:, None] + self.weights[-1], dtype=np.float32)
+
+
+def fit_lexicons(data: TrainingSet, encoded: Encoded, seed: int) -> tuple[Lexicon, list[Lexicon]]:
+    """The lexicon for new authors, and for each training author one that has not seen them."""
+    from sklearn.linear_model import Ridge
+
+    sample = np.random.default_rng(seed).permutation(len(data))[:MOST_AUTHORS]
+    part = data.subset(sample)
+    idf, folds = _inverse_frequencies(encoded, part.rows), part.folds(_FOLDS, seed)
+    bags = [_tfidf(encoded.author(row)[0], idf)[::3] for row in part.rows]
+    columns, values = (np.concatenate(column) for column in zip(*bags, strict=True))
+    starts = np.cumsum([0, *(len(distinct) for distinct, _ in bags)])
+    features = sparse.csr_array((values, columns, starts), shape=(len(part), len(idf)))
+
+    def fit(training: Array) -> Array:
+        weights = []
+        for number, trait in enumerate(data.traits):
+            known, labels = part.labelled(number)
+            goals = labels[:, None] if trait.numeric else np.eye(trait.width)[labels]
+            used = training[known]
+            own = np.zeros((trait.width, len(idf)))
+            if used.any():
+                ridge = Ridge(_RIDGE, tol=1e-2).fit(
+                    features[known[used]], (goals[used] - goals.mean(axis=0)).astype(np.float32)
+                )
+                own[:], own[:, -1] = ridge.coef_, ridge.intercept_
+            # Roughly the factor from the ridge's scores to a network's outputs.
+            weights.append(
+                own / (labels.std() + 1e-9) if trait.numeric else own * (2 + 1.2 * trait.width)
+            )
+        return np.vstack(weights, dtype=np.float32).T
+
+    tables = [fit(folds != fold) for fold in range(_FOLDS + 1)]
+    lexicons = [Lexicon(idf, table) for table in tables]
+    fold_of = np.full(len(data), _FOLDS)
+    fold_of[sample] = folds
+    return lexicons[-1], [lexicons[fold] for fold in fold_of]
+
+
+def _inverse_frequencies(encoded: Encoded, rows: Array) -> Array:
+    """The idf of each known word among some authors, and last, that of any unknown word."""
+    size = len(encoded.embeddings.words)
+    users = np.zeros(size + 1)
+    for row in rows:
+        users[np.minimum(encoded.author(row)[0], size)] += 1  # once an author, however often used
+    users[size] = 1
+    return np.asarray(np.log((1 + len(rows)) / (1 + users)) + 1, dtype=np.float16)
+
+
+def _tfidf(ids: Array, idf: Array) -> tuple[Array, Array, Array, Array]:
+    """The distinct ids, each word's place among them, their counts and their unit tf-idf."""
+    unknown = len(idf) - 1
+    distinct, place, counts = np.unique(
+        ids.clip(max=unknown), return_inverse=True, return_counts=True
+    )
+    values = (1 + np.log(counts)) * idf[distinct] * (distinct != unknown)
+    return (
+        distinct,
+        place,
+        counts,
+        (values / max(float(np.linalg.norm(values)), 1)).astype(np.float32),
+    )

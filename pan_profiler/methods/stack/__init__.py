@@ -1,0 +1,1 @@
+"""`stack`, the default method: linear models on hashed n-grams."""

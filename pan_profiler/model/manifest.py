@@ -1,0 +1,120 @@
+"""A model folder: `model.json`, and the weight files that it names. See `docs/model-format.md`."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from pan_profiler.data import Genre, Trait
+from pan_profiler.errors import ModelError
+from pan_profiler.system import replacing
+
+FORMAT_VERSION = 1
+MANIFEST = "model.json"
+
+_WEIGHT_FILE = re.compile(r"[a-z0-9-]+/[a-z0-9-]+\.safetensors")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One method, fitted for one language."""
+
+    lang: str
+    method: str
+    weights: str
+    embeddings: str | None
+    config: dict[str, Any]
+    traits: tuple[Trait, ...]
+    priors: list[list[float]]
+    """For each trait, the scores of an author with no text."""
+    edition: int | None
+    trained_on: Genre
+    authors: int
+    seed: int
+
+    @property
+    def files(self) -> list[str]:
+        return [self.weights, *filter(None, [self.embeddings])]
+
+
+def bundled_folder() -> Path:
+    """Inside the package once installed, and beside it in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / "models" if (package / "models").is_dir() else package.parent / "models"
+
+
+def read_manifest(folder: Path) -> list[Entry]:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise ModelError(
+            f"{folder} is no model: it has no {MANIFEST}. Give a folder that train wrote."
+        )
+    try:
+        manifest = json.loads(path.read_bytes())
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise ModelError(
+                f"{path} has format version {manifest['format_version']}, and this pan-profiler "
+                f"reads up to {FORMAT_VERSION}. Upgrade pan-profiler."
+            )
+        entries = [_entry(fields) for fields in manifest["entries"]]
+    except (ValueError, KeyError, TypeError) as error:
+        raise damaged(path) from error
+    if not entries or not all(_WEIGHT_FILE.fullmatch(str(f)) for e in entries for f in e.files):
+        raise damaged(path)
+    return entries
+
+
+def existing_entries(folder: Path) -> list[Entry]:
+    return read_manifest(folder) if (folder / MANIFEST).exists() else []
+
+
+def damaged(path: Path) -> ModelError:
+    return ModelError(
+        f"{path} is damaged: missing, empty, cut short, or a Git LFS pointer. Copy the model "
+        "again, or run `git lfs pull`."
+    )
+
+
+def commit(folder: Path, staging: Path, entries: Sequence[Entry]) -> list[Entry]:
+    """Add entries whose files are in `staging`, and return those that were kept from before.
+
+    Weight files are named for their content, so none is overwritten with something else. The
+    model changes in one step, when the manifest is renamed.
+    """
+    before = existing_entries(folder)
+    replaced = {(entry.lang, entry.method) for entry in entries}
+    kept = [entry for entry in before if (entry.lang, entry.method) not in replaced]
+    after = sorted([*kept, *entries], key=lambda entry: (entry.lang, entry.method))
+    manifest = {"format_version": FORMAT_VERSION, "entries": [asdict(entry) for entry in after]}
+    try:
+        (staging / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+        for name in [*_files(entries), MANIFEST]:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            _copy_durably(staging / name, folder / name)
+    finally:
+        for name in _files([*before, *entries]) - _files(existing_entries(folder)):
+            (folder / name).unlink(missing_ok=True)
+    return kept
+
+
+def _copy_durably(source: Path, target: Path) -> None:
+    with replacing(target) as temporary, source.open("rb") as old, temporary.open("wb") as new:
+        shutil.copyfileobj(old, new)
+        new.flush()
+        os.fsync(new.fileno())
+
+
+def _files(entries: Iterable[Entry]) -> set[str]:
+    return {name for entry in entries for name in entry.files}
+
+
+def _entry(fields: dict[str, Any]) -> Entry:
+    traits = tuple(
+        Trait(trait["name"], tuple(trait["classes"]), trait["range"] and tuple(trait["range"]))
+        for trait in fields["traits"]
+    )
+    return Entry(**{**fields, "traits": traits})
