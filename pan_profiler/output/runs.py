@@ -8,7 +8,7 @@ from pan_profiler.corpus import folders
 from pan_profiler.corpus.pan import safe_xml
 from pan_profiler.data import UNDETERMINED
 from pan_profiler.errors import InputError
-from pan_profiler.output import score_table
+from pan_profiler.output import score_reading
 
 Attributes = dict[str, str]
 
@@ -40,7 +40,7 @@ def read_run(path: Path) -> Run:
         found = (entry for lang, folder in places for entry in _files(folder, lang, run.strays))
     else:
         run = Run(path, is_table=True)
-        rows = enumerate(score_table.read_labels(path), 1)
+        rows = enumerate(score_reading.read_labels(path), 1)
         found = ((row.get("lang", ""), f"{path}, row {n},", row) for n, row in rows if "id" in row)
 
     sources: dict[tuple[str, str], str] = {}
