@@ -60,7 +60,7 @@ def run(name: str, data: Path, work: Path, resources: Resources) -> None:
             cross_validate_peer(contest.peer_name, contest.peer_blocks, lang, own, contest.design)
             for lang, own in labelled.sets.items()
         ]
-    compare_with_best(results)
+    compare_with_best(results, contest.design)
     report.save(results, work / f"accuracy-{name}.json")
     design = contest.design
     report.table(
@@ -83,11 +83,11 @@ def run(name: str, data: Path, work: Path, resources: Resources) -> None:
 
 def _row(result: Result, names: Sequence[str]) -> list[str]:
     found = [result.measures.get(name) for name in names]
-    p = result.measures[names[-1]].p
+    last = result.measures[names[-1]]
     return [
         result.lang,
         result.system,
         *(f"{own.mean:.4f} ± {own.deviation:.3f}" if own else "-" for own in found),
-        "best" if p is None else f"{p:.4f}",
+        "best" if last.best else "-" if last.p is None else f"{last.p:.4f}",
         " / ".join(f"{error:.3f}" for error in result.calibration_error.values()) or "-",
     ]

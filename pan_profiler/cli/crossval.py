@@ -113,7 +113,7 @@ def _print(experiment: "Experiment") -> None:
         for result in results:
             for name, own in result.measures.items():
                 deviation = "-" if own.deviation is None else f"{own.deviation:.4f}"
-                p = "-" if own.p is None else f"{own.p:.4f}"
+                p = "best" if own.best else "-" if own.p is None else f"{own.p:.4f}"
                 rows.append([result.system, name, f"{own.mean:.4f}", deviation, p])
             for name, error in result.calibration_error.items():
                 rows.append([result.system, f"{name} calibration error", f"{error:.4f}", "-", "-"])

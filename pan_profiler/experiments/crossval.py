@@ -28,6 +28,15 @@ logger = logging.getLogger(__name__)
 _SMALL_WORK = 2_000
 """Authors fitted, summed over folds, below which starting processes costs more than it saves."""
 
+_TEST = (
+    "p is from a paired t-test, corrected for the training authors that folds share (Nadeau and "
+    "Bengio, 2003). There is none where the gap to the best is the same in every fold."
+)
+_NO_TEST = (
+    "One split gives no p, since its repeats score the same authors. Use --folds, or write the "
+    "predictions and `compare` them."
+)
+
 
 @dataclass
 class Experiment:
@@ -64,7 +73,9 @@ def cross_validate(
     experiment = Experiment(design, resources.seed, failures=labelled.failures)
     for lang, data in labelled.sets.items():
         experiment.results += _run_language(lang, data, systems, design, resources, scheduler)
-    compare_with_best(experiment.results)
+    compare_with_best(experiment.results, design)
+    if len(systems) > 1:
+        experiment.notes.append(_NO_TEST if design.test_share else _TEST)
     if any(recipe.embedding_key for recipe in systems.values()):
         experiment.notes.append(
             f"The embeddings come from {resources.embeddings.name}."

@@ -9,8 +9,10 @@ import numpy as np
 from pan_profiler.arrays import Array
 from pan_profiler.corpus.editions import RMSE
 from pan_profiler.data import Label, Trait
+from pan_profiler.experiments.design import Design
 from pan_profiler.methods.base import Scores
 from pan_profiler.scoring.measures import Outcomes, calibration_error
+from pan_profiler.scoring.significance import corrected_t_test
 
 
 @dataclass
@@ -19,7 +21,8 @@ class Summary:
     deviation: float | None
     runs: list[float | None]
     p: float | None = None
-    """Of a paired t-test against the best system. None for the best itself."""
+    """Of the corrected t-test against the best system. None for that one, and where undefined."""
+    best: bool = False
 
 
 @dataclass
@@ -91,28 +94,27 @@ def summarise(
     return result
 
 
-def compare_with_best(results: Sequence[Result]) -> None:
-    """Fill in `p`, among the systems of each language and training ratio."""
+def compare_with_best(results: Sequence[Result], design: Design) -> None:
+    """Fill in `best` and `p`, among the systems of each language and training ratio.
+
+    A fixed split gets no `p`. Its repeats score the same authors, so their spread says nothing of
+    how the systems would differ on others.
+    """
     for _, group in groupby(sorted(results, key=_setting), _setting):
         rivals = list(group)
         for name in rivals[0].measures:
-            summaries = [result.measures[name] for result in rivals]
+            summaries = [result.measures[name] for result in rivals if name in result.measures]
             best = (min if name in rivals[0].errors else max)(summaries, key=lambda s: s.mean)
             for summary in summaries:
-                if summary is not best:
-                    summary.p = _paired_p(summary.runs, best.runs)
+                summary.best = summary is best
+                if not summary.best and not design.test_share:
+                    gaps = [
+                        run - best_run
+                        for run, best_run in zip(summary.runs, best.runs, strict=True)
+                        if run is not None and best_run is not None
+                    ]
+                    summary.p = corrected_t_test(gaps, design.folds)
 
 
 def _setting(result: Result) -> tuple[str, float]:
     return result.lang, result.train_ratio
-
-
-def _paired_p(first: Sequence[float | None], second: Sequence[float | None]) -> float | None:
-    from scipy import stats
-
-    gaps = [a - b for a, b in zip(first, second, strict=True) if a is not None and b is not None]
-    if len(gaps) < 2:
-        return None
-    if np.ptp(gaps) < 1e-12:
-        return float(abs(gaps[0]) < 1e-12)
-    return float(stats.ttest_1samp(gaps, 0).pvalue)

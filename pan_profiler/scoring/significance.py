@@ -1,6 +1,6 @@
 """Bootstrap intervals and approximate randomisation, over authors."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,6 +66,21 @@ def compare(
         }
         for lang, own in measures(actual).items()
     }
+
+
+def corrected_t_test(gaps: Sequence[float], folds: int) -> float | None:
+    """The two-sided p that two systems are equally good, from their gap in each fold.
+
+    Folds share training authors, so the gaps vary less than independent ones would. Nadeau and
+    Bengio (2003) add the ratio of test to training authors to the usual `1 / len(gaps)`. Gaps
+    that do not vary give no estimate of the variance, and so no p.
+    """
+    from scipy import stats
+
+    if len(gaps) < 2 or np.ptp(gaps) < _TIE:
+        return None
+    variance = np.var(gaps, ddof=1) * (1 / len(gaps) + 1 / (folds - 1))
+    return float(2 * stats.t.sf(abs(np.mean(gaps)) / np.sqrt(variance), len(gaps) - 1))
 
 
 def _difference(pair: Array, resampled: Array, shuffled: Array) -> Difference:

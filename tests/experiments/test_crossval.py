@@ -8,6 +8,7 @@ from benchmarks import peer, peer_folds
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.experiments.crossval import opened
 from pan_profiler.experiments.design import Design
+from pan_profiler.scoring.significance import corrected_t_test
 from tests import invented
 from tests.helpers import run, run_json
 
@@ -26,10 +27,23 @@ def test_methods_are_paired_on_the_same_folds(log):
     assert chance["gender"]["deviation"] == pytest.approx(np.std(chance["gender"]["runs"], ddof=1))
     for name in ("gender", "team macro-F", "RMSE"):
         assert best[name]["p"] is None
-        assert chance[name]["p"] == pytest.approx(
-            stats.ttest_rel(best[name]["runs"], chance[name]["runs"]).pvalue
-        )
+        assert (best[name]["best"], chance[name]["best"]) == (True, False)
+        plain = stats.ttest_rel(best[name]["runs"], chance[name]["runs"]).statistic
+        corrected = abs(plain) * np.sqrt((1 / 6) / (1 / 6 + 1 / 2))
+        assert chance[name]["p"] == pytest.approx(2 * stats.t.sf(corrected, 5))
     assert found["results"][0]["confusion"]["gender"]["male"] == {"female": 0, "male": 36}
+
+
+@pytest.mark.parametrize("gaps", [[0.1] * 5, [0.3 - 0.2, 0.2 - 0.1], [0, 0, 0], [0.1], []])
+def test_gaps_that_do_not_vary_give_no_p(gaps):
+    assert corrected_t_test(gaps, folds=5) is None
+
+
+def test_repeats_of_one_split_give_no_p(log):
+    methods = ("--method", "lr", "--method", "random")
+    experiment = run_json("crossval", "-i", log, *methods, "--split", 0.3, "--repeats", 3)
+    assert {s["p"] for r in experiment["results"] for s in r["measures"].values()} == {None}
+    assert "gives no p" in experiment["notes"][0]
 
 
 @pytest.mark.parametrize("method", ["stack", "hura"])
