@@ -13,6 +13,16 @@ class ModelError(ProfilerError):
     """A model or embeddings file is missing, damaged or not fit for the request."""
 
 
+class DamagedFileError(ModelError):
+    """A file of a model is not as it was saved."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} is damaged: missing, changed, cut short, or a Git LFS pointer. Copy "
+            "the model again, or run `git lfs pull`."
+        )
+
+
 class TrainingError(ProfilerError):
     """Training cannot give a model from this data with these settings."""
 

@@ -11,8 +11,8 @@ from pan_profiler.cli.command import Command
 @click.option("--settings", is_flag=True, help="Also list each method's settings.")
 def info(model: Path | None, settings: bool) -> None:
     """Describe a model folder, or the bundled one."""
+    from pan_profiler.array_files import load_arrays
     from pan_profiler.model.manifest import FORMAT_VERSION, bundled_folder, read_manifest
-    from pan_profiler.model.weights import load_arrays
 
     folder = model or bundled_folder()
     entries = read_manifest(folder)

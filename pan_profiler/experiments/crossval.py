@@ -13,12 +13,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from pan_profiler import progress
+from pan_profiler.array_files import save_arrays
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.experiments.design import Design, Split
 from pan_profiler.experiments.fold import Fold, code_digest, read_result, run_fold
 from pan_profiler.experiments.results import Result, compare_with_best, summarise
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.model.weights import save_arrays
 from pan_profiler.runs.cluster import run_tasks
 from pan_profiler.training.labelled import Labelled, open_labelled
 from pan_profiler.training.recipe import Recipe, Resources, embeddings_for, require_usable

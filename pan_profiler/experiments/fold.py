@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pan_profiler.array_files import load_arrays, save_arrays
 from pan_profiler.data import Trait
 from pan_profiler.errors import TrainingError
 from pan_profiler.experiments.design import Split
 from pan_profiler.methods.base import Scores
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.model.weights import load_arrays, save_arrays
 from pan_profiler.training.recipe import Recipe, Resources, fit
 
 if TYPE_CHECKING:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -33,6 +34,8 @@ class Context:
     device: str = "cpu"
     threads: int = 1
     seed: int = 0
+    cache: Path | None = None
+    """A folder for what is costly to compute and may serve a later fit."""
 
 
 @dataclass

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class TrainingSet(Sequence[Texts]):
+    """Authors' texts, with their labels as numbers."""
+
     source: Sequence[Texts]
     rows: Array
     """Which of the source's authors are in this set."""
@@ -24,7 +26,22 @@ class TrainingSet(Sequence[Texts]):
     targets: Array
     """(authors, traits): a class's index or a number, and NaN where the label is missing."""
     scratch: Path
+    """A folder for a method's working files, which is removed after training."""
+    weights: Array = field(default_factory=lambda: np.empty(0))
+    """(authors, traits): how much each label counts. By default, all count one."""
+    corpus: Array = field(default_factory=lambda: np.empty(0))
+    """(authors,): the index of each author's corpus, where several are trained on together."""
+    ids: Array = field(default_factory=lambda: np.empty(0))
+    """(authors,): for reports. No method reads them."""
     encodings: dict[Any, "Encoded"] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        if not len(self.weights):
+            object.__setattr__(self, "weights", np.ones(self.targets.shape))
+        if not len(self.corpus):
+            object.__setattr__(self, "corpus", np.zeros(len(self), dtype=np.intp))
+        if not len(self.ids):
+            object.__setattr__(self, "ids", self.rows.astype(str))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -39,7 +56,9 @@ class TrainingSet(Sequence[Texts]):
         return {**vars(self), "encodings": {}}
 
     def subset(self, indices: Array) -> "TrainingSet":
-        return replace(self, rows=self.rows[indices], targets=self.targets[indices])
+        """Some of the authors, by their places in this set."""
+        by_author = ("rows", "targets", "weights", "corpus", "ids")
+        return replace(self, **{name: getattr(self, name)[indices] for name in by_author})
 
     def labelled(self, trait: int) -> tuple[Array, Array]:
         """The authors who have a label for a trait, and those labels."""

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from pan_profiler.array_files import load_arrays
 from pan_profiler.data import Author, Prediction, Texts, Trait
 from pan_profiler.errors import UsageError
 from pan_profiler.methods import method_class
 from pan_profiler.methods.base import Context, Method, Scores
 from pan_profiler.model.manifest import MANIFEST, Entry, damaged
-from pan_profiler.model.weights import load_arrays
 from pan_profiler.settings import changed
 
 

@@ -1,57 +1,35 @@
-"""Arrays in safetensors files: named for their content, and memory-mapped when read."""
+"""Weight files, each named for a digest of its content."""
 
-import errno
 import hashlib
-import json
 import mmap
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
-
+from pan_profiler.array_files import arrays_in, map_file, save_arrays
 from pan_profiler.arrays import Array
-from pan_profiler.model.manifest import damaged
-from pan_profiler.system import replacing
+from pan_profiler.errors import DamagedFileError
 
-_DTYPES = {
-    "F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "I8": "i1", "U8": "u1",
-}  # fmt: skip
-
-
-def save_arrays(arrays: Mapping[str, Array], path: Path) -> None:
-    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    with replacing(path) as temporary:
-        try:
-            save_file(contiguous, temporary)
-        except SafetensorError as error:
-            raise OSError(errno.EIO, str(error)) from error
+_DIGEST_DIGITS = 16
+"""Hexadecimal digits of SHA-256 in a name. They guard against accidents, not against forgery."""
 
 
 def store_arrays(arrays: Mapping[str, Array], folder: Path, lang: str, kind: str) -> str:
-    """Save under a name that holds the content's digest, and return that name."""
+    """Save arrays in a model folder, and return the name that the manifest knows them by."""
     (folder / lang).mkdir(parents=True, exist_ok=True)
     save_arrays(arrays, draft := folder / lang / kind)
-    with draft.open("rb") as file:
-        name = f"{lang}/{kind}-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}.safetensors"
+    with map_file(draft) as content:
+        name = f"{lang}/{kind}-{digest_of(content)}.safetensors"
     draft.replace(folder / name)
     return name
 
 
-def load_arrays(path: Path) -> dict[str, Array]:
-    """The library checks the file. It would copy each array, so the mapping is done here."""
-    try:
-        with safe_open(path, "numpy"), path.open("rb") as file:
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    except (SafetensorError, FileNotFoundError) as error:
-        raise damaged(path) from error
-    start = 8 + int.from_bytes(data[:8], "little")
-    header = json.loads(data[8:start])
-    header.pop("__metadata__", None)
-    return {
-        name: np.ndarray(
-            spec["shape"], _DTYPES[spec["dtype"]], data, start + spec["data_offsets"][0]
-        )
-        for name, spec in header.items()
-    }
+def checked_arrays(content: mmap.mmap, path: Path) -> dict[str, Array]:
+    """The arrays of a mapped weight file, if its content still has the digest in its name."""
+    if not path.stem.endswith(digest_of(content)):
+        raise DamagedFileError(path)
+    return arrays_in(content, path)
+
+
+def digest_of(content: bytes | mmap.mmap) -> str:
+    """The short digest by which a model notices that it has been changed."""
+    return hashlib.sha256(content).hexdigest()[:_DIGEST_DIGITS]

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -128,7 +128,7 @@ def _join(
     authors: Authors, file: TruthFile, traits: Sequence[Trait], scratch: Path, failures: list[str]
 ) -> TrainingSet:
     """Unlabelled authors are left out even of the embeddings: they may be the ones to predict."""
-    rows, labels, empty, cut, unlabelled = [], [], [], [], 0
+    rows, ids, labels, empty, cut, unlabelled = [], [], [], [], [], 0
     for row, id_ in enumerate(progress.track(authors.ids(), "Reading authors", len(authors))):
         own = file.labels.get(id_, {})
         if not any(trait.name in own for trait in traits):
@@ -142,6 +142,7 @@ def _join(
             continue
         if author.texts:
             rows.append(row)
+            ids.append(id_)
             labels.append(own)
         else:
             empty.append(id_)
@@ -156,6 +157,7 @@ def _join(
         logger.warning("%s: only their latest texts are read of: %s.", authors.lang, some(cut))
     try:
         source = LazyTexts(authors.select(rows))
-        return make_training_set(source, range(len(rows)), labels, traits, scratch)
+        data = make_training_set(source, range(len(rows)), labels, traits, scratch)
+        return replace(data, ids=np.array(ids, dtype=object))
     except TrainingError as error:
         raise TrainingError(f"{file.path}: {error}") from error

@@ -99,6 +99,6 @@ def embeddings_for(recipe: Recipe, data: TrainingSet, resources: Resources) -> "
 def fit(
     recipe: Recipe, data: TrainingSet, embeddings: "Embeddings | None", resources: Resources
 ) -> Predictor:
-    context = Context(embeddings, resources.device, resources.jobs, resources.seed)
+    context = Context(embeddings, resources.device, resources.jobs, resources.seed, resources.cache)
     method = method_class(recipe.method).fit(recipe.config, data, context)
     return Predictor(method, [data.prior(i).tolist() for i in range(len(data.traits))])

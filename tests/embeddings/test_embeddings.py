@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 import pan_profiler
+from pan_profiler.array_files import load_arrays
 from pan_profiler.embeddings.files import read_embeddings
 from pan_profiler.embeddings.subwords import subword_buckets
 from pan_profiler.embeddings.vectors import Embeddings
 from pan_profiler.errors import ModelError
 from pan_profiler.model.manifest import bundled_folder, read_manifest
-from pan_profiler.model.weights import load_arrays
 from tests import invented
 from tests.helpers import run
 
