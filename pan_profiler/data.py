@@ -20,10 +20,12 @@ class Author:
     lang: str
     texts: Texts
     genre: str = ""
-    has_twin: bool = False
+    has_case_twin: bool = False
     """Another author's id differs from this one only in letter case."""
     was_cut: bool = False
     """Older texts were left out, to stay within the limits."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The author's value in each column of the input that was asked for, or "" if it has none."""
 
 
 @dataclass(frozen=True)

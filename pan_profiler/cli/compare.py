@@ -5,6 +5,7 @@ import click
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command
 from pan_profiler.cli.printing import print_json, print_table
+from pan_profiler.cli.reading import reading
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.output.prototext import four_decimals
 
@@ -14,7 +15,7 @@ from pan_profiler.output.prototext import four_decimals
 @click.argument("run_b", type=shared.PATH)
 @shared.truth
 @shared.as_json
-@shared.reading
+@reading
 def compare(run_a: Path, run_b: Path, truth: Path, as_json: bool, options: ReadOptions) -> None:
     """Test whether two runs really differ."""
     from pan_profiler.scoring import evaluation

@@ -9,6 +9,7 @@ import click
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
 from pan_profiler.cli.printing import print_confusion, print_json, print_table
+from pan_profiler.cli.reading import reading
 from pan_profiler.corpus.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ logger = logging.getLogger(__name__)
 @shared.as_json
 @shared.hardware
 @shared.scheduler
-@shared.reading
+@reading
 def crossval(
     corpus: Path,
     methods: tuple[str, ...],

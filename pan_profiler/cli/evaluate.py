@@ -5,6 +5,7 @@ import click
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command
 from pan_profiler.cli.printing import print_confusion, print_json, print_table
+from pan_profiler.cli.reading import reading
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.output.prototext import four_decimals, write_prototext
 
@@ -22,7 +23,7 @@ from pan_profiler.output.prototext import four_decimals, write_prototext
 @click.option("-o", "--output", type=shared.PATH, help="The folder for evaluation.prototext.")
 @click.option("--report", type=shared.PAGE, help="An HTML page with intervals and breakdowns.")
 @shared.as_json
-@shared.reading
+@reading
 def evaluate(
     run: Path,
     truth: Path,

@@ -4,6 +4,7 @@ import click
 
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
+from pan_profiler.cli.reading import reading
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.wording import count
 
@@ -16,7 +17,7 @@ from pan_profiler.wording import count
 @shared.model
 @shared.method
 @click.option("--author", "ids", multiple=True, metavar="ID", help="Only this author. Repeatable.")
-@shared.reading
+@reading
 def explain(
     source: Path,
     output: Path,

@@ -1,15 +1,12 @@
 """Options that several commands take."""
 
 from collections.abc import Callable
-from dataclasses import fields
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-from pan_profiler.corpus.editions import EDITIONS
-from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.methods import METHODS, PRESETS
 from pan_profiler.system import available_cores
 from pan_profiler.text.tokenizers import TOKENIZERS
@@ -59,27 +56,6 @@ def _model_or_bundled(ctx: click.Context, param: click.Parameter, value: str | N
     from pan_profiler.model.manifest import bundled_folder
 
     return Path(value) if value and value.lower() != "none" else bundled_folder()
-
-
-def reading(callback: Callback) -> Callback:
-    """Adds the options for reading a corpus, and passes them as one argument, `options`."""
-
-    @wraps(callback)
-    def collected(**arguments: Any) -> None:
-        options = ReadOptions(**{f.name: arguments.pop(f.name) for f in fields(ReadOptions)})
-        callback(options=options, **arguments)
-
-    years = click.IntRange(min(EDITIONS), max(EDITIONS))
-    column = "by its name or its number from 1"
-    return _together(
-        click.option("--lang", metavar="CODE", help="Only this language; or a log's language."),
-        click.option("--edition", type=years, metavar="YEAR", help="PAN's edition of this year."),
-        click.option("--encoding", default="utf-8", show_default=True, help="Of logs and truth."),
-        click.option("--user-column", metavar="COLUMN", help=f"A log's users, {column}."),
-        click.option("--query-column", metavar="COLUMN", help=f"A log's queries, {column}."),
-        click.option("--time-column", metavar="COLUMN", help=f"A log's times, {column}."),
-        click.option("--time-format", metavar="FORMAT", help="A log's times, as '%d/%m/%Y %H:%M'."),
-    )(collected)
 
 
 def training(callback: Callback) -> Callback:

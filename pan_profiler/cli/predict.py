@@ -5,6 +5,7 @@ import click
 
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
+from pan_profiler.cli.reading import reading
 from pan_profiler.wording import count
 
 
@@ -25,7 +26,7 @@ from pan_profiler.wording import count
 @click.option("--resume", is_flag=True, help="Finish an interrupted run.")
 @shared.hardware
 @shared.scheduler
-@shared.reading
+@reading
 def predict(output: Path | None, scores: Path | None, **arguments: Any) -> None:
     """Predict every author's traits."""
     from pan_profiler.runs import prediction

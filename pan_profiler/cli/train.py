@@ -5,6 +5,7 @@ import click
 
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
+from pan_profiler.cli.reading import reading
 from pan_profiler.corpus.options import ReadOptions
 
 
@@ -15,7 +16,7 @@ from pan_profiler.corpus.options import ReadOptions
 )
 @click.option("--cache", type=shared.PATH, help="Keep trained embeddings here, and reuse them.")
 @shared.hardware
-@shared.reading
+@reading
 def train(
     corpus: Path,
     output: Path,

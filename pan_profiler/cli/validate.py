@@ -5,6 +5,7 @@ import click
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import FAILED, Command
 from pan_profiler.cli.printing import print_json
+from pan_profiler.cli.reading import reading
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.wording import count
 
@@ -16,7 +17,7 @@ from pan_profiler.wording import count
 @click.option("--predictions", type=shared.PATH, help="A run on it, to check as well.")
 @shared.truth_elsewhere
 @shared.as_json
-@shared.reading
+@reading
 def validate(
     corpus: Path, predictions: Path | None, truth: Path | None, as_json: bool, options: ReadOptions
 ) -> None:

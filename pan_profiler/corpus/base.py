@@ -21,6 +21,12 @@ class Source:
     """A folder for working files. Authors can be read for as long as it exists."""
     truth: Path | None = None
     """A truth file that the user named. If it lies among the texts, it is not read as one."""
+    columns: Sequence[str] = ()
+    """Columns to carry with each author. They arrive in `Author.columns`, under these names."""
+    traits: Sequence[str] = ()
+    """Columns that may hold labels. Those that the input has arrive through `Corpus.labels`."""
+    languages: Collection[str] = ()
+    """The model's languages. If there are several, a table's `lang` column chooses among them."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,12 @@ class Corpus:
     """Warnings about what reading left out, such as a log's empty and repeated rows."""
     folders: Mapping[str, Path] = field(default_factory=dict)
     """Where each language's files lie."""
+    columns: Collection[str] = ()
+    """Those of `Source.columns` that the authors carry."""
+    summary: str = ""
+    """One line that says what was read, where the format had to choose. Otherwise empty."""
+    edition: int | str | None = None
+    """The key of the edition, if the files alone settle it."""
 
 
 class Format(ABC):

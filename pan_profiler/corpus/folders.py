@@ -29,6 +29,11 @@ def listing(folder: Path) -> tuple[list[str], list[str]]:
     return sorted(files), sorted(subfolders)
 
 
+def is_litter(name: str) -> bool:
+    """Whether a file or folder of this name is never data, such as a README or a hidden file."""
+    return bool(_LITTER.fullmatch(name))
+
+
 def is_xml(name: str) -> bool:
     return name[-4:].lower() == ".xml"
 

@@ -25,7 +25,12 @@ def open_corpus(source: Source) -> Corpus:
         raise InputError(f"{path} is an archive or a workbook. Unpack it, or save it as CSV.")
     for input_format in FORMATS.values():
         if input_format.recognises(source):
-            return input_format.open(source)
+            corpus = input_format.open(source)
+            if absent := [name for name in source.columns if name not in corpus.columns]:
+                raise InputError(
+                    f"{path} has no column {absent[0]!r}: a {corpus.layout} has no columns."
+                )
+            return corpus
     subfolders = folders.listing(path)[1]
     hint = f" Give one of its folders: {', '.join(subfolders[:8])}." if subfolders else ""
     raise InputError(f"{path} holds no authors: no XML files, <lang>/ folders or query logs.{hint}")

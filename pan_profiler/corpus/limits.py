@@ -13,6 +13,13 @@ LINE_CHARACTERS = 16_000_000
 XML_DEPTH = 64
 XML_TAGS = 1_000_000
 
+ARCHIVE_BYTES = 64 * 2**30
+ARCHIVE_FILES = 2_000_000
+# Text packs to about a fifth of its size, and a zip bomb to a thousandth. A small archive does no
+# harm at any ratio.
+ARCHIVE_RATIO = 200
+ARCHIVE_BYTES_AT_ANY_RATIO = 256 * 2**20
+
 AUTHOR_TEXTS = 10_000
 AUTHOR_CHARACTERS = 2_000_000
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from pan_profiler.data import Genre
 from pan_profiler.errors import UsageError
 
 LANGUAGE_CODE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8})?")
@@ -19,6 +20,8 @@ class ReadOptions:
     query_column: str | None = None
     time_column: str | None = None
     time_format: str | None = None
+    genre: Genre | None = None
+    keep_retweets: bool = False
 
     def __post_init__(self) -> None:
         if self.lang is not None:

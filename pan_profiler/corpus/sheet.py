@@ -20,3 +20,5 @@ class Sheet:
     rows: Sequence[Row]
     names: Sequence[str] | None = None
     """PAN's files have no header: the edition names their fields."""
+    unread_columns: Sequence[str] = ()
+    """The table's other columns, if only some were asked for."""

@@ -16,7 +16,7 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNOREC
 def file_name(author: Author) -> str:
     """`<id>.xml` if that is safe on any system, or else a safe part of the id and its hash."""
     if _PLAIN_NAME.fullmatch(author.id) and not (
-        author.has_twin or _WINDOWS_DEVICE.fullmatch(author.id)
+        author.has_case_twin or _WINDOWS_DEVICE.fullmatch(author.id)
     ):
         return f"{author.id}.xml"
     digest = hashlib.sha256(author.id.encode(errors="surrogateescape")).hexdigest()[:16]

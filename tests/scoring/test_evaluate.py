@@ -148,7 +148,7 @@ def test_predictions_survive_the_round_trip(tmp_path_factory, authors):
         labels = {"gender": "male" if is_male else "female"} | {
             t.name: tenths / 10 for t in edition.traits[2:]
         }
-        author = Author(id_, "nl", [], has_twin=id_.lower() in seen)
+        author = Author(id_, "nl", [], has_case_twin=id_.lower() in seen)
         seen.add(id_.lower())
         write(folder / "run" / file_name(author), to_xml(Prediction(id_, "nl", labels), edition))
         lines.append(":::".join([id_, "FM"[is_male], "XX-XX", *[str(tenths / 10)] * 5]))

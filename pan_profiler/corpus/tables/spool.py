@@ -52,9 +52,11 @@ class SpooledUsers(Authors):
         return replace(self, rows=[self.rows[index] for index in indices])
 
     def read(self, index: int) -> Author:
-        id_, queries, has_twin, was_cut = self._record(self.rows[index])
+        id_, queries, has_case_twin, was_cut = self._record(self.rows[index])
         texts, cut_here = limits.latest(queries, f"User {id_!r}")
-        return Author(id_, self.lang, texts, has_twin=has_twin, was_cut=was_cut or cut_here)
+        return Author(
+            id_, self.lang, texts, has_case_twin=has_case_twin, was_cut=was_cut or cut_here
+        )
 
     def _record(self, row: int) -> Any:
         offset, size = _ENTRY.unpack(self._bytes(_INDEX, row * _ENTRY.size, _ENTRY.size))
