@@ -1,11 +1,14 @@
 """PAN's author profiling tasks, a row each. Reading, writing and scoring all consult this table."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from pan_profiler.data import Trait
 from pan_profiler.errors import UsageError
+
+EditionKey = int | str
+"""A year, or a name such as `celebrity-2019`."""
 
 JOINT, RMSE, GLOBAL, MEAN = "joint", "RMSE", "GLOBAL", "mean accuracy"
 
@@ -17,8 +20,45 @@ LANGUAGE_NAMES = {
 
 
 @dataclass(frozen=True)
+class F1Rule:
+    """How a task that ranks by F1 computes it."""
+
+    traits: Mapping[str, str]
+    """The trait that each official key scores."""
+    average: Literal["macro", "of means"] = "macro"
+    """`macro` is the mean F1 of the classes that are true or predicted. `of means` is the
+    harmonic mean of the true classes' mean precision and mean recall."""
+    scale: int = 1
+    overall: str | None = None
+    """The key of the harmonic mean over the traits."""
+    window: Callable[[float], tuple[float, float]] | None = None
+    """For a number, the least and the greatest prediction that count as a hit on a true value."""
+    skips_unpredicted: bool = False
+    """An author with no prediction is left out of the score, and does not count as wrong."""
+
+
+@dataclass(frozen=True)
+class JsonLines:
+    """A task whose input, truth and run are each one JSON Lines file."""
+
+    inputs: tuple[str, ...]
+    truths: tuple[str, ...]
+    """The truth that goes with each of `inputs`."""
+    run: str
+    id_field: str
+    id_type: type[int] | type[str]
+    text_field: str
+    repeated_id: Literal["first", "last"]
+    """Which of two lines with one id the evaluator takes."""
+    crashes_on: Literal["unknown id", "missing id"]
+    probability_field: str | None = None
+
+
+@dataclass(frozen=True)
 class Edition:
-    year: int
+    """One task. Subtasks share a key, and their classes tell them apart."""
+
+    key: EditionKey
     languages: tuple[str, ...]
     """In the order of the official evaluator's output."""
     traits: tuple[Trait, ...]
@@ -32,8 +72,13 @@ class Edition:
     judged: Mapping[str, str] = field(default_factory=dict)
     """Attributes that the evaluator scores against a trait of another name."""
     ranking: str = JOINT
+    """The measure that ranks the entrants."""
     ranks_all_languages: bool = False
     """A language that was not entered counts as zero."""
+    f1: F1Rule | None = None
+    """Present if the task ranks by F1. A model then decides for that measure."""
+    json_lines: JsonLines | None = None
+    """Absent if the task has an XML file for each author."""
     folders: Literal["flat", "either", "languages", "always"] = "either"
     """`flat` and `always` fix the output's layout. The other two mirror the input's, and
     `languages` adds that the official evaluator finds a run only in `<lang>/` folders."""
@@ -41,10 +86,20 @@ class Edition:
     open_classes: bool = False
     """The last trait may have classes that the task did not."""
     default_genre: str = ""
-    signs: tuple[str, ...] = ()
+    hints: tuple[str, ...] = ()
     """A genre, language or root attribute that tells this edition from one with the same truth."""
     official: bool = True
     """A public evaluator confirms `keys`."""
+
+    @property
+    def year(self) -> int:
+        """The year in which the task ran."""
+        return int(str(self.key)[-4:])
+
+    @property
+    def run_file(self) -> str | None:
+        """The name of the one file that holds a run, or None if each author gets an XML file."""
+        return self.json_lines.run if self.json_lines else None
 
 
 _GENDER = Trait("gender", ("female", "male"))
@@ -61,7 +116,7 @@ _VARIETY = Trait(
 )  # fmt: skip
 _SPREADER = Trait("type", ("0", "1"))
 
-_TABLE = (
+ROWS = (
     Edition(
         2013, ("en", "es"), (_GENDER, Trait("age_group", ("10s", "20s", "30s"))),
         attributes=("lang", "age_group", "gender"),
@@ -88,7 +143,7 @@ _TABLE = (
         2016, ("en", "es", "nl"), (_GENDER, _AGE),
         attributes=("type", "lang", "age_group", "gender"),
         keys=("lang", "gender", "age", "both"),
-        sources={"type": "genre"}, html=True, default_genre="twitter", signs=("twitter", "nl"),
+        sources={"type": "genre"}, html=True, default_genre="twitter", hints=("twitter", "nl"),
     ),
     Edition(
         2017, ("es", "en", "pt", "ar"), (_GENDER, _VARIETY),
@@ -119,7 +174,7 @@ _TABLE = (
     Edition(
         2021, ("es", "en"), (_SPREADER,),
         attributes=("lang", "type"), keys=("lang", "type"),
-        ranking="type", folders="languages", signs=("class",),
+        ranking="type", folders="languages", hints=("class",),
     ),
     Edition(
         2022, ("en",), (Trait("type", ("I", "NI")),),
@@ -128,13 +183,34 @@ _TABLE = (
     ),
 )  # fmt: skip
 
-EDITIONS = {edition.year: edition for edition in _TABLE}
+EDITIONS = {edition.year: edition for edition in ROWS}
+KEYS = tuple(dict.fromkeys(edition.key for edition in ROWS))
 
 PLACEHOLDERS = {"age_group": "XX-XX"}
 """What PAN writes for a trait that a language's task leaves out."""
 
 
-def edition_of(year: int | None) -> Edition | None:
-    if year is not None and year not in EDITIONS:
-        raise UsageError(f"There is no edition {year}: give {min(EDITIONS)} to {max(EDITIONS)}.")
-    return None if year is None else EDITIONS[year]
+def parse_edition(text: EditionKey) -> EditionKey:
+    """The key that a year or a name stands for, or a `UsageError` that lists the keys."""
+    for key in KEYS:
+        if str(key) == str(text).strip().lower():
+            return key
+    raise UsageError(f"There is no edition {text}: give one of {', '.join(map(str, KEYS))}.")
+
+
+def subtasks_of(key: EditionKey) -> list[Edition]:
+    """The rows that share a key. Most keys have one."""
+    return [edition for edition in ROWS if edition.key == parse_edition(key)]
+
+
+def edition_of(key: EditionKey | None, traits: Iterable[Trait] = ()) -> Edition | None:
+    """The row of `key`. Of several subtasks, it is the one with most of the classes of `traits`."""
+    if key is None:
+        return None
+    classes = {name for trait in traits for name in trait.classes}
+    return max(subtasks_of(key), key=lambda edition: shared_classes(edition, classes))
+
+
+def shared_classes(edition: Edition, labels: Collection[str]) -> int:
+    """How many of the edition's classes are among `labels`."""
+    return sum(name in labels for trait in edition.traits for name in trait.classes)

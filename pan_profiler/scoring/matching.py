@@ -19,6 +19,7 @@ class Match:
     outcomes: dict[str, Outcomes] = field(default_factory=dict)
     predicted: dict[str, int] = field(default_factory=dict)
     files: dict[str, TruthFile] = field(default_factory=dict)
+    attributes: dict[str, Mapping[str, Attributes]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     rejections: list[str] = field(default_factory=list)
     """Why the official evaluator would crash on this run, or give it no score."""
@@ -39,6 +40,7 @@ def match(run: Run, truth: Truth, rivals: Sequence[Run] = ()) -> Match:
             predictions = {id_: own for s in sources for id_, own in run.predictions[s].items()}
             used |= set(sources)
             found.files[name] = file
+            found.attributes[name] = predictions
             found.predicted[name] = len(predictions.keys() & file.labels.keys())
             found.outcomes[name] = _outcomes(file, predictions, edition, run.is_table)
             found.warnings += [f"{name}: {text}" for text in _surprises(file, predictions)]

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pan_profiler.corpus import folders
@@ -12,6 +12,7 @@ from pan_profiler.corpus.options import LANGUAGE_CODE, ReadOptions
 from pan_profiler.corpus.pan import files as pan
 from pan_profiler.corpus.sheet import Row, Sheet
 from pan_profiler.corpus.tables import logs
+from pan_profiler.corpus.trait_specs import trait_columns, trait_name
 from pan_profiler.corpus.truth import truth_file
 from pan_profiler.corpus.truth.truth_file import TruthFile
 from pan_profiler.data import UNDETERMINED
@@ -37,7 +38,9 @@ class Truth:
         return self.files.get(lang) or self.files.get(UNDETERMINED)
 
 
-def read_truth(path: Path, options: ReadOptions, signs: Collection[str] = ()) -> Truth:
+def read_truth(
+    path: Path, options: ReadOptions, signs: Collection[str] = (), traits: Collection[str] = ()
+) -> Truth:
     """`path` is a truth file or a corpus.
 
     `signs` are what the corpus or run shows of its edition.
@@ -52,7 +55,7 @@ def read_truth(path: Path, options: ReadOptions, signs: Collection[str] = ()) ->
         sheets = {lang: truth_file.read_sheet(path, options)}
     else:
         sheets = inline
-    return _interpret(path, sheets, options, signs)
+    return _only(_interpret(path, sheets, options, signs), traits)
 
 
 def _interpret(
@@ -77,21 +80,35 @@ def _interpret(
     return Truth(files, edition)
 
 
-def truth_of(corpus: Corpus, options: ReadOptions, path: Path | None = None) -> Truth:
+def truth_of(
+    corpus: Corpus, options: ReadOptions, path: Path | None = None, traits: Collection[str] = ()
+) -> Truth:
     """The truth at `path`, or else the corpus's own.
 
     That of a single log file may lie beside it.
     """
     hints = corpus.edition_hints()
     if path is not None:
-        return read_truth(path, options, hints)
+        return read_truth(path, options, hints, traits)
     if corpus.path.is_dir():
         sheets = _in_folder(corpus.path, options) or corpus.labels()
     elif not (sheets := corpus.labels()):
         if beside := _first_of(corpus.path.parent, _NAMES):
-            return read_truth(beside, options, hints)
+            return read_truth(beside, options, hints, traits)
         raise NoTruthError(f"{corpus.path} has no labels. Name the truth file with --truth.")
-    return _interpret(corpus.path, sheets, options, hints)
+    return _only(_interpret(corpus.path, sheets, options, hints), traits)
+
+
+def _only(truth: Truth, specs: Collection[str]) -> Truth:
+    if not (names := trait_columns(specs)):
+        return truth
+    files = {
+        lang: replace(
+            file, traits=tuple(t for t in file.traits if t.name in map(trait_name, names))
+        )
+        for lang, file in truth.files.items()
+    }
+    return Truth(files, truth.edition)
 
 
 def _in_folder(folder: Path, options: ReadOptions) -> dict[str, Sheet]:
@@ -155,7 +172,7 @@ def _recognise(sheets: Sequence[Sheet], signs: set[str]) -> Edition | None:
     tied = [EDITIONS[year] for year, value in fits.items() if value == best > 0]
     if len(tied) <= 1:
         return next(iter(tied), None)
-    chosen = max(tied, key=lambda e: (bool(signs & set(e.signs)), e.official, -e.year))
+    chosen = max(tied, key=lambda e: (bool(signs & set(e.hints)), e.official, -e.year))
     logger.warning(
         "This truth fits PAN %s. Taking %d; --edition overrides that.",
         " and ".join(str(edition.year) for edition in tied),
