@@ -19,11 +19,15 @@ _BOOLEANS = {
 def setting(
     default: Value, *, least: float = 0, most: float = math.inf, among: tuple[str, ...] = ()
 ) -> Value:
-    """A field with bounds or choices. A plain numeric field takes any value from zero up."""
+    """A field with bounds or choices.
+
+    A plain numeric field takes any value from zero up, and a plain `str` field takes any text.
+    """
     return field(default=default, metadata={"least": least, "most": most, "among": among})
 
 
 def flatten(config: Any) -> dict[str, Any]:
+    """A config's values by their dotted names."""
     flat: dict[str, Any] = {}
     for item in fields(config):
         value = getattr(config, item.name)
@@ -42,17 +46,21 @@ def changed(config: Config, changes: Mapping[str, object], prefix: str = "") -> 
         if is_dataclass(value):
             updates[item.name] = changed(value, changes, f"{name}.")
         elif name in changes:
-            updates[item.name] = _parse(name, str(changes[name]).strip().lower(), item)
+            updates[item.name] = _parse(name, str(changes[name]).strip(), item)
     return replace(config, **updates)  # type: ignore[type-var]
 
 
 def _parse(name: str, text: str, item: Field[Any]) -> object:
+    among = item.metadata.get("among")
+    if item.type is str and not among:
+        return text
+    text = text.lower()
     if item.type is bool:
         if text not in _BOOLEANS:
             raise UsageError(f"The setting {name} must be true or false, not {text!r}.")
         return _BOOLEANS[text]
-    if item.type is str:
-        if text not in (among := item.metadata["among"]):
+    if among:
+        if text not in among:
             raise UsageError(f"The setting {name} must be one of {', '.join(among)}, not {text!r}.")
         return text
     least, most = item.metadata.get("least", 0), item.metadata.get("most", math.inf)

@@ -3,10 +3,12 @@
 fastText holds the interpreter until it is done and ignores Ctrl-C. A child can be killed.
 """
 
+import hashlib
 import json
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 from pan_profiler import progress
@@ -22,6 +24,12 @@ if sys.platform == "linux":
 import fasttext
 fasttext.train_unsupervised(sys.argv[1], **json.loads(sys.argv[3])).save_model(sys.argv[2])
 """
+
+
+def cache_key(lines_digest: str, arguments: dict[str, float], threads: int) -> str:
+    """A digest of all that decides the vectors. Threads update them in a race, so they count."""
+    causes = [lines_digest, arguments, threads, version("fasttext-community"), _CHILD]
+    return hashlib.sha256(json.dumps(causes).encode()).hexdigest()[:24]
 
 
 def run_fasttext(lines: Path, model: Path, arguments: dict[str, float], threads: int) -> None:

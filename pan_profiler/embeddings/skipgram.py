@@ -1,7 +1,6 @@
 """Train subword embeddings on authors' texts. No label is used."""
 
 import hashlib
-import json
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +10,7 @@ from pathlib import Path
 from pan_profiler import progress
 from pan_profiler.data import Texts
 from pan_profiler.embeddings.config import EmbeddingConfig
-from pan_profiler.embeddings.fasttext_process import run_fasttext
+from pan_profiler.embeddings.fasttext_process import cache_key, run_fasttext
 from pan_profiler.embeddings.files import read_embeddings
 from pan_profiler.embeddings.vectors import LONGEST_WORD, Embeddings
 from pan_profiler.errors import ModelError, TrainingError
@@ -33,7 +32,7 @@ def train_embeddings(
     scratch: Path,
     store: Path,
 ) -> Embeddings:
-    """Train, or reuse what `store` holds for the very same lines and settings."""
+    """Train, or reuse what `store` holds for the very same lines, settings and threads."""
     lines, vocabularies = scratch / "lines.txt", scratch / "vocabularies.txt"
     rng = random.Random(seed)
     tokenize = get_tokenizer(tokenizer)
@@ -48,8 +47,7 @@ def train_embeddings(
     digest = _write_shuffled(all_lines(), lines, rng)
     _require_vocabulary(lines, config.min_count)
     arguments = config.fasttext_arguments()
-    key = hashlib.sha256(json.dumps([digest, arguments]).encode()).hexdigest()[:24]
-    model = store / f"embeddings-{key}.bin"
+    model = store / f"embeddings-{cache_key(digest, arguments, threads)}.bin"
     if not model.exists():
         with replacing(model) as temporary:
             run_fasttext(lines, temporary, arguments, threads)

@@ -71,7 +71,7 @@ def require_usable(recipes: Sequence[Recipe], resources: Resources) -> None:
     if resources.embeddings and not any(recipe.embedding_key for recipe in recipes):
         raise UsageError("This method uses no embeddings. Give --method dan or --method hura.")
     if resources.device == "cuda":
-        from pan_profiler.methods.neural.training_loop import resolve_device
+        from pan_profiler.methods.torch_runtime import resolve_device
 
         resolve_device(resources.device)
 

@@ -113,3 +113,17 @@ def test_bundled_embeddings_place_an_unseen_word_by_its_ngrams():
     vectors = embeddings.vectors(["footballerish", "football", "lipstick"])
     unseen, near, far = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     assert unseen @ near > unseen @ far + 0.2
+
+
+def test_cached_embeddings_are_reused_only_for_the_same_threads_and_fasttext(
+    corpus, tmp_path, monkeypatch
+):
+    def cached_after_training(jobs):
+        small = invented.flags({"embeddings.dim": 8, "embeddings.buckets": 99})
+        options = ["--method", "subword-lr", "--cache", tmp_path / "cache", "--jobs", jobs]
+        run("train", "-i", corpus, "-o", tmp_path / "m", *options, *small)
+        return len(list((tmp_path / "cache").glob("*.bin")))
+
+    assert [cached_after_training(jobs) for jobs in (1, 1, 2)] == [1, 1, 2]
+    monkeypatch.setattr("pan_profiler.embeddings.fasttext_process.version", lambda name: "99")
+    assert cached_after_training(1) == 3

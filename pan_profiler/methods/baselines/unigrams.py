@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
 
 from pan_profiler.arrays import Array
 from pan_profiler.data import Texts, Trait
@@ -28,8 +29,7 @@ class UnigramMethod(TunedMethod[UnigramConfig]):
 
     def learn_features(self, data: TrainingSet) -> Any:
         words, counts = learn_words(data, self.config.tokenizer, self.config.max_words)
-        users = np.bincount(counts.indices, minlength=len(words))
-        idf = np.log((1 + len(data)) / (1 + users)) + 1
+        idf = TfidfTransformer().fit(counts).idf_
         self.arrays |= {"words": pack_words(words), "idf": idf.astype(np.float32)}
         return self._weighted(counts)
 
@@ -42,10 +42,11 @@ class UnigramMethod(TunedMethod[UnigramConfig]):
 
     def _weighted(self, counts: sparse.csr_array) -> sparse.csr_array:
         counts.sort_indices()
-        if self.config.tfidf:
-            counts.data = (1 + np.log(counts.data)) * self.arrays["idf"][counts.indices]
-            counts.data /= np.repeat(np.sqrt(counts.power(2).sum(axis=1)), np.diff(counts.indptr))
-        return counts
+        if not self.config.tfidf:
+            return counts
+        tfidf = TfidfTransformer(sublinear_tf=True)
+        tfidf.idf_ = self.arrays["idf"]
+        return sparse.csr_array(tfidf.transform(counts, copy=False))
 
 
 class Svm(UnigramMethod):

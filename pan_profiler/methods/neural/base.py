@@ -14,7 +14,8 @@ from pan_profiler.arrays import Array
 from pan_profiler.data import Texts
 from pan_profiler.errors import TrainingError
 from pan_profiler.methods.base import Context, Method, Scores, to_scores
-from pan_profiler.methods.neural.training_loop import Inputs, Schedule, resolve_device, train
+from pan_profiler.methods.neural.training_loop import Inputs, Schedule, train
+from pan_profiler.methods.torch_runtime import resolve_device, seeded, using_threads
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.settings import setting
 from pan_profiler.text.tokenizers import TOKENIZERS
@@ -63,8 +64,7 @@ class NeuralMethod(Method[Config]):
         for number, group in enumerate(method.groups):
             traits = [data.traits[i] for i in group]
             rows = _training_and_validation(data, group, config.training.holdout, context.seed)
-            with torch.random.fork_rng():
-                torch.manual_seed(context.seed)
+            with using_threads(context.threads), seeded(context.seed, method.device):
                 network = method.network(method._outputs(group)).to(method.device)
                 rng = np.random.default_rng(context.seed)
                 train(network, inputs, targets[:, group], traits, rows, config.training, rng)
@@ -73,7 +73,7 @@ class NeuralMethod(Method[Config]):
         return method
 
     def scores(self, authors: Sequence[Texts]) -> Scores:
-        with torch.inference_mode():
+        with using_threads(self.context.threads), torch.inference_mode():
             parts = [
                 torch.cat([network(*batch) for network in self.networks], dim=1).cpu().numpy()
                 for batch in self.batches(authors)
@@ -106,7 +106,6 @@ class NeuralMethod(Method[Config]):
 
     @cached_property
     def device(self) -> torch.device:
-        torch.set_num_threads(self.context.threads)
         return resolve_device(self.context.device)
 
     def tensor(self, array: Array) -> torch.Tensor:

@@ -18,6 +18,7 @@ from pan_profiler.methods.neural.layers import (
 from pan_profiler.methods.neural.packing import Packed, Reading
 from pan_profiler.methods.neural.sequence import SequenceConfig, SequenceMethod
 from pan_profiler.methods.neural.training_loop import Schedule
+from pan_profiler.methods.torch_runtime import using_threads
 from pan_profiler.settings import setting
 from pan_profiler.text.tokenizers import get_tokenizer
 
@@ -123,7 +124,7 @@ class Hura(SequenceMethod[HuraConfig]):
         evidence = []
         for network, group in zip(self.networks, self.groups, strict=True):
             assert isinstance(network, HuraNetwork)
-            with torch.inference_mode():
+            with using_threads(self.context.threads), torch.inference_mode():
                 _, word_weights, text_weights = network.attend(batch)
             words = zip(tokens, word_weights.tolist(), strict=True)
             shown = [

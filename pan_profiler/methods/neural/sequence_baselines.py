@@ -58,11 +58,10 @@ class Recurrent(nn.Module):
                 steps = torch.arange(int(length.max()), device=rows.device)[:, None]
                 real = steps < length
                 index = (start + (length - 1 - steps if backwards else steps)) * real
-                states.append(
-                    lstm(functional.embedding(index, rows))[0]
-                    .flatten(0, 1)
-                    .index_select(0, real.flatten().nonzero()[:, 0])
-                )
+                # Autocast would run cuDNN's LSTM in float16, whose gradients underflow.
+                with torch.autocast(rows.device.type, enabled=False):
+                    padded, _ = lstm(functional.embedding(index, rows).float())
+                states.append(padded.flatten(0, 1).index_select(0, real.flatten().nonzero()[:, 0]))
                 places.append(index[real])
             halves.append(torch.cat(states).index_select(0, torch.cat(places).argsort()))
         return torch.cat(halves, dim=1)

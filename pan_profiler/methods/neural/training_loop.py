@@ -14,7 +14,7 @@ from torch.nn import functional
 from pan_profiler import progress
 from pan_profiler.arrays import Array
 from pan_profiler.data import Trait
-from pan_profiler.errors import TrainingError, UsageError
+from pan_profiler.errors import TrainingError
 from pan_profiler.settings import setting
 
 Inputs = Callable[[Array, np.random.Generator | None], Sequence[Any]]
@@ -40,12 +40,6 @@ class Schedule:
     patience: int = setting(3, least=1)
     mixed_precision: bool = False
     """Train in bfloat16 on a GPU that has it."""
-
-
-def resolve_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise UsageError("--device cuda was given, but torch finds no GPU. Use --device cpu.")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 def loss_of(outputs: Tensor, targets: Tensor, traits: Sequence[Trait]) -> Tensor:
