@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
 
 from pan_profiler.arrays import Array
 from pan_profiler.data import Texts, Trait
@@ -28,8 +27,10 @@ class UnigramMethod(TunedMethod[UnigramConfig]):
     presets = {"default": UnigramConfig()}
 
     def learn_features(self, data: TrainingSet) -> Any:
+        from sklearn.feature_extraction.text import TfidfTransformer
+
         words, counts = learn_words(data, self.config.tokenizer, self.config.max_words)
-        idf = TfidfTransformer().fit(counts).idf_
+        idf = TfidfTransformer().fit(counts.astype(np.float64)).idf_
         self.arrays |= {"words": pack_words(words), "idf": idf.astype(np.float32)}
         return self._weighted(counts)
 
@@ -41,12 +42,12 @@ class UnigramMethod(TunedMethod[UnigramConfig]):
         return {word: i for i, word in enumerate(unpack_words(self.arrays["words"]))}
 
     def _weighted(self, counts: sparse.csr_array) -> sparse.csr_array:
+        """As `TfidfTransformer` does it. Importing that takes longer than most predictions."""
         counts.sort_indices()
-        if not self.config.tfidf:
-            return counts
-        tfidf = TfidfTransformer(sublinear_tf=True)
-        tfidf.idf_ = self.arrays["idf"]
-        return sparse.csr_array(tfidf.transform(counts, copy=False))
+        if self.config.tfidf:
+            counts.data = (1 + np.log(counts.data)) * self.arrays["idf"][counts.indices]
+            counts.data /= np.repeat(np.sqrt(counts.power(2).sum(axis=1)), np.diff(counts.indptr))
+        return counts
 
 
 class Svm(UnigramMethod):
