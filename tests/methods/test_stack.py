@@ -1,10 +1,13 @@
 """`stack` as it trains on a large corpus, here on invented authors with `small_corpus` off."""
 
+import json
 import random
 
+import numpy as np
 import pytest
 
-from pan_profiler import ProfilerClassifier
+from pan_profiler import ProfilerClassifier, load
+from tests.helpers import FIXTURES
 
 COMMON = ["weather", "dinner", "station", "music", "garden", "holiday"]
 
@@ -28,3 +31,27 @@ def test_stack_takes_counts_or_presence_as_the_corpus_needs(words):
 
     once, often = model.predict_proba([authors[0] + ["x tea x"] * n for n in (1, 50)])
     assert (once != pytest.approx(often)) == (words is by_frequency)
+
+
+def noise(count, rng):
+    """Authors of made-up words, which a model can memorise but which say nothing of anyone else."""
+    words = ["".join(rng.choices("abcdefghijklmnop", k=6)) for _ in range(2000)]
+    return [[" ".join(rng.choices(words, k=8)) for _ in range(5)] for _ in range(count)]
+
+
+@pytest.mark.parametrize("small_corpus", [0, 500])
+def test_labels_that_text_cannot_predict_give_chance(small_corpus):
+    """If a fold's labels reached its own scores, the blend would learn to trust the members."""
+    authors = noise(300, random.Random(0))
+    model = ProfilerClassifier(settings={"small_corpus": small_corpus})
+    model.fit(authors[:200], ["tea", "coffee"] * 100)
+    assert np.abs(model.predict_proba(authors[200:]) - 0.5).mean() < 0.1
+
+
+def test_a_released_model_on_presence_scores_as_it_did():
+    model = load(folder := FIXTURES / "model-v1-presence")
+    for case in json.loads((folder / "expected.json").read_bytes()):
+        prediction = model.profile(case["texts"])
+        scores = prediction.probabilities["drink"] | prediction.probabilities["team"]
+        scores["mood"] = prediction.labels["mood"]
+        assert scores == pytest.approx(case["scores"], abs=1e-5)
