@@ -19,10 +19,10 @@ from pan_profiler.embeddings.encoding import encode
 from pan_profiler.methods.base import Method
 from pan_profiler.methods.neural.base import NeuralMethod
 from pan_profiler.model.choice import choose
-from pan_profiler.model.manifest import bundled_folder, read_manifest
-from pan_profiler.model.predictor import Predictor
+from pan_profiler.model.folder import ModelFolder
+from pan_profiler.model.manifest import bundled_folder
 from pan_profiler.output.prediction_xml import file_name, to_xml
-from pan_profiler.runs import batch
+from pan_profiler.runs.loop import in_batches
 from pan_profiler.system import write_whole
 from pan_profiler.text import ngrams
 
@@ -45,15 +45,19 @@ def run(data: Path, work: Path) -> None:
 
 
 def _stages(method: str, corpus: Path, output: Path) -> list[float]:
-    entry = choose(bundled_folder(), read_manifest(bundled_folder()), "en", method)
-    predictor, edition = Predictor.load(bundled_folder(), entry, "cpu"), edition_of(entry.edition)
+    model = ModelFolder.open(bundled_folder())
+    entry = choose(model, "en", method)
+    predictor, edition = model.predictor(entry, "cpu"), edition_of(entry.edition)
     predictor.scores([["a"]])
     authors = open_corpus(Source(corpus, ReadOptions(), output)).languages["en"]
-    parts = list(authors.batches(batch.BATCH_BYTES, batch.BATCH_AUTHORS))
+    parts = list(in_batches(authors))
 
-    reading, batches = _timed(lambda p: batch.read_authors(p, "en", batch.Outcome("en")), parts)
+    reading, batches = _timed(lambda part: [part.read(i) for i in range(len(part))], parts)
     features, _ = _timed(lambda own: _features(predictor.method, own), batches)
-    predicting, predictions = _timed(predictor.predict, batches)
+    predicting, predictions = _timed(
+        lambda batch: predictor.predictions(batch, predictor.scores([a.texts for a in batch])),
+        batches,
+    )
     writing, _ = _timed(
         lambda pair: write_whole(output / file_name(pair[0]), to_xml(pair[1], edition)),
         [pair for own in zip(batches, predictions, strict=True) for pair in zip(*own, strict=True)],

@@ -85,3 +85,16 @@ def test_a_neural_estimator_can_be_sent_to_another_process():
     np.testing.assert_array_equal(
         pickle.loads(pickle.dumps(estimator)).predict_proba(X), probabilities
     )
+
+
+@pytest.mark.parametrize(("jobs", "seed"), [(-1, None), (None, np.random.RandomState(1))])
+def test_the_estimator_takes_scikit_learns_jobs_and_seeds(jobs, seed):
+    assert ProfilerClassifier(jobs=jobs, seed=seed).fit(X, Y).predict(X).tolist() == Y
+
+
+def test_a_failed_fit_leaves_the_estimator_unfitted():
+    estimator = ProfilerClassifier().fit(X, Y).set_params(settings={"rigde": 1})
+    with pytest.raises(pan_profiler.ProfilerError):
+        estimator.fit(X, Y)
+    with pytest.raises(NotFittedError):
+        estimator.predict(X)

@@ -27,9 +27,10 @@ def explain(
     options: ReadOptions,
 ) -> None:
     """Show which texts and words drove predictions."""
+    from pan_profiler.model.folder import ModelFolder
     from pan_profiler.runs import explanation
 
-    report = explanation.explain(source, output, model, options, method, ids)
+    report = explanation.explain(source, output, ModelFolder.open(model), options, method, ids)
     for lang, name in report.methods.items():
         click.echo(f"{lang}: {count(report.predicted[lang], 'author')} explained with {name}")
     click.echo(f"Wrote {output}")

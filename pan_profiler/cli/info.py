@@ -11,13 +11,16 @@ from pan_profiler.cli.command import Command
 @click.option("--settings", is_flag=True, help="Also list each method's settings.")
 def info(model: Path | None, settings: bool) -> None:
     """Describe a model folder, or the bundled one."""
-    from pan_profiler.array_files import load_arrays
-    from pan_profiler.model.manifest import FORMAT_VERSION, bundled_folder, read_manifest
+    from pan_profiler.model.folder import ModelFolder
+    from pan_profiler.model.manifest import FORMAT_VERSION, bundled_folder
 
     folder = model or bundled_folder()
-    entries = read_manifest(folder)
+    opened = ModelFolder.open(folder)
+    entries = opened.entries
+    for entry in entries:
+        opened.check(entry)
     sizes = {
-        name: sum(array.nbytes for array in load_arrays(folder / name).values()) / 1e6
+        name: sum(array.nbytes for array in opened.arrays(name).values()) / 1e6
         for entry in entries
         for name in entry.files
     }

@@ -129,7 +129,7 @@ method = click.option(
     "--method",
     type=METHOD,
     metavar="METHOD",
-    help="[default: the most accurate that the model holds]",
+    help="[default: the first of stack, hura, dan, ... that the model holds]",
 )
 hardware = _together(
     click.option(

@@ -27,11 +27,30 @@ from pan_profiler.wording import count
 @shared.hardware
 @shared.scheduler
 @reading
-def predict(output: Path | None, scores: Path | None, **arguments: Any) -> None:
+def predict(
+    model: Path,
+    output: Path | None,
+    scores: Path | None,
+    jobs: int,
+    device: str,
+    scheduler: str | None,
+    **arguments: Any,
+) -> None:
     """Predict every author's traits."""
-    from pan_profiler.runs import prediction
+    from pan_profiler.model.folder import ModelFolder
+    from pan_profiler.runs.plan import Hardware
+    from pan_profiler.runs.writing import Request, write_run
 
-    report = prediction.predict(prediction.Request(output=output, scores=scores, **arguments))
+    hardware = Hardware(jobs, device, scheduler)
+    report = write_run(
+        Request(
+            model=ModelFolder.open(model),
+            output=output,
+            scores=scores,
+            hardware=hardware,
+            **arguments,
+        )
+    )
     for lang, method in report.methods.items():
         click.echo(f"{lang}: {count(report.predicted[lang], 'author')} predicted with {method}")
     click.echo(f"Wrote {' and '.join(str(path) for path in (output, scores) if path)}")

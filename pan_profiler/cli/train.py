@@ -29,11 +29,11 @@ def train(
     **resources: Any,
 ) -> None:
     """Train a model, or add languages and methods to one."""
-    from pan_profiler.training import training
+    from pan_profiler.training import trainer
     from pan_profiler.training.recipe import Resources, make_recipes
 
     recipes = make_recipes(methods, preset, settings)
-    report = training.train(corpus, output, recipes, options, Resources(**resources), truth, traits)
+    report = trainer.train(corpus, output, recipes, options, Resources(**resources), truth, traits)
     for verb, entries in [
         ("Added", report.added),
         ("Replaced", report.replaced),

@@ -19,7 +19,7 @@ from pan_profiler.experiments.design import Design, Split
 from pan_profiler.experiments.fold import Fold, code_digest, read_result, run_fold
 from pan_profiler.experiments.results import Result, compare_with_best, summarise
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.runs.cluster import run_tasks
+from pan_profiler.runs.executors import choose_executor
 from pan_profiler.training.labelled import Labelled, open_labelled
 from pan_profiler.training.recipe import Recipe, Resources, embeddings_for, require_usable
 
@@ -144,7 +144,9 @@ def _run_language(
     if due:
         list(
             progress.track(
-                run_tasks(run_fold, folds, processes, scheduler), f"Runs in {lang}", len(due)
+                choose_executor(processes, scheduler).map(run_fold, folds),
+                f"Runs in {lang}",
+                len(due),
             )
         )
 

@@ -1,12 +1,13 @@
 """Any method as a scikit-learn classifier."""
 
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
@@ -15,6 +16,9 @@ from pan_profiler.corpus.authors import given_author
 from pan_profiler.data import Label, Texts, Trait
 from pan_profiler.errors import TrainingError
 from pan_profiler.methods import DEFAULT_METHOD
+from pan_profiler.runs.loop import listed, predict_authors
+from pan_profiler.scratch import scratch_folder
+from pan_profiler.system import cores_for
 from pan_profiler.training.labelled import make_training_set
 from pan_profiler.training.recipe import (
     Resources,
@@ -24,14 +28,30 @@ from pan_profiler.training.recipe import (
     require_usable,
 )
 
-_AUTHORS_AT_ONCE = 128
+_SEEDS = 2**31 - 1
 
 
 class ProfilerClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Predicts one trait. A sample is an author: a list of texts, or one string with a text a line.
 
-    `settings` are those of `--set`. A grid search can name one as `settings__ridge` or
-    `settings__training.epochs`.
+    Args:
+        method: A name that `--method` takes.
+        preset: The settings to start from: `default`, or `paper`.
+        settings: Those of `--set`. A grid search can name one as `settings__ridge` or
+            `settings__training.epochs`.
+        embeddings: A file of word vectors, in place of training them.
+        seed: As scikit-learn's `random_state`: a number, a `RandomState`, or None for NumPy's.
+        jobs: As scikit-learn's `n_jobs`: None is one core, -1 is all, and -2 is all but one.
+        device: Where networks run: `auto`, `cpu`, `cuda` or `cuda:N`.
+
+    Attributes:
+        classes_: The classes seen by `fit`, in the order of `predict_proba`'s columns.
+
+    Example:
+        >>> authors = [["kickoff at three", "what a goal"], ["proof the dough"]] * 4
+        >>> classifier = ProfilerClassifier().fit(authors, ["football", "baking"] * 4)
+        >>> classifier.predict(["a late goal"]).tolist()
+        ['football']
     """
 
     def __init__(
@@ -41,8 +61,8 @@ class ProfilerClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         preset: str = "default",
         settings: Mapping[str, object] | None = None,
         embeddings: str | Path | None = None,
-        seed: int = 0,
-        jobs: int = 1,
+        seed: int | np.random.RandomState | None = 0,
+        jobs: int | None = 1,
         device: str = "auto",
     ) -> None:
         self.method = method
@@ -54,42 +74,60 @@ class ProfilerClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.device = device
 
     def set_params(self, **params: Any) -> Self:
+        """Set parameters. `settings__NAME` changes one setting, and keeps the others."""
         prefix = "settings__"
         super().set_params(**{k: v for k, v in params.items() if not k.startswith(prefix)})
-        if own := {k.removeprefix(prefix): v for k, v in params.items() if k.startswith(prefix)}:
-            self.settings = {**(self.settings or {}), **own}
+        if changes := {
+            k.removeprefix(prefix): v for k, v in params.items() if k.startswith(prefix)
+        }:
+            self.settings = {**(self.settings or {}), **changes}
         return self
 
     def fit(self, X: Iterable[Texts | str], y: Any) -> Self:
+        """Train on the authors `X`, whose classes are `y`.
+
+        Raises:
+            ProfilerError: A setting is wrong, or the authors cannot be trained on. The estimator
+                is then not fitted, whatever it was before.
+        """
+        for name in {"classes_", "_predictor"} & vars(self).keys():
+            delattr(self, name)
         authors, y = _authors(X), column_or_1d(y)
         check_consistent_length(authors, y)
         check_classification_targets(y)
-        self.classes_, indices = np.unique(y, return_inverse=True)
+        classes, indices = np.unique(y, return_inverse=True)
         rows = [row for row, texts in enumerate(authors) if texts]
-        if len(set(indices[rows])) < len(self.classes_):
+        if len(set(indices[rows])) < len(classes):
             raise TrainingError("A class has no author with any text. Remove its samples.")
         # Names that sort as the classes do, whatever their type.
         labels: list[dict[str, Label]] = [{"y": f"{indices[row]:09}"} for row in rows]
         (recipe,) = make_recipes([self.method], self.preset, self.settings)
-        file = Path(self.embeddings) if self.embeddings else None
-        resources = Resources(self.seed, self.jobs, self.device, file)
+        resources = self._resources()
         require_usable([recipe], resources)
-        with TemporaryDirectory(prefix="pan-profiler-", ignore_cleanup_errors=True) as scratch:
-            data = make_training_set(authors, rows, labels, [Trait("y")], Path(scratch))
+        with scratch_folder() as scratch:
+            data = make_training_set(authors, rows, labels, [Trait("y")], scratch)
             self._predictor = fit(recipe, data, embeddings_for(recipe, data, resources), resources)
+        self.classes_ = classes
         return self
 
     def predict_proba(self, X: Iterable[Texts | str]) -> Array:
+        """Each author's probability of each of `classes_`, as (authors, classes)."""
         check_is_fitted(self)
-        authors = _authors(X)
-        starts = range(0, max(len(authors), 1), _AUTHORS_AT_ONCE)
-        return np.vstack(
-            [self._predictor.scores(authors[s : s + _AUTHORS_AT_ONCE])[0] for s in starts]
-        )
+        batches = predict_authors(self._predictor, listed(_authors(X)))
+        return np.vstack([np.empty((0, len(self.classes_))), *(b.scores[0] for b in batches)])
 
     def predict(self, X: Iterable[Texts | str]) -> Array:
+        """Each author's most probable class."""
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
+
+    def _resources(self) -> Resources:
+        if isinstance(self.seed, Integral):
+            seed = int(self.seed)
+        else:
+            seed = int(check_random_state(self.seed).randint(_SEEDS))
+        file = Path(self.embeddings) if self.embeddings else None
+        return Resources(seed, cores_for(self.jobs), self.device, file)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

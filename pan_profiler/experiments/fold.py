@@ -1,9 +1,11 @@
 """Fit on one split and score its held-out authors. The scores go to a file, so a run can go on."""
 
 import hashlib
+import sys
 import threading
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,12 +17,12 @@ from pan_profiler.errors import TrainingError
 from pan_profiler.experiments.design import Split
 from pan_profiler.methods.base import Scores
 from pan_profiler.methods.training_set import TrainingSet
+from pan_profiler.runs.loop import listed, predict_authors
 from pan_profiler.training.recipe import Recipe, Resources, fit
 
 if TYPE_CHECKING:
     from pan_profiler.embeddings.vectors import Embeddings
 
-_AUTHORS_AT_ONCE = 128
 
 _shared = threading.local()
 
@@ -42,11 +44,7 @@ def run_fold(fold: Fold) -> None:
     predictor = fit(
         fold.recipe, training, embeddings, replace(fold.resources, seed=fold.split.seed)
     )
-    starts = range(0, len(test), _AUTHORS_AT_ONCE)
-    parts = [
-        predictor.scores([test[i] for i in range(len(test))[s : s + _AUTHORS_AT_ONCE]])
-        for s in starts
-    ]
+    parts = [batch.scores for batch in predict_authors(predictor, listed(test))]
     arrays = {}
     for number, (trait, columns) in enumerate(zip(data.traits, present, strict=True)):
         arrays[str(number)] = np.zeros((len(test), trait.width))
@@ -61,10 +59,14 @@ def read_result(path: Path) -> Scores:
 
 @cache
 def code_digest() -> str:
-    """Part of a result's name, so that no score outlives the code that made it."""
+    """Part of a result's name, so that no score outlives the code or libraries that made it."""
     package = Path(__file__).parents[1]
-    files = sorted(package.rglob("*.py"))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
+    digest = hashlib.sha256(sys.version.encode())
+    for path in sorted(package.rglob("*.py")):
+        digest.update(path.relative_to(package).as_posix().encode() + b"\0" + path.read_bytes())
+    installed = sorted({f"{library.name} {library.version}" for library in distributions()})
+    digest.update(repr(installed).encode())
+    return digest.hexdigest()
 
 
 def _reused(fold: Fold) -> tuple[TrainingSet, "Embeddings | None"]:

@@ -5,16 +5,18 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from pan_profiler.data import Genre, Trait
-from pan_profiler.errors import ModelError
-from pan_profiler.system import replacing
+from pan_profiler.errors import DamagedFileError, ModelError
+from pan_profiler.system import locked, replacing
 
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
+_LOCK = ".model.lock"
 
 _WEIGHT_FILE = re.compile(r"[a-z0-9-]+/[a-z0-9-]+\.safetensors")
 
@@ -38,6 +40,7 @@ class Entry:
 
     @property
     def files(self) -> list[str]:
+        """The weight files that it needs, relative to the model folder."""
         return [self.weights, *filter(None, [self.embeddings])]
 
 
@@ -48,6 +51,7 @@ def bundled_folder() -> Path:
 
 
 def read_manifest(folder: Path) -> list[Entry]:
+    """A model folder's entries, or a `ModelError` that says why it is no usable model."""
     path = folder / MANIFEST
     if not path.is_file():
         raise ModelError(
@@ -62,29 +66,30 @@ def read_manifest(folder: Path) -> list[Entry]:
             )
         entries = [_entry(fields) for fields in manifest["entries"]]
     except (ValueError, KeyError, TypeError) as error:
-        raise damaged(path) from error
+        raise DamagedFileError(path) from error
     if not entries or not all(_WEIGHT_FILE.fullmatch(str(f)) for e in entries for f in e.files):
-        raise damaged(path)
+        raise DamagedFileError(path)
     return entries
 
 
 def existing_entries(folder: Path) -> list[Entry]:
+    """The entries of a folder that need not be a model yet."""
     return read_manifest(folder) if (folder / MANIFEST).exists() else []
-
-
-def damaged(path: Path) -> ModelError:
-    return ModelError(
-        f"{path} is damaged: missing, empty, cut short, or a Git LFS pointer. Copy the model "
-        "again, or run `git lfs pull`."
-    )
 
 
 def commit(folder: Path, staging: Path, entries: Sequence[Entry]) -> list[Entry]:
     """Add entries whose files are in `staging`, and return those that were kept from before.
 
     Weight files are named for their content, so none is overwritten with something else. The
-    model changes in one step, when the manifest is renamed.
+    model changes in one step, when the manifest is renamed. Trainings that finish together take
+    turns, so each keeps the other's entries.
     """
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder / _LOCK):
+        return _commit(folder, staging, entries)
+
+
+def _commit(folder: Path, staging: Path, entries: Sequence[Entry]) -> list[Entry]:
     before = existing_entries(folder)
     replaced = {(entry.lang, entry.method) for entry in entries}
     kept = [entry for entry in before if (entry.lang, entry.method) not in replaced]
@@ -97,7 +102,8 @@ def commit(folder: Path, staging: Path, entries: Sequence[Entry]) -> list[Entry]
             _copy_durably(staging / name, folder / name)
     finally:
         for name in _files([*before, *entries]) - _files(existing_entries(folder)):
-            (folder / name).unlink(missing_ok=True)
+            with suppress(FileNotFoundError, PermissionError):  # Windows keeps an opened file
+                (folder / name).unlink()
     return kept
 
 
@@ -117,4 +123,6 @@ def _entry(fields: dict[str, Any]) -> Entry:
         Trait(trait["name"], tuple(trait["classes"]), trait["range"] and tuple(trait["range"]))
         for trait in fields["traits"]
     )
+    if not traits or [trait.width for trait in traits] != list(map(len, fields["priors"])):
+        raise ValueError("the traits and their priors do not match")
     return Entry(**{**fields, "traits": traits})

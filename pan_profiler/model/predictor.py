@@ -2,43 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pan_profiler.array_files import load_arrays
-from pan_profiler.data import Author, Prediction, Texts, Trait
-from pan_profiler.errors import UsageError
-from pan_profiler.methods import method_class
-from pan_profiler.methods.base import Context, Method, Scores
-from pan_profiler.model.manifest import MANIFEST, Entry, damaged
-from pan_profiler.settings import changed
+from pan_profiler.data import Author, Prediction, Texts
+from pan_profiler.methods.base import Method, Scores
 
 
 @dataclass(frozen=True)
 class Predictor:
     method: Method[Any]
     priors: Sequence[Sequence[float]]
-
-    @classmethod
-    def load(
-        cls, folder: Path, entry: Entry, device: str = "auto", threads: int = 1
-    ) -> "Predictor":
-        embeddings = None
-        if entry.embeddings:
-            from pan_profiler.embeddings.vectors import Embeddings
-
-            embeddings = Embeddings.from_arrays(load_arrays(folder / entry.embeddings))
-        try:
-            kind = method_class(entry.method)
-            config = changed(kind.presets["default"], entry.config)
-        except UsageError as error:
-            raise damaged(folder / MANIFEST) from error
-        context = Context(embeddings, device, threads, entry.seed)
-        return cls(
-            kind(config, entry.traits, load_arrays(folder / entry.weights), context), entry.priors
-        )
 
     def scores(self, authors: Sequence[Texts]) -> Scores:
         scores = [np.tile(np.array(prior, dtype=float), (len(authors), 1)) for prior in self.priors]
@@ -48,17 +23,16 @@ class Predictor:
                 table[present] = own.clip(*trait.range) if trait.range else own
         return scores
 
-    def predict(self, authors: Sequence[Author]) -> list[Prediction]:
+    def predictions(self, authors: Sequence[Author], scores: Scores) -> list[Prediction]:
+        """The labels and probabilities that these authors' `scores` stand for."""
         predictions = [Prediction(author.id, author.lang, {}, {}) for author in authors]
-        fill(predictions, self.method.traits, self.scores([author.texts for author in authors]))
+        for trait, table in zip(self.method.traits, scores, strict=True):
+            for prediction, row in zip(predictions, table.tolist(), strict=True):
+                if trait.numeric:
+                    prediction.labels[trait.name] = row[0]
+                else:
+                    prediction.labels[trait.name] = trait.classes[row.index(max(row))]
+                    prediction.probabilities[trait.name] = dict(
+                        zip(trait.classes, row, strict=True)
+                    )
         return predictions
-
-
-def fill(predictions: Sequence[Prediction], traits: Sequence[Trait], scores: Scores) -> None:
-    for trait, table in zip(traits, scores, strict=True):
-        for prediction, row in zip(predictions, table.tolist(), strict=True):
-            if trait.numeric:
-                prediction.labels[trait.name] = row[0]
-            else:
-                prediction.labels[trait.name] = trait.classes[row.index(max(row))]
-                prediction.probabilities[trait.name] = dict(zip(trait.classes, row, strict=True))

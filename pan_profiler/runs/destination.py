@@ -13,6 +13,7 @@ from pan_profiler.output import score_table
 
 
 def check_request(source: Path, output: Path | None, scores: Path | None) -> None:
+    """Refuse, before anything is read, outputs that are missing or would replace an input."""
     folders.require(source)
     if output is None and scores is None:
         raise UsageError("Give -o for a file an author, --scores for one table, or both.")
@@ -35,6 +36,7 @@ def check_request(source: Path, output: Path | None, scores: Path | None) -> Non
 
 
 def check_scores(corpus: Corpus, scores: Path | None) -> None:
+    """Refuse a score table that the next run would read as part of its input."""
     if scores and not corpus.from_shared_task and scores.resolve().parent == corpus.path.resolve():
         raise UsageError(
             f"--scores {scores} would be read as part of the log. Put it outside {corpus.path}."
@@ -46,7 +48,7 @@ def language_folder(output: Path, lang: str, corpus: Corpus, edition: Edition | 
     rule = edition.folders if edition else "either"
     folder = output / lang if rule == "always" or (corpus.nested and rule != "flat") else output
     if folder.exists() and (
-        any(folder.samefile(own) for own in corpus.folders.values() if corpus.path.is_dir())
+        any(folder.samefile(place) for place in corpus.folders.values() if corpus.path.is_dir())
         or _holds_authors(folder)
     ):
         raise UsageError(

@@ -1,82 +1,83 @@
-"""Explain some authors' predictions on one HTML page."""
+"""`explain`: some authors' predictions, with what drove them, on one HTML page."""
 
 import logging
 from collections.abc import Collection, Iterator
-from itertools import islice
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pan_profiler import progress
 from pan_profiler.corpus.base import Source
-from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.methods import EXPLAINING_METHODS
-from pan_profiler.model.choice import choose_all, output_language
-from pan_profiler.model.manifest import read_manifest
-from pan_profiler.model.predictor import Predictor
+from pan_profiler.model.folder import ModelFolder
 from pan_profiler.reports.pages import Explanation, write_explanations
-from pan_profiler.runs.batch import Outcome, read_authors
-from pan_profiler.runs.prediction import RunReport
+from pan_profiler.runs.loop import PredictedBatch, predict_batches
+from pan_profiler.runs.plan import Hardware, Plan, make_plan
+from pan_profiler.runs.report import RunReport
+from pan_profiler.scratch import scratch_folder
 from pan_profiler.wording import some
 
 logger = logging.getLogger(__name__)
 
 MOST_AUTHORS = 1_000
+"""Explained unless others are named. A page with more is too large for a browser."""
 
 
 def explain(
     source: Path,
     page: Path,
-    model: Path,
+    model: ModelFolder,
     options: ReadOptions,
     method: str | None,
     ids: Collection[str],
 ) -> RunReport:
-    entries = read_manifest(model)
-    with TemporaryDirectory(prefix="pan-profiler-") as scratch:
-        corpus = open_corpus(Source(source, options, Path(scratch)))
-        for note in corpus.notes:
-            logger.warning("%s", note)
-        choice = choose_all(model, entries, corpus, method)
-        methods = {entry.method for entry in choice.entries.values()}
+    """Write the page for the authors with these ids, or with none given, for the first ones."""
+    with scratch_folder() as scratch:
+        plan = make_plan(Source(source, options, scratch), model, method)
+        methods = {part.entry.method for part in plan.parts}
         if mute := methods - set(EXPLAINING_METHODS):
             raise UsageError(
                 f"{min(mute)} cannot explain a prediction. Use {' or '.join(EXPLAINING_METHODS)}."
             )
-        wanted, room, chosen = set(ids), len(ids) or MOST_AUTHORS, {}
-        for lang in choice.entries:
-            authors = corpus.languages[lang]
-            rows = (row for row, id_ in enumerate(authors.ids()) if not wanted or id_ in wanted)
-            chosen[lang] = authors.select(list(islice(rows, None if wanted else room)))
-            room -= len(chosen[lang])
-        count = sum(map(len, chosen.values()))
-        if absent := wanted.difference(*(authors.ids() for authors in chosen.values())):
-            raise InputError(
-                f"{source} has no such author in the model's languages: {some(absent)}."
-            )
-        if not wanted and count < sum(len(corpus.languages[lang]) for lang in chosen):
-            logger.warning(
-                "Only the first %d authors are explained. Name others with --author.", count
-            )
+        plan = _named(plan, set(ids)) if ids else _first(plan)
+        report = plan.start_report()
 
-        report = RunReport(failures=[] if wanted else list(choice.refusals.values()))
-        for refusal in report.failures:
-            logger.warning("%s", refusal)
+        def deliver(batch: PredictedBatch) -> Iterator[Explanation]:
+            report.add(batch.tally)
+            for author, prediction in zip(batch.authors, batch.predictions, strict=True):
+                evidence = batch.predictor.method.explain(author.texts) if author.texts else []
+                yield Explanation(prediction, evidence)
 
-        def explanations() -> Iterator[Explanation]:
-            for lang, authors in chosen.items():
-                predictor = Predictor.load(model, choice.entries[lang], "cpu")
-                for index in range(len(authors)):
-                    outcome = Outcome(output_language(lang, choice.entries[lang]))
-                    for author in read_authors(authors.select([index]), outcome.lang, outcome):
-                        evidence = predictor.method.explain(author.texts) if author.texts else []
-                        outcome.predicted += 1
-                        yield Explanation(predictor.predict([author])[0], evidence)
-                    report.methods[outcome.lang] = choice.entries[lang].method
-                    report.add(outcome)
-
-        tracked = progress.track(explanations(), "Explaining authors", count)
+        batches = predict_batches(*plan.schedule(Hardware(device="cpu"), lambda part: deliver))
+        explanations = (explanation for batch in batches for explanation in batch)
+        tracked = progress.track(explanations, "Explaining authors", plan.author_count)
         write_explanations(tracked, " and ".join(sorted(methods)), page)
     report.finish()
     return report
+
+
+def _named(plan: Plan, ids: set[str]) -> Plan:
+    parts = []
+    for part in plan.parts:
+        if rows := [row for row, id_ in enumerate(part.authors.ids()) if id_ in ids]:
+            parts.append(replace(part, authors=part.authors.select(rows)))
+    if absent := ids.difference(*(part.authors.ids() for part in parts)):
+        raise InputError(
+            f"{plan.corpus.path} has no such author in the model's languages: {some(absent)}."
+        )
+    return replace(plan, parts=parts, refusals=[])
+
+
+def _first(plan: Plan) -> Plan:
+    if plan.author_count <= MOST_AUTHORS:
+        return plan
+    logger.warning(
+        "Only the first %d authors are explained. Name others with --author.", MOST_AUTHORS
+    )
+    parts, room = [], MOST_AUTHORS
+    for part in plan.parts:
+        if taken := min(room, len(part.authors)):
+            parts.append(replace(part, authors=part.authors.select(range(taken))))
+            room -= taken
+    return replace(plan, parts=parts)

@@ -5,75 +5,124 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pan_profiler.corpus import folders
 from pan_profiler.errors import UsageError
-from pan_profiler.system import write_whole
+from pan_profiler.runs.report import Tally
+from pan_profiler.system import locked, write_whole
 
 logger = logging.getLogger(__name__)
 
-_REQUEST = "request.json"
+_REQUEST, _LOCK = "request.json", "lock"
 _DEEPEST = 6
+"""Levels of an input's folders that are looked into. No layout keeps authors deeper."""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """A batch's tally and its rows, a line of JSON each. A batch that has a receipt is done."""
+
+    path: Path
+
+    def write(self, tally: Tally, rows: Sequence[Any]) -> None:
+        """Mark the batch as done."""
+        write_whole(self.path, f"{json.dumps(vars(tally))}\n{json.dumps(rows)}")
+
+    def tally(self) -> Tally:
+        """The tally that was written."""
+        with self.path.open("rb") as file:
+            return Tally(**json.loads(file.readline()))
+
+    def rows(self) -> list[Any]:
+        """The rows that were written."""
+        return list(json.loads(self.path.read_bytes().partition(b"\n")[2]))
 
 
 @dataclass(frozen=True)
 class Journal:
+    """The working folder of one run."""
+
     folder: Path
 
     @property
     def started_ns(self) -> int:
+        """When the run first began, by the file system's clock."""
         return (self.folder / _REQUEST).stat().st_mtime_ns
 
-    def receipt(self, number: int) -> Path:
-        return self.folder / f"{number}.receipt"
+    def receipt(self, number: int) -> Receipt:
+        """The receipt of the run's batch with this number, written or not."""
+        return Receipt(self.folder / f"{number}.receipt")
 
-    def discard(self) -> None:
+    def clear(self) -> None:
+        """Remove all but the lock."""
         (self.folder / _REQUEST).unlink(missing_ok=True)  # first: what is left is then no run
-        shutil.rmtree(self.folder, ignore_errors=True)
+        for path in self.folder.iterdir():
+            if path.is_dir():
+                shutil.rmtree(path, ignore_errors=True)
+            elif path.name != _LOCK:
+                with suppress(OSError):
+                    path.unlink()
 
 
 @contextmanager
 def open_journal(folder: Path, request: dict[str, str], resume: bool) -> Iterator[Journal]:
-    """The folder goes when the run is complete, or when it fails with nothing to keep."""
-    journal, path = Journal(folder), folder / _REQUEST
+    """Claim the folder for one run. It goes when the run ends, or fails with nothing to keep."""
+    journal = Journal(folder)
     created = [parent for parent in folder.parents if not parent.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        stack.callback(_remove_if_empty, folder, created)
+        try:
+            stack.enter_context(locked(folder / _LOCK, wait=False))
+        except TimeoutError as error:
+            stack.pop_all()
+            raise UsageError(
+                f"Another run is writing to {folder.parent}. Wait for it, or give another output."
+            ) from error
+        _begin(journal, request, resume)
+        try:
+            if not (folder / _REQUEST).exists():
+                write_whole(folder / _REQUEST, json.dumps(request))
+            yield journal
+        except BaseException as error:
+            if any(folder.glob("*.receipt")):
+                error.add_note("Finished work is kept: run the same command with --resume.")
+            else:
+                journal.clear()
+            raise
+        journal.clear()
+        created.clear()
+
+
+def _begin(journal: Journal, request: dict[str, str], resume: bool) -> None:
+    """Keep an interrupted run's work if it is to be resumed, and else clear it away."""
+    path, place = journal.folder / _REQUEST, journal.folder.parent
     if resume and path.exists():
         before = json.loads(path.read_bytes())
         if changes := [name for name in request if before.get(name) != request[name]]:
             raise UsageError(
-                f"The run in {folder.parent} cannot be resumed: the {' and the '.join(changes)} "
-                "changed. Run without --resume to start again."
+                f"The run in {place} cannot be resumed: the {' and the '.join(changes)} changed. "
+                "Run without --resume to start again."
             )
-    else:
-        if resume:
-            logger.info("There is no interrupted run in %s, so this is a new one.", folder.parent)
-        elif path.exists():
-            logger.warning(
-                "Starting again over an interrupted run. --resume would have finished it."
-            )
-        journal.discard()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if not path.exists():
-            write_whole(path, json.dumps(request))
-        yield journal
-    except BaseException as error:
-        if any(folder.glob("*.receipt")):
-            error.add_note("Finished work is kept: run the same command with --resume.")
-        else:
-            journal.discard()
-            for parent in [
-                *(folder.parent.iterdir() if created and folder.parent.is_dir() else ()),
-                *created,
-            ]:
-                with suppress(OSError):
-                    parent.rmdir()
-        raise
-    journal.discard()
+        return
+    if resume:
+        logger.info("There is no interrupted run in %s, so this is a new one.", place)
+    elif path.exists():
+        logger.warning("Starting again over an interrupted run. --resume would have finished it.")
+    journal.clear()
+
+
+def _remove_if_empty(journal: Path, created: Sequence[Path]) -> None:
+    """Remove the journal's folder, and the folders that a failed run made for nothing."""
+    language_folders = list(journal.parent.iterdir()) if created else []
+    for folder in [journal, *language_folders, *created]:
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def fingerprint(path: Path, ignored: Collection[Path]) -> str:

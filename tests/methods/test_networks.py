@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import pan_profiler
+from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import read_manifest
-from pan_profiler.model.predictor import Predictor
 from pan_profiler.settings import flatten
 from pan_profiler.training.recipe import make_recipes
 from tests import invented
@@ -24,7 +24,7 @@ def fitted(corpus, folder, method, preset, settings):
     pan_profiler.train(
         corpus, folder, method=method, preset=preset, settings=TINY | settings, traits=["variety"]
     )
-    return Predictor.load(folder, read_manifest(folder)[0], "cpu").method
+    return ModelFolder.open(folder).predictor(read_manifest(folder)[0], "cpu").method
 
 
 def softmax(values):
@@ -150,7 +150,7 @@ def test_explanations_cover_every_word_with_weights_that_make_sense(tmp_path, ca
     corpus = invented.write_pan(tmp_path / "c", invented.people([("female", "male")], count=40))
     settings = invented.SMALL | {"training.epochs": 2} if method == "hura" else {}
     pan_profiler.train(corpus, tmp_path / "m", method=method, settings=settings)
-    fitted = Predictor.load(tmp_path / "m", read_manifest(tmp_path / "m")[0]).method
+    fitted = ModelFolder.open(tmp_path / "m").predictor(read_manifest(tmp_path / "m")[0]).method
     telling = invented.marker("male", 0)
     (evidence,) = fitted.explain(["we saw the", f"today really {telling} near some", "made a"])
     assert [len(text.pieces) for text in evidence.texts] == [3, 5, 2]

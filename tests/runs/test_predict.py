@@ -9,7 +9,7 @@ import duckdb
 import psutil
 import pytest
 
-from pan_profiler.runs import batch
+from pan_profiler.runs import loop
 from tests import invented
 from tests.helpers import EXAMPLES, contents, predictions, run, run_json, start, table, wait_until
 from tests.invented import write
@@ -133,7 +133,7 @@ print("loaded:", sorted({{"torch", "sklearn", "scipy", "nltk", "duckdb"}} & set(
 
 def test_batch_size_and_jobs_change_nothing(model, corpus, tmp_path, monkeypatch):
     for name, authors, jobs in [("a", 1000, 1), ("b", 2, 2)]:
-        monkeypatch.setattr(batch, "BATCH_AUTHORS", authors)
+        monkeypatch.setattr(loop, "BATCH_AUTHORS", authors)
         run(
             "predict",
             "-i",
@@ -172,7 +172,7 @@ def test_resume_after_a_kill_gives_the_unbroken_output(model, long_run, tmp_path
 @pytest.fixture
 def interrupted(model, corpus, tmp_path, monkeypatch):
     """The disk fills up during the third batch."""
-    monkeypatch.setattr(batch, "BATCH_AUTHORS", 4)
+    monkeypatch.setattr(loop, "BATCH_AUTHORS", 4)
     command = ("predict", "-i", corpus, "-o", tmp_path / "out", "--jobs", 1, "-m")
     write_bytes = type(tmp_path).write_bytes
 

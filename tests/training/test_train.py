@@ -116,7 +116,7 @@ def test_hopeless_training_is_explained_and_leaves_no_model(
 
 @pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process controls")
 class TestOnLinux:
-    @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+    @pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
     def test_an_interrupted_train_stops_and_leaves_the_model_whole(
         self, copy, corpus, tmp_path, stop
     ):
@@ -142,8 +142,9 @@ class TestOnLinux:
         process.send_signal(getattr(signal, stop))
         assert "Traceback" not in process.communicate(timeout=30)[1]
         _, alive = psutil.wait_procs([fasttext], timeout=3)
-        assert all(own.status() == psutil.STATUS_ZOMBIE for own in alive)
+        assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
         assert contents(copy) == before
+        assert any(tmp_path.glob("pan-profiler-*")) == (stop == "SIGKILL")
 
     def test_a_failed_write_leaves_the_model_whole(self, copy, corpus):
         before = contents(copy)

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.errors import UsageError
 from pan_profiler.model import manifest
 from pan_profiler.model.manifest import Entry
 from pan_profiler.model.weights import store_arrays
+from pan_profiler.scratch import scratch_folder
 from pan_profiler.settings import flatten
 from pan_profiler.training.labelled import Labelled, open_labelled
 from pan_profiler.training.recipe import Recipe, Resources, embeddings_for, fit, require_usable
@@ -41,8 +41,7 @@ def train(
     require_usable(recipes, resources)
     _require_writable(folder, corpus)
     before = {(entry.lang, entry.method) for entry in manifest.existing_entries(folder)}
-    with TemporaryDirectory(prefix="pan-profiler-") as name:
-        scratch = Path(name)
+    with scratch_folder() as scratch:
         labelled = open_labelled(corpus, options, scratch, truth, traits)
         staging = scratch / "model"
         entries = [

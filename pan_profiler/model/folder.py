@@ -1,0 +1,97 @@
+"""An opened model folder, which goes on working whatever then happens to its files."""
+
+import mmap
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from pan_profiler.array_files import map_file
+from pan_profiler.arrays import Array
+from pan_profiler.errors import DamagedFileError, UsageError
+from pan_profiler.methods import METHODS, method_class
+from pan_profiler.methods.base import Context, Method
+from pan_profiler.model import format1
+from pan_profiler.model.manifest import MANIFEST, Entry, read_manifest
+from pan_profiler.model.predictor import Predictor
+from pan_profiler.model.weights import checked_arrays
+from pan_profiler.settings import changed
+from pan_profiler.system import write_whole
+
+
+class ModelFolder:
+    """Some entries, with their weight files mapped into memory.
+
+    Mapping reads nothing, and keeps a file's content though training later deletes the file.
+    """
+
+    def __init__(self, path: Path, entries: Sequence[Entry]) -> None:
+        self.path, self.entries = path, entries
+        self._contents: dict[str, mmap.mmap] = {}
+        self._predictors: dict[tuple[str, str, str, int], Predictor] = {}
+        for name in self._names(entries):
+            with suppress(DamagedFileError, OSError):  # an error only for an entry that is used
+                self._contents[name] = map_file(path / name)
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        """Open the folder as its manifest now describes it."""
+        folder = cls(path, read_manifest(path))
+        is_whole = len(folder._contents) == len(cls._names(folder.entries))
+        # A training may have replaced the model between reading the manifest and its files.
+        return folder if is_whole or read_manifest(path) == folder.entries else cls.open(path)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Path, Sequence[Entry]]]:
+        return type(self), (self.path, self.entries)  # another process maps the files itself
+
+    @property
+    def languages(self) -> list[str]:
+        """The languages that it has an entry for."""
+        return sorted({entry.lang for entry in self.entries})
+
+    def arrays(self, name: str) -> dict[str, Array]:
+        """A weight file's arrays, or a `DamagedFileError` if it is not as it was saved."""
+        path = self.path / name
+        return checked_arrays(self._contents.get(name) or map_file(path), path)
+
+    def check(self, entry: Entry) -> None:
+        """Raise a `DamagedFileError` if an entry's files are damaged, or do not suit it."""
+        arrays = {name: self.arrays(name) for name in entry.files}
+        if entry.method not in METHODS or not format1.weights_fit(
+            entry.traits, arrays[entry.weights]
+        ):
+            raise DamagedFileError(self.path / MANIFEST)
+
+    def predictor(self, entry: Entry, device: str = "auto", threads: int = 1) -> Predictor:
+        """One of the entries, ready to predict. It is loaded once."""
+        key = (entry.lang, entry.method, device, threads)
+        if key not in self._predictors:
+            self.check(entry)
+            self._predictors[key] = Predictor(self._method(entry, device, threads), entry.priors)
+        return self._predictors[key]
+
+    def copy_weights(self, entries: Iterable[Entry], target: Path) -> None:
+        """Write the files of some entries into another folder, as they were when opened."""
+        for entry in entries:
+            self.check(entry)
+            for name in entry.files:
+                (target / name).parent.mkdir(parents=True, exist_ok=True)
+                write_whole(target / name, memoryview(self._contents[name]))
+
+    def _method(self, entry: Entry, device: str, threads: int) -> Method[Any]:
+        embeddings = None
+        if entry.embeddings:
+            from pan_profiler.embeddings.vectors import Embeddings
+
+            embeddings = Embeddings.from_arrays(self.arrays(entry.embeddings))
+        kind = method_class(entry.method)
+        try:
+            config = changed(kind.presets["default"], entry.config)
+        except UsageError as error:
+            raise DamagedFileError(self.path / MANIFEST) from error
+        context = Context(embeddings, device, threads, entry.seed)
+        return kind(config, entry.traits, self.arrays(entry.weights), context)
+
+    @staticmethod
+    def _names(entries: Iterable[Entry]) -> set[str]:
+        return {name for entry in entries for name in entry.files}
