@@ -1,4 +1,7 @@
-"""`.bin` and `.vec` files, read with NumPy, because fastText loads a cut file silently."""
+"""Embeddings from a file: a model folder's own, or fastText's `.bin` or `.vec`.
+
+fastText's are read with NumPy, because fastText loads a cut file silently.
+"""
 
 import mmap
 import struct
@@ -7,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pan_profiler.array_files import load_arrays
 from pan_profiler.embeddings.quantize import Table
 from pan_profiler.embeddings.vectors import Embeddings
 from pan_profiler.errors import ModelError
@@ -17,11 +21,18 @@ _HEADER = struct.Struct("<2i12id")  # magic and version, then the training argum
 _DICTIONARY = struct.Struct("<3i2q")  # entries, words, labels, tokens, pruned n-grams
 _MATRIX = struct.Struct("<?2q")  # quantized, rows, columns
 _AFTER_WORD = 10  # its terminator, count and kind
+_KINDS = "Give fastText's .bin or .vec, or a model folder's LANG/embeddings-*.safetensors."
 
 
 def read_embeddings(path: Path) -> Embeddings:
+    """Read a file of the kind that its suffix names. Raises `ModelError` if it is not one."""
     if not path.is_file():
-        raise ModelError(f"{path} is not a file. Give fastText's .bin or .vec.")
+        raise ModelError(f"{path} is not a file. {_KINDS}")
+    if path.suffix.lower() == ".safetensors":
+        try:
+            return Embeddings.from_arrays(load_arrays(path))
+        except KeyError as error:
+            raise ModelError(f"{path} holds no embeddings. {_KINDS}") from error
     try:
         return _read_bin(path) if path.suffix.lower() == ".bin" else _read_vec(path)
     except (ValueError, struct.error) as error:
@@ -53,11 +64,11 @@ def _read_bin(path: Path) -> Embeddings:
         matrices.append(values.reshape(rows, columns))
         at += _MATRIX.size + values.nbytes
 
-    own = matrices[0][:size]
+    whole_words = matrices[0][:size]
     ngrams = matrices[0][size : size + buckets * (longest > 0)].reshape(-1, dim)
-    raw = Embeddings(words[:size], Table(own), Table(ngrams), (shortest, longest))
+    raw = Embeddings(words[:size], Table(whole_words), Table(ngrams), (shortest, longest))
     sums, counts = raw.ngram_sums(raw.words)
-    sums += own
+    sums += whole_words
     sums /= counts + 1
     return replace(raw, word_vectors=Table(sums)).pruned([w != _END_OF_LINE for w in raw.words])
 

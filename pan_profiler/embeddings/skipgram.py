@@ -14,6 +14,7 @@ from pan_profiler.embeddings.fasttext_process import cache_key, run_fasttext
 from pan_profiler.embeddings.files import read_embeddings
 from pan_profiler.embeddings.vectors import LONGEST_WORD, Embeddings
 from pan_profiler.errors import ModelError, TrainingError
+from pan_profiler.packages import require_packages
 from pan_profiler.system import replacing
 from pan_profiler.text.tokenizers import get_tokenizer
 
@@ -33,6 +34,7 @@ def train_embeddings(
     store: Path,
 ) -> Embeddings:
     """Train, or reuse what `store` holds for the very same lines, settings and threads."""
+    require_packages("Training embeddings", "fasttext")
     lines, vocabularies = scratch / "lines.txt", scratch / "vocabularies.txt"
     rng = random.Random(seed)
     tokenize = get_tokenizer(tokenizer)

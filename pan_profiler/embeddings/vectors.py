@@ -72,6 +72,8 @@ class Embeddings:
 
     def quantized(self) -> "Embeddings":
         """Words in 8 bits. N-grams need only 4, because a word averages many of them."""
+        if self.word_vectors.scales is not None:
+            return self
         return replace(
             self,
             word_vectors=quantize(self.word_vectors.values, 8),

@@ -127,3 +127,12 @@ def test_cached_embeddings_are_reused_only_for_the_same_threads_and_fasttext(
     assert [cached_after_training(jobs) for jobs in (1, 1, 2)] == [1, 1, 2]
     monkeypatch.setattr("pan_profiler.embeddings.fasttext_process.version", lambda name: "99")
     assert cached_after_training(1) == 3
+
+
+def test_a_models_own_embeddings_are_reused_to_the_byte(corpus, tmp_path):
+    entry = next(e for e in read_manifest(bundled_folder()) if (e.lang, e.method) == ("en", "dan"))
+    given = bundled_folder() / entry.embeddings
+    train = ["train", "-i", corpus, "-o", tmp_path / "m", "--method", "subword-lr", "--embeddings"]
+    run(*train, given)
+    assert (tmp_path / "m" / entry.embeddings).read_bytes() == given.read_bytes()
+    assert "no embeddings" in run(*train, bundled_folder() / entry.weights, status=1).stderr

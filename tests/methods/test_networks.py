@@ -90,10 +90,9 @@ def test_the_loss_is_equation_10_over_the_labels_that_exist():
     from pan_profiler.methods.neural.training_loop import loss_of
 
     logits = np.random.default_rng(0).normal(size=(3, 3))
-    by_hand = -np.log(softmax(logits[0])[2]) - np.log(softmax(logits[2])[0])
-    loss = loss_of(
-        torch.tensor(logits), torch.tensor([[2.0], [np.nan], [0.0]]), [Trait("t", ("a", "b", "c"))]
-    )
+    by_hand = -np.log(softmax(logits[0])[2]) - 4 * np.log(softmax(logits[2])[0])
+    targets, weights = torch.tensor([[2.0], [np.nan], [0.0]]), torch.tensor([[1.0], [1.0], [4.0]])
+    loss = loss_of(torch.tensor(logits), targets, weights, [Trait("t", ("a", "b", "c"))])
     assert 3 * loss.item() == pytest.approx(by_hand, rel=1e-5)
 
 

@@ -9,7 +9,7 @@ from pan_profiler.data import Texts, Trait
 from pan_profiler.embeddings.averaging import average
 from pan_profiler.embeddings.config import DAN_PAPER_EMBEDDINGS, EmbeddingConfig
 from pan_profiler.embeddings.encoding import encode
-from pan_profiler.methods.baselines.tuned import TunedConfig, TunedMethod, logistic
+from pan_profiler.methods.baselines.tuned import Examples, TunedConfig, TunedMethod, logistic
 from pan_profiler.methods.training_set import TrainingSet
 
 
@@ -36,10 +36,8 @@ class SubwordLogistic(TunedMethod[AveragedConfig]):
             "spread"
         ]
 
-    def estimate(
-        self, features: Any, labels: Array, trait: Trait, candidate: float
-    ) -> dict[str, Array]:
-        return logistic(features, labels, trait, candidate)
+    def estimate(self, examples: Examples, trait: Trait, candidate: float) -> dict[str, Array]:
+        return logistic(examples, trait, candidate)
 
 
 class SkipgramLogistic(SubwordLogistic):

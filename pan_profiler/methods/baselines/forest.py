@@ -6,6 +6,7 @@ import numpy as np
 
 from pan_profiler.arrays import Array
 from pan_profiler.data import Trait
+from pan_profiler.methods.baselines.tuned import Examples
 from pan_profiler.methods.baselines.unigrams import UnigramConfig, UnigramMethod
 
 _TREES = 100
@@ -16,9 +17,7 @@ class Forest(UnigramMethod):
     candidates = (1, 4)
     """The fewest authors in a leaf."""
 
-    def estimate(
-        self, features: Any, labels: Array, trait: Trait, candidate: float
-    ) -> dict[str, Array]:
+    def estimate(self, examples: Examples, trait: Trait, candidate: float) -> dict[str, Array]:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
         forest = (RandomForestRegressor if trait.numeric else RandomForestClassifier)(
@@ -28,7 +27,7 @@ class Forest(UnigramMethod):
             random_state=self.context.seed,
             n_jobs=self.context.threads,
         )
-        trees = [estimator.tree_ for estimator in forest.fit(features, labels).estimators_]
+        trees = [estimator.tree_ for estimator in examples.fit(forest).estimators_]
         roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
         children = [
             np.stack([tree.children_left, tree.children_right], axis=1) + root

@@ -12,6 +12,7 @@ from pan_profiler import progress
 from pan_profiler.arrays import Array
 from pan_profiler.data import Texts, Trait
 from pan_profiler.methods.base import Context, Method, Scores, to_scores
+from pan_profiler.methods.label_weights import sample_weight
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.settings import setting
 from pan_profiler.text.tokenizers import TOKENIZERS
@@ -24,6 +25,23 @@ class TunedConfig:
     """The share of authors on whom the regularisation is chosen. The final fit has them too."""
 
 
+@dataclass(frozen=True)
+class Examples:
+    """The authors who have a label for one trait."""
+
+    features: Any
+    labels: Array
+    weights: Array
+
+    def take(self, rows: Array) -> "Examples":
+        """Some of the authors."""
+        return Examples(self.features[rows], self.labels[rows], self.weights[rows])
+
+    def fit(self, estimator: Any) -> Any:
+        """Fit one of scikit-learn's estimators to them, and return it."""
+        return estimator.fit(self.features, self.labels, sample_weight=sample_weight(self.weights))
+
+
 Config = TypeVar("Config", bound=TunedConfig)
 
 
@@ -34,17 +52,19 @@ class TunedMethod(Method[Config]):
     """Values of the one tuned parameter. The first wins a tie."""
 
     @abstractmethod
-    def learn_features(self, data: TrainingSet) -> Any: ...
+    def learn_features(self, data: TrainingSet) -> Any:
+        """Fit the features into `arrays`, and return those of the training authors."""
 
     @abstractmethod
-    def features(self, authors: Sequence[Texts]) -> Any: ...
+    def features(self, authors: Sequence[Texts]) -> Any:
+        """A matrix with a row an author."""
 
     @abstractmethod
-    def estimate(
-        self, features: Any, labels: Array, trait: Trait, candidate: float
-    ) -> dict[str, Array]: ...
+    def estimate(self, examples: Examples, trait: Trait, candidate: float) -> dict[str, Array]:
+        """The arrays of one trait's estimator, fitted with one of the `candidates`."""
 
     def apply(self, features: Any, fitted: dict[str, Array], trait: Trait) -> Array:
+        """A trait's scores, from what `estimate` returned."""
         return to_scores(features @ fitted["weights"] + fitted["bias"], trait)
 
     @classmethod
@@ -55,11 +75,12 @@ class TunedMethod(Method[Config]):
         features = method.learn_features(data)
         for number, trait in enumerate(progress.track(data.traits, "Tuning", len(data.traits))):
             known, labels = data.labelled(number)
+            examples = Examples(features[known], labels, data.weights[known, number])
             split = data.subset(known).split(config.holdout, context.seed)
             # The weakest candidates need not converge: they are judged as they are.
             with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
-                best = method._tune(features[known], labels, trait, *split)
-                fitted = method.estimate(features[known], labels, trait, best)
+                best = method._tune(trait, *map(examples.take, split))
+                fitted = method.estimate(examples, trait, best)
             method.arrays |= {f"{number}.{name}": array for name, array in fitted.items()}
         return method
 
@@ -71,17 +92,15 @@ class TunedMethod(Method[Config]):
         prefix = f"{number}."
         return {k.removeprefix(prefix): v for k, v in self.arrays.items() if k.startswith(prefix)}
 
-    def _tune(
-        self, features: Any, labels: Array, trait: Trait, training: Array, held: Array
-    ) -> float:
+    def _tune(self, trait: Trait, training: Examples, held: Examples) -> float:
         def error(candidate: float) -> float:
-            fitted = self.estimate(features[training], labels[training], trait, candidate)
-            scores = self.apply(features[held], fitted, trait)
+            fitted = self.estimate(training, trait, candidate)
+            scores = self.apply(held.features, fitted, trait)
             if trait.numeric:
-                return float(((scores[:, 0] - labels[held]) ** 2).mean())
-            return float((scores.argmax(axis=1) != labels[held]).mean())
+                return float(held.weights @ (scores[:, 0] - held.labels) ** 2)
+            return float(held.weights @ (scores.argmax(axis=1) != held.labels))
 
-        if len(np.unique(labels[training])) < max(trait.width, 2):
+        if len(np.unique(training.labels)) < max(trait.width, 2):
             return self.candidates[0]
         return min(self.candidates, key=error)
 
@@ -94,9 +113,9 @@ def linear_arrays(estimator: Any, trait: Trait) -> dict[str, Array]:
     return {"weights": weights.astype(np.float32), "bias": bias.astype(np.float32)}
 
 
-def logistic(features: Any, labels: Array, trait: Trait, cost: float) -> dict[str, Array]:
+def logistic(examples: Examples, trait: Trait, cost: float) -> dict[str, Array]:
     """Logistic regression, or ridge regression for a number."""
     from sklearn.linear_model import LogisticRegression, Ridge
 
     estimator = Ridge(1 / cost) if trait.numeric else LogisticRegression(C=cost, max_iter=300)
-    return linear_arrays(estimator.fit(features, labels), trait)
+    return linear_arrays(examples.fit(estimator), trait)

@@ -1,7 +1,7 @@
 """The HURA paper's baselines on word unigrams: an SVM, logistic regression and the lasso."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,13 @@ from scipy import sparse
 
 from pan_profiler.arrays import Array
 from pan_profiler.data import Texts, Trait
-from pan_profiler.methods.baselines.tuned import TunedConfig, TunedMethod, linear_arrays, logistic
+from pan_profiler.methods.baselines.tuned import (
+    Examples,
+    TunedConfig,
+    TunedMethod,
+    linear_arrays,
+    logistic,
+)
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.settings import setting
 from pan_profiler.text.bag_of_words import count_words, learn_words, pack_words, unpack_words
@@ -51,28 +57,22 @@ class UnigramMethod(TunedMethod[UnigramConfig]):
 
 
 class Svm(UnigramMethod):
-    """Its probabilities are a softmax of the margins, and are not calibrated."""
+    """A linear SVM. Its scores are a softmax of the margins."""
 
     candidates = (1, 0.3, 3)
 
-    def estimate(
-        self, features: Any, labels: Array, trait: Trait, candidate: float
-    ) -> dict[str, Array]:
+    def estimate(self, examples: Examples, trait: Trait, candidate: float) -> dict[str, Array]:
         from sklearn.svm import LinearSVC, LinearSVR
 
         kind = LinearSVR if trait.numeric else LinearSVC
-        return linear_arrays(
-            kind(C=candidate, random_state=self.context.seed).fit(features, labels), trait
-        )
+        return linear_arrays(examples.fit(kind(C=candidate, random_state=self.context.seed)), trait)
 
 
 class Logistic(UnigramMethod):
     candidates = (10, 1, 100)
 
-    def estimate(
-        self, features: Any, labels: Array, trait: Trait, candidate: float
-    ) -> dict[str, Array]:
-        return logistic(features, labels, trait, candidate)
+    def estimate(self, examples: Examples, trait: Trait, candidate: float) -> dict[str, Array]:
+        return logistic(examples, trait, candidate)
 
 
 class Lasso(UnigramMethod):
@@ -81,12 +81,11 @@ class Lasso(UnigramMethod):
     candidates = (0.03, 0.1, 0.01)
     """Shares of the least penalty that would leave every weight at zero."""
 
-    def estimate(
-        self, features: Any, labels: Array, trait: Trait, candidate: float
-    ) -> dict[str, Array]:
+    def estimate(self, examples: Examples, trait: Trait, candidate: float) -> dict[str, Array]:
         from sklearn import linear_model
 
+        features, labels = examples.features, examples.labels
         goals = labels[:, None] if trait.numeric else np.eye(trait.width)[labels]
         ceiling = np.abs(features.T @ (goals - goals.mean(axis=0))).max() / len(goals)
         estimator = linear_model.Lasso(candidate * max(ceiling, 1e-9), tol=1e-3)
-        return linear_arrays(estimator.fit(features, goals), trait)
+        return linear_arrays(replace(examples, labels=goals).fit(estimator), trait)

@@ -59,6 +59,7 @@ class NeuralMethod(Method[Config]):
         centre = np.where(numeric, np.nanmean(data.targets, axis=0), 0)
         spread = np.where(numeric, np.nanstd(data.targets, axis=0) + 1e-9, 1)
         targets = method.tensor(((data.targets - centre) / spread).astype(np.float32))
+        label_weights = method.tensor(data.weights.astype(np.float32))
         method.arrays |= {"target_centre": centre, "target_spread": spread}
 
         for number, group in enumerate(method.groups):
@@ -67,7 +68,16 @@ class NeuralMethod(Method[Config]):
             with using_threads(context.threads), seeded(context.seed, method.device):
                 network = method.network(method._outputs(group)).to(method.device)
                 rng = np.random.default_rng(context.seed)
-                train(network, inputs, targets[:, group], traits, rows, config.training, rng)
+                train(
+                    network,
+                    inputs,
+                    targets[:, group],
+                    label_weights[:, group],
+                    traits,
+                    rows,
+                    config.training,
+                    rng,
+                )
             for name, weights in network.state_dict().items():
                 method.arrays[f"network{number}.{name}"] = weights.cpu().half().numpy()
         return method

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from pan_profiler.arrays import Array, Floats
 from pan_profiler.embeddings.encoding import Encoded
+from pan_profiler.methods.label_weights import sample_weight
 from pan_profiler.methods.training_set import TrainingSet
 
 MOST_AUTHORS = 20_000
@@ -58,7 +59,9 @@ def fit_lexicons(data: TrainingSet, encoded: Encoded, seed: int) -> tuple[Lexico
             own = np.zeros((trait.width, len(idf)))
             if used.any():
                 ridge = Ridge(_RIDGE, tol=1e-2).fit(
-                    features[known[used]], (goals[used] - goals.mean(axis=0)).astype(np.float32)
+                    features[known[used]],
+                    (goals[used] - goals.mean(axis=0)).astype(np.float32),
+                    sample_weight(part.weights[known[used], number]),
                 )
                 own[:], own[:, -1] = ridge.coef_, ridge.intercept_
             # Roughly the factor from the ridge's scores to a network's outputs.

@@ -42,18 +42,19 @@ class Schedule:
     """Train in bfloat16 on a GPU that has it."""
 
 
-def loss_of(outputs: Tensor, targets: Tensor, traits: Sequence[Trait]) -> Tensor:
-    """Cross-entropy (HURA, equation 10) or squared error per author, over the known labels."""
+def loss_of(outputs: Tensor, targets: Tensor, weights: Tensor, traits: Sequence[Trait]) -> Tensor:
+    """Cross-entropy (HURA, equation 10) or squared error per author, over the known labels.
+
+    `targets` and `weights` are (authors, traits).
+    """
     total = outputs.new_zeros((), dtype=torch.float32)
     heads = outputs.float().split([trait.width for trait in traits], dim=1)
-    for head, target, trait in zip(heads, targets.T, traits, strict=True):
+    for head, target, weight, trait in zip(heads, targets.T, weights.T, traits, strict=True):
         if trait.numeric:
-            total = total + ((head[:, 0] - target.nan_to_num()) ** 2 * ~target.isnan()).sum() / 2
+            losses = (head[:, 0] - target.nan_to_num()) ** 2 / 2
         else:
-            classes = target.nan_to_num(-1).long()
-            total = total + functional.cross_entropy(
-                head, classes, ignore_index=-1, reduction="sum"
-            )
+            losses = functional.cross_entropy(head, target.nan_to_num().long(), reduction="none")
+        total = total + (losses * weight.where(~target.isnan(), 0)).sum()
     return total / len(targets)
 
 
@@ -61,6 +62,7 @@ def train(
     network: nn.Module,
     inputs: Inputs,
     targets: Tensor,
+    weights: Tensor,
     traits: Sequence[Trait],
     rows: tuple[Array, Array],
     schedule: Schedule,
@@ -81,7 +83,7 @@ def train(
     def loss(batch: Array, noise: np.random.Generator | None) -> Tensor:
         with _precision(targets.device, schedule.mixed_precision):
             outputs = network(*inputs(batch, noise))
-        return loss_of(outputs, targets[batch], traits)
+        return loss_of(outputs, targets[batch], weights[batch], traits)
 
     best, best_state, waited = math.inf, None, 0
     with progress.task("Training the network", steps * epochs) as advance:

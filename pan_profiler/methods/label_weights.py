@@ -1,0 +1,8 @@
+"""Label weights as scikit-learn's estimators take them."""
+
+from pan_profiler.arrays import Array
+
+
+def sample_weight(weights: Array) -> Array | None:
+    """None if all are one: a forest given any weights draws its samples in another way."""
+    return None if (weights == 1).all() else weights
