@@ -17,7 +17,8 @@ from pan_profiler.corpus.truth.finding import NoTruthError, Truth, truth_of
 from pan_profiler.corpus.truth.truth_file import TruthFile
 from pan_profiler.errors import InputError
 from pan_profiler.output.runs import Run, read_run
-from pan_profiler.scoring.matching import layout_faults, match
+from pan_profiler.scoring.matching import match
+from pan_profiler.scoring.surprises import layout_faults
 from pan_profiler.training.labelled import without_text
 from pan_profiler.wording import some
 

@@ -41,7 +41,7 @@ def evaluate(
 
         write_evaluation(found, matched, run, truth, report)
     if output:
-        write_prototext(found.official, output)
+        write_prototext(found.official, output, matched.edition)
     if as_json:
         print_json(found)
         return

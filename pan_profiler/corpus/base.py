@@ -27,6 +27,8 @@ class Source:
     """Columns that may hold labels. Those that the input has arrive through `Corpus.labels`."""
     languages: Collection[str] = ()
     """The model's languages. If there are several, a table's `lang` column chooses among them."""
+    needs_labels: bool = False
+    """The command trains. Of a folder with a training and a test file, the first is then meant."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """PAN's author profiling tasks, a row each. Reading, writing and scoring all consult this table."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -41,9 +42,8 @@ class F1Rule:
 class JsonLines:
     """A task whose input, truth and run are each one JSON Lines file."""
 
-    inputs: tuple[str, ...]
-    truths: tuple[str, ...]
-    """The truth that goes with each of `inputs`."""
+    files: Mapping[str, str]
+    """Each name of an input, with its truth's. One to train on comes before one to test on."""
     run: str
     id_field: str
     id_type: type[int] | type[str]
@@ -52,6 +52,8 @@ class JsonLines:
     """Which of two lines with one id the evaluator takes."""
     crashes_on: Literal["unknown id", "missing id"]
     probability_field: str | None = None
+    extra_input: str | None = None
+    """A file that comes with the training set, and is not the task's input."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,11 @@ class Edition:
     """A public evaluator confirms `keys`."""
 
     @property
+    def name(self) -> str:
+        """What messages call it: `PAN 2017`, `PAN celebrity-2019`."""
+        return f"PAN {self.key}"
+
+    @property
     def year(self) -> int:
         """The year in which the task ran."""
         return int(str(self.key)[-4:])
@@ -115,6 +122,51 @@ _VARIETY = Trait(
     ),
 )  # fmt: skip
 _SPREADER = Trait("type", ("0", "1"))
+_OCCUPATIONS = (
+    "sports", "performer", "creator", "politics", "manager", "science", "professional", "religious",
+)  # fmt: skip
+
+
+def _birth_year_window(year: float) -> tuple[float, float]:
+    """The older the celebrity, the wider: 1990 accepts 1986 to 1993."""
+    margin = (2028 - year) / 10
+    return year - math.ceil(margin), year + math.floor(margin)
+
+
+def _celebrity(year: int, traits: tuple[Trait, ...], feeds: str, extra: str | None) -> Edition:
+    names = tuple(trait.name for trait in traits)
+    scored = {"f1_gender": "gender", "f1_occupation": "occupation", "f1_fame": "fame"}
+    scored = {key: name for key, name in scored.items() if name in names} | {"f1_age": "birthyear"}
+    return Edition(
+        f"celebrity-{year}", ("en",), traits,
+        attributes=names, keys=("c_rank", *scored), ranking="c_rank", folders="flat",
+        f1=F1Rule(
+            scored, "of means", overall="c_rank", window=_birth_year_window, skips_unpredicted=True
+        ),
+        json_lines=JsonLines(
+            {feeds: "labels.ndjson"}, "labels.ndjson", "id", int, "text",
+            repeated_id="last", crashes_on="unknown id", extra_input=extra,
+        ),
+    )  # fmt: skip
+
+
+def _influencers(subtask: int, *classes: str) -> Edition:
+    key = f"subtask{subtask}"
+    files = {
+        "train_text.json": "train_truth.json",
+        "input.json": "test_truth.json",
+        "test_text.json": "test_truth.json",
+    }
+    return Edition(
+        2023, ("en",), (Trait("class", classes),),
+        attributes=("class",), keys=(key,), ranking=key, folders="flat",
+        f1=F1Rule({key: "class"}, scale=100),
+        json_lines=JsonLines(
+            files, f"{key}.json", "twitter user id", str, "texts",
+            repeated_id="first", crashes_on="missing id", probability_field="probability",
+        ),
+    )  # fmt: skip
+
 
 ROWS = (
     Edition(
@@ -181,9 +233,33 @@ ROWS = (
         attributes=("lang", "type"), keys=("lang", "type"),
         ranking="type", folders="always",
     ),
+    Edition(
+        2022, ("en",), (Trait("type", ("AGAINST", "INFAVOR")),),
+        attributes=("lang", "type"), keys=("lang", "type", "macro_f1"),
+        ranking="macro_f1", f1=F1Rule({"macro_f1": "type"}), folders="always", official=False,
+    ),
+    _influencers(1, "no influencer", "nano", "micro", "macro", "mega"),
+    _influencers(2, "technical information", "price update", "trading matters", "gaming", "other"),
+    _influencers(3, "subjective opinion", "financial information", "advertising", "announcement"),
+    _celebrity(
+        2019,
+        (
+            Trait("fame", ("rising", "star", "superstar")), Trait("occupation", _OCCUPATIONS),
+            Trait("gender", ("female", "male", "nonbinary")),
+            Trait("birthyear", range=(1940, 2012)),
+        ),
+        "feeds.ndjson", None,
+    ),
+    _celebrity(
+        2020,
+        (Trait("occupation", _OCCUPATIONS[:4]), _GENDER, Trait("birthyear", range=(1940, 1999))),
+        "follower-feeds.ndjson", "celebrity-feeds.ndjson",
+    ),
 )  # fmt: skip
 
-EDITIONS = {edition.year: edition for edition in ROWS}
+EDITIONS = {edition.key: edition for edition in reversed(ROWS) if isinstance(edition.key, int)}
+"""The first subtask of each year."""
+JSON_LINES_ROWS = tuple((edition, edition.json_lines) for edition in ROWS if edition.json_lines)
 KEYS = tuple(dict.fromkeys(edition.key for edition in ROWS))
 
 PLACEHOLDERS = {"age_group": "XX-XX"}
@@ -212,5 +288,6 @@ def edition_of(key: EditionKey | None, traits: Iterable[Trait] = ()) -> Edition 
 
 
 def shared_classes(edition: Edition, labels: Collection[str]) -> int:
-    """How many of the edition's classes are among `labels`."""
-    return sum(name in labels for trait in edition.traits for name in trait.classes)
+    """How many of the edition's classes are among `labels`, in any letter case."""
+    labels = {label.lower() for label in labels}
+    return sum(name.lower() in labels for trait in edition.traits for name in trait.classes)

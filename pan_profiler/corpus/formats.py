@@ -5,11 +5,13 @@ from dataclasses import replace
 from pan_profiler.corpus import folders
 from pan_profiler.corpus.base import Corpus, Format, Source
 from pan_profiler.corpus.pan.files import PanFormat
+from pan_profiler.corpus.pan.json_lines import JsonLinesFormat
 from pan_profiler.corpus.tables.logs import LogFormat
 from pan_profiler.errors import InputError
 
 # The first that recognises an input opens it, so the most particular come first.
 FORMATS: dict[str, Format] = {
+    "pan-json-lines": JsonLinesFormat(),
     "pan": PanFormat(),
     "log": LogFormat(),
 }

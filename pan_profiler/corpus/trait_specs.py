@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from pan_profiler.data import Trait
 from pan_profiler.errors import UsageError
 
 AGE, AGE_GROUP = "age", "age_group"
@@ -26,8 +27,8 @@ class TraitSpec:
     kind: Kind | None = None
 
     def is_met_by(self, trait: str) -> bool:
-        """Whether a trait of this name answers the request. An undeclared `age` is binned."""
-        return trait == self.name or (self.name, self.kind, trait) == (AGE, None, AGE_GROUP)
+        """Whether a trait of this name answers the request. Either age stands for both."""
+        return trait == self.name or {trait, self.name} == {AGE, AGE_GROUP}
 
 
 def trait_name(header: str) -> str:
@@ -49,6 +50,11 @@ def parse_traits(specs: Iterable[str]) -> list[TraitSpec]:
             raise UsageError(f"--trait makes {name} both a class and a number. Keep one.")
         kinds[name] = kind or kinds.get(name)
     return [TraitSpec(name, kind) for name, kind in kinds.items()]
+
+
+def specs_of(traits: Iterable[Trait]) -> list[str]:
+    """The `--trait` options that read labels as these traits of a model."""
+    return [f"{trait.name}:{'number' if trait.numeric else 'class'}" for trait in traits]
 
 
 def trait_columns(specs: Iterable[str]) -> tuple[str, ...]:

@@ -2,15 +2,21 @@
 
 import hashlib
 import re
+from functools import lru_cache
 
 from lxml import etree
 
 from pan_profiler.corpus.editions import PLACEHOLDERS, Edition
-from pan_profiler.data import Author, Label, Prediction
+from pan_profiler.corpus.trait_specs import AGE, AGE_GROUP, trait_name
+from pan_profiler.corpus.truth.ages import group_of
+from pan_profiler.data import Author, Label, Labels, Prediction
 from pan_profiler.errors import InputError
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@+-]{0,119}")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+
+# A model of format 1 may have a trait such as `nº_hijos`, which is no name in XML.
+_attribute_name = lru_cache(maxsize=1024)(trait_name)
 
 
 def file_name(author: Author) -> str:
@@ -24,14 +30,17 @@ def file_name(author: Author) -> str:
 
 
 def format_label(label: Label) -> str:
+    """A class as it is, and a number to six decimals."""
     return label if isinstance(label, str) else repr(round(label, 6) + 0.0)
 
 
 def to_xml(prediction: Prediction, edition: Edition | None, genre: str = "") -> bytes:
+    """The prediction with the edition's attributes in their order, or else with all its traits."""
     values = {"lang": prediction.lang}
-    values |= {name: format_label(label) for name, label in prediction.labels.items()}
+    values |= {_attribute_name(n): format_label(label) for n, label in prediction.labels.items()}
     if edition:
-        values = PLACEHOLDERS | values | {"genre": genre or edition.default_genre}
+        derived = _age_group(prediction.labels, edition)
+        values = PLACEHOLDERS | derived | values | {"genre": genre or edition.default_genre}
         sources = {name: edition.sources.get(name, name) for name in edition.attributes}
         values = {name: values[source] for name, source in sources.items() if source in values}
     try:
@@ -46,3 +55,13 @@ def to_xml(prediction: Prediction, edition: Edition | None, genre: str = "") -> 
             f"The id or a label of {prediction.id!r} holds a character that XML forbids. "
             "Rename it, or write a table alone with --scores."
         ) from error
+
+
+def _age_group(labels: Labels, edition: Edition) -> dict[str, str]:
+    """The edition's group for an age that was predicted in years."""
+    years = labels.get(AGE)
+    groups = (
+        group for trait in edition.traits if trait.name == AGE_GROUP for group in trait.classes
+    )
+    group = group_of(years, groups) if isinstance(years, float) else None
+    return {AGE_GROUP: group} if group else {}

@@ -4,7 +4,12 @@ from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 
+from pan_profiler.corpus.editions import Edition
 from pan_profiler.system import write_whole
+
+# The evaluators of XML runs are in Java, and those of JSON Lines runs in Python.
+_JAVA_BLOCK = 'measure{{\n\tkey:"{}" \n\tvalue:"{}"\n}}\n'
+_PYTHON_BLOCK = 'measure{{\n  key: "{}"\n  value: "{}"\n}}\n'
 
 
 def four_decimals(value: float) -> str:
@@ -12,7 +17,11 @@ def four_decimals(value: float) -> str:
     return str(Decimal(repr(float(value))).quantize(Decimal("0.0001"), ROUND_HALF_UP))
 
 
-def write_prototext(measures: Iterable[tuple[str, str]], folder: Path) -> None:
-    blocks = (f'measure{{\n\tkey:"{key}" \n\tvalue:"{value}"\n}}\n' for key, value in measures)
+def write_prototext(
+    measures: Iterable[tuple[str, str]], folder: Path, edition: Edition | None = None
+) -> None:
+    """Write the keys and values in the layout of the edition's evaluator."""
+    block = _PYTHON_BLOCK if edition and edition.json_lines else _JAVA_BLOCK
+    blocks = (block.format(key, value) for key, value in measures)
     folder.mkdir(parents=True, exist_ok=True)
     write_whole(folder / "evaluation.prototext", "".join(blocks))

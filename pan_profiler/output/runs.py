@@ -1,20 +1,27 @@
-"""Read a run back: a folder of prediction files, or a score table."""
+"""Read a run back: a folder of prediction files, an edition's one file, or a score table."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
-from pan_profiler.corpus import folders
+from pan_profiler.corpus import folders, json_records
+from pan_profiler.corpus.editions import JSON_LINES_ROWS, Edition, JsonLines
 from pan_profiler.corpus.pan import safe_xml
+from pan_profiler.corpus.trait_specs import trait_name
 from pan_profiler.data import UNDETERMINED
 from pan_profiler.errors import InputError
 from pan_profiler.output import score_reading
+from pan_profiler.wording import some
 
 Attributes = dict[str, str]
 
 
 @dataclass
 class Run:
+    """Someone's predictions, as text."""
+
     path: Path
     predictions: dict[str, dict[str, Attributes]] = field(default_factory=dict)
     """By language, then by id."""
@@ -22,36 +29,52 @@ class Run:
     is_table: bool = False
     strays: list[str] = field(default_factory=list)
     """What lies among the predictions and is none, with the reason."""
+    file: Path | None = None
+    """The JSON Lines file that it was read from, if it is in an edition's one file."""
+    warnings: list[str] = field(default_factory=list)
+    rejections: list[str] = field(default_factory=list)
+    """What in that file the official evaluator would crash on."""
 
     @property
-    def signs(self) -> set[str]:
+    def hints(self) -> set[str]:
         """Its languages and genres, which help to recognise the edition."""
-        firsts = (next(iter(own.values())) for own in self.predictions.values())
+        firsts = (next(iter(by_id.values())) for by_id in self.predictions.values())
         return {*self.predictions, *(first.get("type", "").lower() for first in firsts)}
 
+    def all_attributes(self) -> Iterator[Attributes]:
+        """Each prediction, of any language."""
+        return (attributes for by_id in self.predictions.values() for attributes in by_id.values())
 
-def read_run(path: Path) -> Run:
+
+def read_run(path: Path, edition: Edition | None = None) -> Run:
+    """The run at `path`. Of a folder with a file for each subtask, `edition`'s is read."""
     folders.require(path)
+    path = folders.unwrap(path) if path.is_dir() else path
+    if json_run := _json_run(path, edition):
+        return _read_json(path, *json_run)
+    entries: Iterable[tuple[str, str, Attributes]]
     if path.is_dir():
-        run = Run(path := folders.unwrap(path))
+        run = Run(path)
         subfolders = folders.language_folders(path)
         run.nested = bool(subfolders) and not any(map(folders.is_xml, folders.listing(path)[0]))
         places = subfolders.items() if run.nested else [("", path)]
-        found = (entry for lang, folder in places for entry in _files(folder, lang, run.strays))
+        entries = (entry for lang, folder in places for entry in _files(folder, lang, run.strays))
     else:
         run = Run(path, is_table=True)
-        rows = enumerate(score_reading.read_labels(path), 1)
-        found = ((row.get("lang", ""), f"{path}, row {n},", row) for n, row in rows if "id" in row)
+        rows = enumerate(map(_with_trait_names, score_reading.read_labels(path)), 1)
+        entries = ((r.get("lang", ""), f"{path}, row {n},", r) for n, r in rows if "id" in r)
 
     sources: dict[tuple[str, str], str] = {}
-    for declared, source, attributes in found:
+    for declared, source, attributes in entries:
         lang, id_ = declared.strip().lower() or UNDETERMINED, attributes["id"]
         if sources.setdefault((lang, id_), source) != source:
             raise InputError(f"{sources[lang, id_]} and {source} both predict {id_!r}. Remove one.")
         run.predictions.setdefault(lang, {})[id_] = attributes
-    if not run.predictions:
-        raise InputError(" ".join([f"{path} holds no predictions.", *run.strays[:1]]))
-    return run
+    if run.predictions:
+        return run
+    if edition and edition.run_file and path.is_dir():
+        raise InputError(f"{path} holds no {edition.run_file}, which is a run of {edition.name}.")
+    raise InputError(" ".join([f"{path} holds no predictions.", *run.strays[:1]]))
 
 
 def _files(folder: Path, lang: str, strays: list[str]) -> Iterator[tuple[str, str, Attributes]]:
@@ -67,3 +90,53 @@ def _files(folder: Path, lang: str, strays: list[str]) -> Iterator[tuple[str, st
         else:
             attributes = {str(name): str(value) for name, value in root.items()}
             yield lang or attributes.get("lang", ""), str(path), attributes
+
+
+def _with_trait_names(row: Attributes) -> Attributes:
+    return {_column_name(name): text for name, text in row.items()}
+
+
+@lru_cache(maxsize=1024)
+def _column_name(name: str) -> str:
+    """A model of format 1 may write `nº_hijos`, which a truth file now calls `no_hijos`."""
+    trait, colon, rest = name.partition(":")
+    return name if trait.isascii() else trait_name(trait) + colon + rest
+
+
+def _json_run(path: Path, edition: Edition | None) -> tuple[Path, Edition, JsonLines] | None:
+    """The edition's run file that `path` is or holds, and its row."""
+    due = [row for row in JSON_LINES_ROWS if row[0] == edition]
+    if path.is_file():
+        rows = due or [row for row in JSON_LINES_ROWS if row[1].run == path.name.lower()]
+        is_json = path.suffix.lower() in json_records.SUFFIXES
+        return (path, *rows[0]) if rows and is_json else None
+    names = {name.lower(): name for name in folders.listing(path)[0]}
+    if not due and (any(map(folders.is_xml, names)) or folders.language_folders(path)):
+        return None
+    present = {row[1].run: row for row in due or JSON_LINES_ROWS[::-1] if row[1].run in names}
+    if len(present) > 1:
+        raise InputError(f"{path} holds the runs {', '.join(sorted(present))}. Give one of them.")
+    return next(((path / names[name], *row) for name, row in present.items()), None)
+
+
+def _read_json(path: Path, file: Path, edition: Edition, layout: JsonLines) -> Run:
+    by_id, mistyped = json_records.read_by_id(file, layout)
+    if not by_id.values:
+        raise InputError(f"{file} holds no predictions.")
+    predictions = {
+        id_: {
+            name: value if isinstance(value, str) else json.dumps(value)
+            for name, value in record.items()
+            if value is not None and name not in (layout.id_field, layout.probability_field)
+        }
+        | {"id": id_}
+        for id_, (_, record) in by_id.values.items()
+    }
+    run = Run(path, {edition.languages[0]: predictions}, file=file, warnings=by_id.notes(file))
+    if mistyped:
+        given, due = ("strings", "integers") if layout.id_type is int else ("numbers", "strings")
+        run.rejections.append(
+            f"{file} has ids that are {given}, where {due} are due: {some(mistyped)}. They are "
+            "matched here; the official evaluator would crash on them."
+        )
+    return run

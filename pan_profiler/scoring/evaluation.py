@@ -4,14 +4,11 @@ import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pan_profiler.corpus import folders
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.pan import files as pan
-from pan_profiler.corpus.truth.finding import Truth, read_truth
 from pan_profiler.errors import InputError
-from pan_profiler.output.runs import Run, read_run
 from pan_profiler.scoring import official, significance
 from pan_profiler.scoring.matching import Match, match
+from pan_profiler.scoring.run_truth import read_runs_and_truth
 from pan_profiler.scoring.significance import Difference
 
 logger = logging.getLogger(__name__)
@@ -29,7 +26,7 @@ class LanguageResult:
 
 @dataclass(frozen=True)
 class Evaluation:
-    edition: int | None
+    edition: int | str | None
     languages: dict[str, LanguageResult]
     ranking: float | None
     ranking_rule: str
@@ -49,8 +46,7 @@ def evaluate_in_detail(
     predictions: Path, truth_path: Path, options: ReadOptions
 ) -> tuple[Evaluation, Match]:
     """The same, with each author's outcome, from which a report draws its breakdowns."""
-    run = read_run(predictions)
-    truth = truth_for(run, truth_path, options)
+    (run,), truth = read_runs_and_truth([predictions], truth_path, options)
     found, edition = match(run, truth), truth.edition
     languages = {
         lang: LanguageResult(
@@ -64,7 +60,7 @@ def evaluate_in_detail(
     measures = {lang: result.measures for lang, result in languages.items()}
     ranking, mean = official.ranking(found.outcomes, measures, edition)
     evaluation = Evaluation(
-        edition.year if edition else None,
+        edition.key if edition else None,
         languages,
         ranking,
         official.ranking_rule(found.outcomes, edition),
@@ -78,8 +74,7 @@ def evaluate_in_detail(
 def compare(
     first: Path, second: Path, truth_path: Path, options: ReadOptions
 ) -> dict[str, dict[str, Difference]]:
-    runs = read_run(first), read_run(second)
-    truth = truth_for(runs[0], truth_path, options)
+    runs, truth = read_runs_and_truth([first, second], truth_path, options)
     a, b = (match(run, truth, runs) for run in runs)
     _warn(a, f"{first}: ")
     _warn(b, f"{second}: ")
@@ -89,16 +84,6 @@ def compare(
     return significance.compare(
         {lang: a.outcomes[lang] for lang in shared}, b.outcomes, truth.edition
     )
-
-
-def truth_for(run: Run, path: Path, options: ReadOptions) -> Truth:
-    """The authors' files beside the truth show its edition. Failing that, the run does."""
-    folders.require(path)
-    try:
-        corpus = pan.open_pan(folders.unwrap(path) if path.is_dir() else path.parent, options)
-    except InputError:
-        corpus = None
-    return read_truth(path, options, corpus.edition_hints() if corpus else run.signs)
 
 
 def _warn(found: Match, prefix: str = "") -> list[str]:

@@ -1,8 +1,8 @@
 """Every measure as a function of sums over authors, so that resampling is one matrix product."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import permutations
 from typing import Any
@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 
 from pan_profiler.arrays import Array
-from pan_profiler.corpus.editions import GLOBAL, JOINT, RMSE
-from pan_profiler.data import Labels, Trait
+from pan_profiler.corpus.editions import GLOBAL, JOINT, RMSE, Edition
+from pan_profiler.data import Label, Labels, Trait
+from pan_profiler.scoring import f1
 
 OTHER = "(none)"
 """Stands for a prediction that is missing, or is no class of the truth."""
 
 
 def macro_f(trait: str) -> str:
+    """The name of a trait's mean F1 over its classes."""
     return f"{trait} macro-F"
 
 
@@ -28,9 +30,14 @@ class Outcomes:
     traits: Sequence[Trait]
     truth: Sequence[Labels]
     predicted: Sequence[Labels]
+    edition: Edition | None = None
+    """If it ranks by F1, its official measures are among these."""
+    f1_classes: Mapping[str, Sequence[Label]] = field(default_factory=dict)
+    """By trait, the classes that the official F1 counts. Runs that are compared share them."""
 
     @cached_property
     def categorical(self) -> list[Trait]:
+        """The traits that have classes."""
         return [trait for trait in self.traits if not trait.numeric]
 
     @cached_property
@@ -52,14 +59,26 @@ class Outcomes:
             terms["", "known"] = np.all([terms[name, "known"] for name in names], axis=0)
             right = [terms[name, "right"].any(axis=1, keepdims=True) for name in names]
             terms["", "right"] = np.all(right, axis=0)
+        if rule := self.edition and self.edition.f1:
+            for trait in (trait for trait in self.traits if trait.name in rule.traits.values()):
+                true_labels, guesses = (
+                    [labels.get(trait.name) for labels in side]
+                    for side in (self.truth, self.predicted)
+                )
+                counted = self.f1_classes.get(trait.name) or f1.classes(rule, true_labels, guesses)
+                counts = f1.author_counts(rule, trait, counted, true_labels, guesses)
+                terms |= {(trait.name, term): table for term, table in counts._asdict().items()}
         return terms
 
     def matrix(self) -> Array:
+        """All of `terms` side by side: (authors, sums)."""
         return np.hstack(list(self.terms.values()), dtype=np.float64)
 
     def measures(self) -> dict[str, float]:
-        found = self.from_sums(self.matrix().sum(axis=0))
-        return {name: float(value) for name, value in found.items() if not np.isnan(value)}
+        """Each measure that is defined for these authors."""
+        sums = np.concatenate([term.sum(axis=0, dtype=np.float64) for term in self.terms.values()])
+        measures = self.from_sums(sums)
+        return {name: float(value) for name, value in measures.items() if not np.isnan(value)}
 
     def from_sums(self, flat: Array) -> dict[str, Array]:
         """The measures, from sums of rows of `matrix`. Leading axes are kept."""
@@ -69,22 +88,29 @@ class Outcomes:
         def mean(name: str, term: str) -> Array:
             return np.asarray(sums[name, term].sum(axis=-1) / sums[name, "known"][..., 0])
 
-        found: dict[str, Array] = {}
+        measures: dict[str, Array] = {}
         with np.errstate(invalid="ignore"):
             for trait in self.categorical:
-                found[trait.name] = mean(trait.name, "right")
+                measures[trait.name] = mean(trait.name, "right")
             if len(self.categorical) > 1:
-                found[JOINT] = mean("", "right")
+                measures[JOINT] = mean("", "right")
             for name in (trait.name for trait in self.categorical):
                 sizes = sums[name, "true"] + sums[name, "guessed"]
                 scores = 2 * sums[name, "right"] / np.maximum(sizes, 1)
-                found[macro_f(name)] = scores.sum(axis=-1) / (sizes > 0).sum(axis=-1)
+                measures[macro_f(name)] = scores.sum(axis=-1) / (sizes > 0).sum(axis=-1)
             errors = {t.name: np.sqrt(mean(t.name, "error")) for t in self.traits if t.numeric}
             if errors:
-                found |= errors | {RMSE: np.mean(list(errors.values()), axis=0)}
+                measures |= errors | {RMSE: np.mean(list(errors.values()), axis=0)}
                 if self.categorical:
-                    found[GLOBAL] = (1 - found[RMSE] + mean("", "right")) / 2
-        return found
+                    measures[GLOBAL] = (1 - measures[RMSE] + mean("", "right")) / 2
+        if rule := self.edition and self.edition.f1:
+            counts = {
+                name: f1.Counts(*(sums[name, term] for term in f1.Counts._fields))
+                for name in rule.traits.values()
+                if (name, "hits") in sums
+            }
+            measures = f1.official_scores(rule, counts) | measures
+        return measures
 
     def confusion(self, trait: Trait) -> dict[str, dict[str, int]]:
         """Counts by true class, then by predicted class."""
@@ -100,18 +126,17 @@ class Outcomes:
         return {true: {guess: pairs[true, guess] for guess in columns} for true in trait.classes}
 
     def within(self) -> dict[tuple[str, str], dict[str, tuple[int, float]]]:
-        """For each trait and each class of another: how many authors, and the accuracy among
-        them."""
-        found = {}
+        """For each trait and each class of another: its authors, and the accuracy among them."""
+        breakdowns = {}
         for trait, other in permutations(self.categorical, 2):
             members = self.terms[other.name, "true"] & self.terms[trait.name, "known"]
             right = self.terms[trait.name, "right"].sum(axis=1)
-            found[trait.name, other.name] = {
+            breakdowns[trait.name, other.name] = {
                 name: (int(member.sum()), float(right[member].mean()))
                 for name, member in zip(other.classes, members.T, strict=True)
                 if member.any()
             }
-        return found
+        return breakdowns
 
 
 def calibration_error(confidence: Array, right: Array, bins: int = 10) -> float:
@@ -122,7 +147,7 @@ def calibration_error(confidence: Array, right: Array, bins: int = 10) -> float:
 
 def _column(labels: Sequence[Labels], trait: Trait) -> Array:
     """(authors, 1): each number or class's index, and NaN for any other."""
-    values: list[Any] = [own.get(trait.name) for own in labels]
+    values: list[Any] = [author.get(trait.name) for author in labels]
     if not trait.numeric:
         values = list(map({name: i for i, name in enumerate(trait.classes)}.get, values))
     return np.array(values, dtype=np.float64).reshape(-1, 1)

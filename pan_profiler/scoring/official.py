@@ -1,5 +1,6 @@
 """An edition's ranking, and its evaluator's measures under their official keys."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,21 @@ from pan_profiler.scoring.measures import Outcomes
 
 _MEASURE_OF_KEY = {"age": "age_group", "both": JOINT}
 _GENRES_IN_PATHS = ("blogs", "reviews", "socialmedia", "twitter")
+_LANGUAGE_KEYS = ("lang", "language")
+_SHORT_WORDS = {"measure": "meas", "value": "val"}
+"""TIRA splits the file at these words, so no key may hold one."""
 
 
 def ranked_measures(outcomes: Outcomes, edition: Edition | None) -> list[str]:
     """The measures whose mean is one language's score. None, if the traits are all numbers."""
     names = [trait.name for trait in outcomes.categorical]
     rule = edition.ranking if edition else JOINT
+    if (
+        edition
+        and edition.f1
+        and any(t.name in edition.f1.traits.values() for t in outcomes.traits)
+    ):
+        return [rule]
     if rule == MEAN:
         return names
     if rule in names or (rule == GLOBAL and 0 < len(names) < len(outcomes.traits)):
@@ -31,8 +41,8 @@ def ranking(
 ) -> tuple[Any, Any]:
     """The official ranking score, and the mean over only the languages entered."""
     scores = []
-    for lang, own in outcomes.items():
-        names = ranked_measures(own, edition)
+    for lang, language in outcomes.items():
+        names = ranked_measures(language, edition)
         if not names or not set(names) <= measures[lang].keys():
             return None, None
         scores.append(sum(measures[lang][name] for name in names) / len(names))
@@ -41,7 +51,8 @@ def ranking(
 
 
 def ranking_rule(outcomes: Mapping[str, Outcomes], edition: Edition | None) -> str:
-    names = {name: None for own in outcomes.values() for name in ranked_measures(own, edition)}
+    """How `ranking` is computed, in words."""
+    names = {name: None for lang in outcomes for name in ranked_measures(outcomes[lang], edition)}
     rule = f"mean of {' and '.join(names)}"
     if edition and edition.ranks_all_languages:
         return (
@@ -50,25 +61,55 @@ def ranking_rule(outcomes: Mapping[str, Outcomes], edition: Edition | None) -> s
     return f"{rule} over {', '.join(outcomes)}"
 
 
-def official_measures(found: Match, edition: Edition | None) -> Iterator[tuple[str, str]]:
-    order = [*(edition.languages if edition else ()), *found.outcomes]
-    for lang in sorted(found.outcomes, key=order.index):
-        outcomes, path = found.outcomes[lang], found.files[lang].path
-        scores = {name: four_decimals(value) for name, value in outcomes.measures().items()}
+def official_measures(matched: Match, edition: Edition | None) -> Iterator[tuple[str, str]]:
+    """The keys and values of `evaluation.prototext`, language after language."""
+    return ((key, value) for _, key, value in _by_language(matched, edition))
+
+
+def unique_measures(matched: Match) -> list[tuple[str, str]]:
+    """`ranking`, then the official measures with their language in the key: `en_gender`.
+
+    TIRA shows only the last of a repeated key. An evaluator that names no language keeps its keys.
+    """
+    edition = matched.edition
+    measures = {lang: outcomes.measures() for lang, outcomes in matched.outcomes.items()}
+    score, _ = ranking(matched.outcomes, measures, edition)
+    unique = {} if score is None else {"ranking": _written(score, edition)}
+    names_languages = edition is None or not set(edition.keys).isdisjoint(_LANGUAGE_KEYS)
+    for lang, key, value in _by_language(matched, edition):
+        if key not in _LANGUAGE_KEYS:
+            name = re.sub(r"\W+", "_", f"{lang}_{key}" if names_languages else key)
+            name = re.sub("|".join(_SHORT_WORDS), lambda word: _SHORT_WORDS[word[0]], name)
+            while name in unique:
+                name += "_"
+            unique[name] = value
+    return list(unique.items())
+
+
+def _by_language(matched: Match, edition: Edition | None) -> Iterator[tuple[str, str, str]]:
+    order = [*(edition.languages if edition else ()), *matched.outcomes]
+    for lang in sorted(matched.outcomes, key=order.index):
+        outcomes, path = matched.outcomes[lang], matched.files[lang].path
+        scores = {name: _written(value, edition) for name, value in outcomes.measures().items()}
         facts = {
             "lang": lang,
             "genre": _word_in(path, _GENRES_IN_PATHS, "unknown"),
             "language": _word_in(path, tuple(LANGUAGE_NAMES), lang),
             "instances": str(len(outcomes.truth)),
-            "instancesDone": str(found.predicted[lang]),
+            "instancesDone": str(matched.predicted[lang]),
         }
         if edition is None:
-            yield "lang", lang
-            yield from scores.items()
+            yield lang, "lang", lang
+            yield from ((lang, key, value) for key, value in scores.items())
             continue
         for key in edition.keys:
             if value := facts.get(key) or scores.get(_MEASURE_OF_KEY.get(key, key)):
-                yield key, value
+                yield lang, key, value
+
+
+def _written(value: float, edition: Edition | None) -> str:
+    """The evaluators of JSON Lines runs do not round."""
+    return repr(float(value)) if edition and edition.json_lines else four_decimals(value)
 
 
 def _word_in(path: Path, words: tuple[str, ...], default: str) -> str:

@@ -21,6 +21,8 @@ Measures = dict[str, dict[str, Array]]
 
 @dataclass(frozen=True)
 class Difference:
+    """One measure of two runs, with the 95% interval and the p of their difference."""
+
     a: float
     b: float
     difference: float
@@ -53,18 +55,18 @@ def compare(
         shuffled[lang] = actual[lang][:, None] + np.stack([moved, -moved])
 
     def measures(sums: Mapping[str, Array]) -> Measures:
-        found = {lang: a[lang].from_sums(own) for lang, own in sums.items()}
-        score, _ = ranking(a, found, edition)
-        return found if score is None else found | {ALL: {"ranking": score}}
+        by_language = {lang: a[lang].from_sums(flat) for lang, flat in sums.items()}
+        score, _ = ranking(a, by_language, edition)
+        return by_language if score is None else by_language | {ALL: {"ranking": score}}
 
     boot, null = measures(resampled), measures(shuffled)
     return {
         lang: {
             name: _difference(pair, boot[lang][name], null[lang][name])
-            for name, pair in own.items()
+            for name, pair in pairs.items()
             if not np.isnan(pair).any()
         }
-        for lang, own in measures(actual).items()
+        for lang, pairs in measures(actual).items()
     }
 
 

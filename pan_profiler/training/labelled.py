@@ -12,8 +12,9 @@ from pan_profiler.corpus.authors import Authors
 from pan_profiler.corpus.base import Corpus, Source
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.corpus.trait_specs import trait_name
 from pan_profiler.corpus.truth.finding import Truth, truth_of
-from pan_profiler.corpus.truth.truth_file import TruthFile, observed, trait_name
+from pan_profiler.corpus.truth.truth_file import TruthFile, observed
 from pan_profiler.data import Label, Texts, Trait
 from pan_profiler.errors import InputError, TrainingError, UsageError
 from pan_profiler.methods.training_set import TrainingSet

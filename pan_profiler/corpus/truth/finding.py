@@ -1,27 +1,26 @@
-"""Find a corpus's truth, wherever its edition keeps it, and recognise the edition."""
+"""Find a corpus's truth, wherever its edition or its owner keeps it."""
 
-import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pan_profiler.corpus import folders
+from pan_profiler.corpus import archives, folders
 from pan_profiler.corpus.base import Corpus
-from pan_profiler.corpus.editions import EDITIONS, Edition, edition_of
+from pan_profiler.corpus.editions import Edition, EditionKey
 from pan_profiler.corpus.options import LANGUAGE_CODE, ReadOptions
 from pan_profiler.corpus.pan import files as pan
 from pan_profiler.corpus.sheet import Row, Sheet
 from pan_profiler.corpus.tables import logs
-from pan_profiler.corpus.trait_specs import trait_columns, trait_name
-from pan_profiler.corpus.truth import truth_file
-from pan_profiler.corpus.truth.truth_file import TruthFile
+from pan_profiler.corpus.trait_specs import TraitSpec, parse_traits, trait_columns
+from pan_profiler.corpus.truth import json_truth
+from pan_profiler.corpus.truth.cells import is_unknown
+from pan_profiler.corpus.truth.recognising import recognise
+from pan_profiler.corpus.truth.retyping import narrowed
+from pan_profiler.corpus.truth.truth_file import TruthFile, interpret, read_sheet
 from pan_profiler.data import UNDETERMINED
 from pan_profiler.errors import InputError
 
-logger = logging.getLogger(__name__)
-
 _NAMES = ("truth.txt", "truth.tsv", "truth.csv")
-_SAMPLE_ROWS = 500
 
 
 class NoTruthError(InputError):
@@ -30,106 +29,177 @@ class NoTruthError(InputError):
 
 @dataclass(frozen=True)
 class Truth:
+    """A corpus's labels, and the edition that they belong to, if any."""
+
     files: Mapping[str, TruthFile]
     """By language. `und` stands for a file that does not show its language."""
     edition: Edition | None
 
     def of(self, lang: str) -> TruthFile | None:
+        """The file that labels a language's authors."""
         return self.files.get(lang) or self.files.get(UNDETERMINED)
 
 
+@dataclass(frozen=True)
+class _Search:
+    """What is known while a truth is looked for."""
+
+    options: ReadOptions
+    hints: Collection[str]
+    traits: Collection[str]
+    key: EditionKey | None
+    """The edition, if the user or the input's files have settled it."""
+
+    def at(self, path: Path) -> Truth | None:
+        """The truth that `path` is or holds."""
+        folders.require(path)
+        with archives.unpacked(path) as place:
+            return self._at(folders.unwrap(place) if place.is_dir() else place)
+
+    def _at(self, path: Path) -> Truth | None:
+        if files := json_truth.truth_files(path, self.key, self.options.encoding):
+            return self.in_json(files[0])
+        if path.is_dir():
+            sheets = self.in_folder(path) or logs.inline_labels(logs.log_files(path), self.options)
+        elif folders.is_truth(path.name) or not (
+            sheets := logs.inline_labels([path], self.options)
+        ):
+            stem = path.stem.lower()
+            lang = stem if len(stem) == 2 and LANGUAGE_CODE.fullmatch(stem) else UNDETERMINED
+            sheets = {lang: self._sheet(path)}
+        return self.in_sheets(path, sheets)
+
+    def in_json(self, path: Path) -> Truth:
+        """The truth in an edition's JSON Lines file."""
+        file, edition = json_truth.read_json_truth(path, self.key, self.options.encoding)
+        return Truth({UNDETERMINED: file}, edition)
+
+    def in_sheets(self, path: Path, sheets: Mapping[str, Sheet]) -> Truth | None:
+        """What the sheets that were found at `path` mean."""
+        if not sheets:
+            return None
+        if len(sheets) > 1 and (lang := self.options.lang):
+            if lang not in sheets:
+                raise InputError(f"{path} has no truth in {lang}, only {', '.join(sheets)}.")
+            sheets = {lang: sheets[lang]}
+        edition = recognise(list(sheets.values()), self.options.edition, {*self.hints, *sheets})
+        specs = parse_traits(self.traits)
+        return Truth({lang: interpret(s, edition, specs) for lang, s in sheets.items()}, edition)
+
+    def in_folder(self, folder: Path) -> dict[str, Sheet]:
+        """The truth files of a corpus's folder, by language."""
+        sheets = {}
+        for lang, subfolder in folders.language_folders(folder).items():
+            inside = _first_of(subfolder, [*_NAMES, f"{lang}.txt"])
+            if file := inside or _first_of(folder, [f"{lang}.txt", f"truth-{lang}.txt"]):
+                sheets[lang] = self._sheet(file)
+            elif sheet := _in_file_names(subfolder):
+                sheets[lang] = sheet
+        if sheets:
+            return sheets
+        if file := _first_of(folder, [*_NAMES, f"{folder.resolve().name.lower()}.txt"]):
+            return {UNDETERMINED: self._sheet(file)}
+        files = logs.log_files(folder)
+        if files and all(p.suffix == ".txt" and p.stem in folders.PAN_LANGUAGES for p in files):
+            return {file.stem: self._sheet(file) for file in files}
+        if any(folders.is_xml(file.name) for file in files):
+            return {UNDETERMINED: sheet} if (sheet := _in_file_names(folder)) else {}
+        return {}
+
+    def _sheet(self, path: Path) -> Sheet:
+        return read_sheet(path, self.options, trait_columns(self.traits))
+
+
 def read_truth(
-    path: Path, options: ReadOptions, signs: Collection[str] = (), traits: Collection[str] = ()
+    path: Path, options: ReadOptions, hints: Collection[str] = (), traits: Collection[str] = ()
 ) -> Truth:
-    """`path` is a truth file or a corpus.
+    """The truth at `path`, which is a truth file or a corpus.
 
-    `signs` are what the corpus or run shows of its edition.
+    `hints` are what the corpus or run shows of its edition. `traits`, in the form of `--trait`,
+    choose and type the columns of the user's own table. An edition's truth is read whole.
     """
-    folders.require(path)
-    if path.is_dir():
-        path = folders.unwrap(path)
-        sheets = _in_folder(path, options) or logs.inline_labels(logs.log_files(path), options)
-    elif folders.is_truth(path.name) or not (inline := logs.inline_labels([path], options)):
-        stem = path.stem.lower()
-        lang = stem if len(stem) == 2 and LANGUAGE_CODE.fullmatch(stem) else UNDETERMINED
-        sheets = {lang: truth_file.read_sheet(path, options)}
-    else:
-        sheets = inline
-    return _only(_interpret(path, sheets, options, signs), traits)
-
-
-def _interpret(
-    path: Path, sheets: Mapping[str, Sheet], options: ReadOptions, signs: Collection[str]
-) -> Truth:
-    if not sheets:
-        raise NoTruthError(
-            f"{path} has no labels. Add truth.txt, truth.tsv or truth.csv, or name the truth file."
-        )
-    if len(sheets) > 1 and options.lang:
-        if options.lang not in sheets:
-            raise InputError(f"{path} has no truth in {options.lang}, only {', '.join(sheets)}.")
-        sheets = {options.lang: sheets[options.lang]}
-
-    edition = edition_of(options.edition) or _recognise(list(sheets.values()), {*signs, *sheets})
-    files = {
-        lang: truth_file.interpret(sheet, edition.traits, edition.open_classes)
-        if edition and sheet.names is None
-        else truth_file.interpret(sheet, None)
-        for lang, sheet in sheets.items()
-    }
-    return Truth(files, edition)
+    if truth := _Search(options, hints, traits, options.edition).at(path):
+        return truth
+    raise _no_truth_in(path)
 
 
 def truth_of(
     corpus: Corpus, options: ReadOptions, path: Path | None = None, traits: Collection[str] = ()
 ) -> Truth:
-    """The truth at `path`, or else the corpus's own.
+    """The truth at `path`, or else the corpus's own, with only `traits` if any are named.
 
-    That of a single log file may lie beside it.
+    A named trait that the truth file lacks is looked for among the corpus's own columns. One that
+    is nowhere is no error here, since another corpus may have it: see `joining.join_truths`.
     """
-    hints = corpus.edition_hints()
-    if path is not None:
-        return read_truth(path, options, hints, traits)
-    if corpus.path.is_dir():
-        sheets = _in_folder(corpus.path, options) or corpus.labels()
-    elif not (sheets := corpus.labels()):
-        if beside := _first_of(corpus.path.parent, _NAMES):
-            return read_truth(beside, options, hints, traits)
-        raise NoTruthError(f"{corpus.path} has no labels. Name the truth file with --truth.")
-    return _only(_interpret(corpus.path, sheets, options, hints), traits)
-
-
-def _only(truth: Truth, specs: Collection[str]) -> Truth:
-    if not (names := trait_columns(specs)):
+    search = _Search(options, corpus.edition_hints(), traits, options.edition or corpus.edition)
+    specs, truth = parse_traits(traits), None
+    for source in filter(None, _sources(corpus, path, search)):
+        if specs:
+            files = {lang: narrowed(file, specs) for lang, file in source.files.items()}
+            source = replace(source, files=files)
+        truth = source if truth is None else _merged(truth, source)
+        if all(_has(truth, spec) for spec in specs):
+            break
+    if truth:
         return truth
-    files = {
-        lang: replace(
-            file, traits=tuple(t for t in file.traits if t.name in map(trait_name, names))
+    if corpus.path.is_dir():
+        raise _no_truth_in(corpus.path)
+    raise NoTruthError(
+        f"{corpus.path} has no labels. Name the truth file with --truth"
+        f"{'' if corpus.from_shared_task else ', or its own columns of labels with --trait'}."
+    )
+
+
+def _sources(corpus: Corpus, path: Path | None, search: _Search) -> Iterator[Truth | None]:
+    """The places where a corpus's labels may be, each read only when its turn comes."""
+    if path is not None:
+        if (truth := search.at(path)) is None:
+            raise _no_truth_in(path)
+        yield truth
+    elif corpus.path.is_dir():
+        yield search.in_sheets(corpus.path, search.in_folder(corpus.path))
+    elif corpus.edition and (file := json_truth.truth_beside(corpus.path, corpus.edition)):
+        yield replace(search, key=corpus.edition).in_json(file)
+    yield search.in_sheets(corpus.path, corpus.labels())
+    if path is None and corpus.path.is_file() and (file := _first_of(corpus.path.parent, _NAMES)):
+        yield search.at(file)
+
+
+def _has(truth: Truth, spec: TraitSpec) -> bool:
+    return any(spec.is_met_by(trait.name) for file in truth.files.values() for trait in file.traits)
+
+
+def _merged(truth: Truth, other: Truth) -> Truth:
+    """`truth`, with the traits that only `other` has."""
+    files = {}
+    for lang, file in truth.files.items():
+        extra = other.of(lang) or (
+            next(iter(other.files.values())) if len(other.files) == 1 else None
         )
-        for lang, file in truth.files.items()
-    }
-    return Truth(files, truth.edition)
+        if extra is None:
+            files[lang] = file
+            continue
+        held = [TraitSpec(trait.name) for trait in file.traits]
+        added = [t for t in extra.traits if not any(spec.is_met_by(t.name) for spec in held)]
+        labels = {id_: dict(author) for id_, author in file.labels.items()} if held else {}
+        for id_, author in extra.labels.items():
+            if values := {t.name: author[t.name] for t in added if t.name in author}:
+                labels.setdefault(id_, {}).update(values)
+        files[lang] = TruthFile(
+            extra.path if added and not held else file.path,
+            (*file.traits, *added),
+            labels,
+            extra.lines | file.lines if held else extra.lines,
+            (*file.unread, *extra.unread),
+            file.years or extra.years,
+        )
+    return replace(truth, files=files)
 
 
-def _in_folder(folder: Path, options: ReadOptions) -> dict[str, Sheet]:
-    subfolders = folders.language_folders(folder)
-    sheets = {}
-    for lang, subfolder in subfolders.items():
-        own = _first_of(subfolder, [*_NAMES, f"{lang}.txt"])
-        if file := own or _first_of(folder, [f"{lang}.txt", f"truth-{lang}.txt"]):
-            sheets[lang] = truth_file.read_sheet(file, options)
-        elif sheet := _in_file_names(subfolder):
-            sheets[lang] = sheet
-    if sheets:
-        return sheets
-    if file := _first_of(folder, [*_NAMES, f"{folder.resolve().name.lower()}.txt"]):
-        return {UNDETERMINED: truth_file.read_sheet(file, options)}
-    files = logs.log_files(folder)
-    if files and all(p.suffix == ".txt" and p.stem in folders.PAN_LANGUAGES for p in files):
-        return {file.stem: truth_file.read_sheet(file, options) for file in files}
-    if any(folders.is_xml(file.name) for file in files):
-        return {UNDETERMINED: sheet} if (sheet := _in_file_names(folder)) else {}
-    return {}
+def _no_truth_in(folder: Path) -> NoTruthError:
+    return NoTruthError(
+        f"{folder} has no labels. Add truth.txt, truth.tsv or truth.csv, or name the truth file."
+    )
 
 
 def _first_of(folder: Path, names: Sequence[str]) -> Path | None:
@@ -144,38 +214,5 @@ def _in_file_names(folder: Path) -> Sheet | None:
         for number, name in enumerate(folders.listing(folder)[0], 1)
         if folders.is_xml(name) and pan.author_id(name) != name[:-4]
     ]
-    rows = [row for row in rows if not all(map(truth_file.is_unknown, row.cells))]
+    rows = [row for row in rows if not all(map(is_unknown, row.cells))]
     return Sheet(folder, rows) if rows else None
-
-
-def _recognise(sheets: Sequence[Sheet], signs: set[str]) -> Edition | None:
-    """The edition whose classes explain most cells, if it explains the first field."""
-    if any(sheet.names is not None for sheet in sheets):
-        return None
-    width = truth_file.usual_width(sheets[0])
-    rows = [r.cells for s in sheets for r in s.rows[:: 1 + len(s.rows) // _SAMPLE_ROWS]]
-    rows = [cells for cells in rows if len(cells) == width]
-
-    def fit(edition: Edition) -> float:
-        shares = []
-        for column, trait in enumerate(edition.traits):
-            known = [row[column] for row in rows if not truth_file.is_unknown(row[column])]
-            listed = [truth_file.listed_label(cell, trait) is not None for cell in known]
-            # A field that is always XX-XX is an age, in a language that has no age task.
-            shares.append(sum(listed) / len(listed) if listed else float(trait.name == "age_group"))
-        if edition.open_classes:
-            shares[-1] = max(shares[-1], 0.5)
-        return sum(shares) if min(shares) >= 0.5 else 0
-
-    fits = {e.year: fit(e) for e in EDITIONS.values() if len(e.traits) == width}
-    best = max(fits.values(), default=0)
-    tied = [EDITIONS[year] for year, value in fits.items() if value == best > 0]
-    if len(tied) <= 1:
-        return next(iter(tied), None)
-    chosen = max(tied, key=lambda e: (bool(signs & set(e.hints)), e.official, -e.year))
-    logger.warning(
-        "This truth fits PAN %s. Taking %d; --edition overrides that.",
-        " and ".join(str(edition.year) for edition in tied),
-        chosen.year,
-    )
-    return chosen

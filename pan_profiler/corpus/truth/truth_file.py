@@ -1,227 +1,174 @@
 """One file of labels: PAN's `id:::label:::label` lines, or a table with a header."""
 
-import math
-import re
-import unicodedata
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
 from statistics import mode
 
+from pan_profiler.corpus import json_records
+from pan_profiler.corpus.editions import Edition
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.sheet import Row, Sheet
 from pan_profiler.corpus.tables import delimited
+from pan_profiler.corpus.tables.labels import read_label_sheet
+from pan_profiler.corpus.trait_specs import AGE, AGE_GROUP, TraitSpec, trait_name
+from pan_profiler.corpus.truth.cells import CellError, is_unknown, plain
+from pan_profiler.corpus.truth.columns import Column, editions_column, users_column
 from pan_profiler.data import Label, Trait
 from pan_profiler.errors import InputError
 
 SEPARATOR = ":::"
 
-_UNKNOWN = re.compile(r"|xx+(-xx)?|#?n/a|nan|null")
-_SPELLINGS = {"gender": {"f": "female", "m": "male"}}
-_AGE_GROUPS = ("xx-17", "18-24", "25-34", "35-49", "50-64", "65-xx")  # HURA, Table 1
-_AGE_EDGES = (18, 25, 35, 50, 65)
-_OLDEST = 125
 _RESERVED = ("id", "lang", "xmlns")
+_ALWAYS_TABLES = (".parquet", ".xlsx", ".xls", ".zst", *json_records.SUFFIXES)
+_OPENING_LINES = 5
+
+_Reader = Callable[[Sequence[str]], Column]
 
 
 @dataclass(frozen=True)
 class TruthFile:
+    """The labels of one language, or of a corpus that has one file for all."""
+
     path: Path
     traits: tuple[Trait, ...]
     """Those that some author has a label for, with the classes that occur."""
     labels: dict[str, dict[str, Label]]
     lines: dict[str, int]
+    unread: tuple[str, ...] = ()
+    """The traits that the file may have besides, if only some were asked for."""
+    years: Mapping[str, float] = field(default_factory=dict)
+    """Each author's age, where `labels` has only the group that it was binned into."""
 
 
-def read_sheet(path: Path, options: ReadOptions) -> Sheet:
-    lines = list(delimited.lines(path, options.encoding))
-    if any(SEPARATOR in line for line in lines[:5]) or not any(map(str.strip, lines)):
-        sheet = _pan_sheet(path, lines)
+def read_sheet(path: Path, options: ReadOptions, columns: Sequence[str] = ()) -> Sheet:
+    """A truth file's cells. Of a table, only `columns` are read, if any are named."""
+    if path.suffix.lower() in _ALWAYS_TABLES or not _has_separators(path, options.encoding):
+        sheet = read_label_sheet(path, options, columns)
     else:
-        sheet = _table_sheet(path, lines, options)
-    if not sheet.rows:
+        split = (line.split(SEPARATOR) for line in delimited.lines(path, options.encoding))
+        cells = ([cell.strip() for cell in row] for row in split)
+        sheet = Sheet(path, [Row(n, row[0], row[1:]) for n, row in enumerate(cells, 1) if any(row)])
+    if not sheet.rows and not sheet.unread_columns:
         raise InputError(f"{path} holds no labels.")
     return sheet
 
 
-def interpret(sheet: Sheet, declared: Sequence[Trait] | None, open_last: bool = False) -> TruthFile:
-    """Read the cells as labels of an edition's `declared` traits, or of those that they suggest."""
-    if declared is None:
-        sheet, declared = _suggested_traits(sheet)
-    labels: dict[str, dict[str, Label]] = {}
-    lines: dict[str, int] = {}
-    for row in sheet.rows:
-        where = f"{sheet.path}, line {row.line}"
-        if len(row.cells) != len(declared):
-            names = SEPARATOR.join(["id", *(trait.name for trait in declared)])
-            raise InputError(f"{where} has {len(row.cells) + 1} fields, where {names} is due.")
-        found = {
-            trait.name: _label(cell, trait, open_last and trait is declared[-1], where)
-            for trait, cell in zip(declared, row.cells, strict=True)
-            if not is_unknown(cell)
+def interpret(sheet: Sheet, edition: Edition | None, specs: Sequence[TraitSpec] = ()) -> TruthFile:
+    """Read the cells as labels: an edition's, or else those of `specs`, or else all.
+
+    With `specs`, the file may come back with no traits.
+    """
+    readers: dict[int, _Reader]
+    if edition and sheet.names is None:
+        names = [trait.name for trait in edition.traits]
+        last = len(names) - 1
+        readers = {
+            place: partial(editions_column, trait, is_open=edition.open_classes and place == last)
+            for place, trait in enumerate(edition.traits)
         }
-        if labels.setdefault(row.id, found) != found:
+    else:
+        headers = sheet.names
+        if headers is None:
+            headers = [f"trait_{number + 1}" for number in range(usual_width(sheet))]
+        names = list(map(trait_name, headers))
+        readers = _users_readers(names, specs, edition)
+        for place in readers:
+            if not names[place] or names[place] in _RESERVED or names.count(names[place]) > 1:
+                raise InputError(
+                    f"{sheet.path}: {headers[place]!r} cannot name a trait, or names one twice. "
+                    "Rename the column, or name the others with --trait."
+                )
+    for row in sheet.rows:
+        if len(row.cells) != len(names):
             raise InputError(
-                f"{where} gives {row.id} other labels than line {lines[row.id]} does. Keep one."
+                f"{sheet.path}, line {row.line} has {len(row.cells) + 1} fields, where "
+                f"{SEPARATOR.join(['id', *names])} is due."
             )
-        lines.setdefault(row.id, row.line)
-    traits = tuple(observed(declared, labels.values()))
-    if not traits:
+    file = _read(sheet, names, readers, advise=sheet.names is not None and not specs)
+    if not file.traits and not specs:
         raise InputError(f"{sheet.path} holds no labels.")
-    return TruthFile(sheet.path, traits, labels, lines)
+    others = [name for place, name in enumerate(names) if place not in readers]
+    return replace(file, unread=(*others, *map(trait_name, sheet.unread_columns)))
 
 
 def observed(traits: Iterable[Trait], labels: Iterable[dict[str, Label]]) -> list[Trait]:
     """The traits that `labels` has a value for, each with the classes that occur there."""
-    labels, found = list(labels), []
+    labels, present = list(labels), []
     for trait in traits:
-        if values := {str(own[trait.name]) for own in labels if trait.name in own}:
-            found.append(trait if trait.numeric else Trait(trait.name, tuple(sorted(values))))
-    return found
-
-
-def trait_name(header: str) -> str:
-    """A name that can stand as an XML attribute."""
-    name = re.sub(r"[\W_]+", "_", header.strip().lower()).strip("_")
-    return f"_{name}" if name[:1].isdigit() else name
-
-
-def is_unknown(cell: str) -> bool:
-    """`NA` in capitals is how R writes a missing value. As a class, spell it otherwise."""
-    return cell == "NA" or bool(_UNKNOWN.fullmatch(cell.lower()))
-
-
-def listed_label(cell: str, trait: Trait) -> Label | None:
-    """The cell's value, if it is one of the trait's classes or lies in its range."""
-    if trait.range:
-        number = to_number(cell)
-        return number if number is not None and trait.range[0] <= number <= trait.range[1] else None
-    spelling = _spelling(cell, trait)
-    return next((name for name in trait.classes if name.lower() == spelling), None)
-
-
-def to_number(cell: str) -> float | None:
-    try:
-        number = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        return None
-    return number if math.isfinite(number) and "_" not in cell else None
-
-
-def _plain(cell: str) -> str:
-    """Without full-width forms, invisible characters and odd spaces."""
-    spaced = " ".join(unicodedata.normalize("NFKC", cell).split())
-    return "".join(filter(str.isprintable, spaced))
-
-
-def _spelling(cell: str, trait: Trait) -> str:
-    text = re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell.lower())
-    text = re.sub(r"^([^.]+)\.$", r"\1", text)  # a full stop typed after the label
-    return _SPELLINGS.get(trait.name, {}).get(text, text)
-
-
-def _label(cell: str, trait: Trait, is_open: bool, where: str) -> Label:
-    if (label := listed_label(cell, trait)) is not None:
-        return label
-    if trait.range:
-        low, high = trait.range
-        raise InputError(f"{where}: {trait.name} is {cell!r}, not a number from {low} to {high}.")
-    if trait.classes and not is_open:
-        raise InputError(
-            f"{where}: {trait.name} is {cell!r}, not one of {', '.join(trait.classes)}. "
-            "Correct it, "
-            "or put labels of your own in truth.csv, under a header."
-        )
-    return _spelling(cell, trait)
-
-
-def _pan_sheet(path: Path, lines: Sequence[str]) -> Sheet:
-    split = ([cell.strip() for cell in line.split(SEPARATOR)] for line in lines)
-    return Sheet(
-        path,
-        [Row(n, row[0], [*map(_plain, row[1:])]) for n, row in enumerate(split, 1) if any(row)],
-    )
-
-
-def _table_sheet(path: Path, lines: Sequence[str], options: ReadOptions) -> Sheet:
-    user_names = [*filter(None, [options.user_column]), *delimited.USER_NAMES]
-    dialect = delimited.with_header(
-        lines[:200], lambda row: delimited.find_column(row, user_names) is not None
-    )
-    rows = [(n, [cell.strip() for cell in row]) for n, row in enumerate(dialect.rows(lines), 1)]
-    rows = [(n, row) for n, row in rows if any(row)]
-    wide = [
-        i for i, (_, row) in enumerate(rows[: delimited.TITLE_LINES]) if delimited.filled(row) > 1
-    ]
-    if not wide:
-        raise InputError(
-            f"{path}, line 1, is neither id{SEPARATOR}label nor a header with a column for the "
-            "user "
-            "and one for each trait."
-        )
-    named = [i for i in wide if delimited.find_column(rows[i][1], user_names) is not None]
-    at = (named or wide)[0]
-    number, header = rows[at]
-    columns = [i for i, name in enumerate(header) if name]
-    user = delimited.find_column(header, user_names) if named else columns[0]
-    assert user is not None
-    columns.remove(user)
-
-    body = []
-    for line, row in rows[at + 1 :]:
-        if row == header:
-            continue
-        cells = row + [""] * (len(header) - len(row))
-        if any(row[len(header) :]):
-            raise InputError(f"{path}, line {line}, has more cells than the header, line {number}.")
-        if not cells[user]:
-            raise InputError(f"{path}, line {line}, has nothing in the column {header[user]!r}.")
-        if any(labels := [_plain(cells[i]) for i in columns]):
-            body.append(Row(line, cells[user], labels))
-    if not named and any(header[i] == r.cells[k] for r in body for k, i in enumerate(columns)):
-        raise InputError(f"{path} has no header. Add one: the user's column, then each trait's.")
-    names = [trait_name(header[i]) for i in columns]
-    for column, name in zip(columns, names, strict=True):
-        if not name or name in _RESERVED or names.count(name) > 1:
-            raise InputError(
-                f"{path}, line {number}: {header[column]!r} cannot name a trait, or names one "
-                "twice. Rename or remove the column."
-            )
-    return Sheet(path, body, names)
-
-
-def _suggested_traits(sheet: Sheet) -> tuple[Sheet, list[Trait]]:
-    """A column is numeric if it has fractions, and ages in years become groups."""
-    names = sheet.names or [f"trait_{i + 1}" for i in range(usual_width(sheet))]
-    traits = []
-    for column, name in enumerate(names):
-        cells = [c for r in sheet.rows for c in r.cells[column : column + 1] if not is_unknown(c)]
-        numbers = [number for cell in cells if (number := to_number(cell)) is not None]
-        mostly_numbers = 2 * len(numbers) > len(cells)
-        if name == "age" and mostly_numbers and "age_group" not in names:
-            rows = [_with_age_group(sheet.path, row, column) for row in sheet.rows]
-            sheet = Sheet(sheet.path, rows, names)
-            traits.append(Trait("age_group"))
-        elif mostly_numbers and any(number % 1 for number in numbers):
-            traits.append(Trait(name, range=(min(numbers), max(numbers))))
-        else:
-            traits.append(Trait(name))
-    return sheet, traits
+        if values := {str(author[trait.name]) for author in labels if trait.name in author}:
+            present.append(trait if trait.numeric else Trait(trait.name, tuple(sorted(values))))
+    return present
 
 
 def usual_width(sheet: Sheet) -> int:
+    """How many labels most rows have."""
     return mode(len(row.cells) for row in sheet.rows)
 
 
-def _with_age_group(path: Path, row: Row, column: int) -> Row:
-    cells = list(row.cells)
-    if not is_unknown(cells[column]):
-        years = to_number(cells[column])
-        if years is None or not 0 <= years <= _OLDEST:
+def _has_separators(path: Path, encoding: str) -> bool:
+    """One post in a table may hold `:::` too, so half of the opening lines must."""
+    opening = list(islice(filter(str.strip, delimited.lines(path, encoding)), _OPENING_LINES))
+    return 2 * sum(SEPARATOR in line for line in opening) >= len(opening)
+
+
+def _users_readers(
+    names: Sequence[str], specs: Sequence[TraitSpec], edition: Edition | None
+) -> dict[int, _Reader]:
+    """The columns that answer `specs`, by their places."""
+    editions_numbers = {trait.name for trait in edition.traits if trait.numeric} if edition else ()
+    readers: dict[int, _Reader] = {}
+    for spec in specs or map(TraitSpec, names):
+        places = [place for place, name in enumerate(names) if name == spec.name]
+        for place in places or [p for p, name in enumerate(names) if spec.is_met_by(name)]:
+            kind = spec.kind or ("number" if spec.name in editions_numbers else None)
+            wants_groups = kind is None or (spec.name, kind) == (AGE_GROUP, "class")
+            bins_ages = wants_groups and names[place] == AGE and AGE_GROUP not in names
+            name = AGE_GROUP if spec.name == AGE_GROUP else names[place]
+            readers.setdefault(place, partial(users_column, name, kind=kind, bins_ages=bins_ages))
+    return dict(sorted(readers.items()))
+
+
+def _read(
+    sheet: Sheet, names: Sequence[str], readers: Mapping[int, _Reader], advise: bool
+) -> TruthFile:
+    """An author's rows may repeat a label or leave it out, but not contradict it."""
+    traits, years, lines = [], {}, dict[str, int]()
+    labels: dict[str, dict[str, Label]] = {}
+    tidy = lru_cache(maxsize=None)(plain)
+    for row in sheet.rows:
+        if sheet.names is None or any(tidy(row.cells[place]) for place in readers):
+            labels.setdefault(row.id, {})
+            lines.setdefault(row.id, row.line)
+    for place, reader in readers.items():
+        cells = ((row, tidy(row.cells[place])) for row in sheet.rows)
+        known = [(row, cell) for row, cell in cells if not is_unknown(cell)]
+        try:
+            column = reader([cell for _, cell in known])
+        except CellError as error:
+            line = next(row.line for row, cell in known if cell == error.cell)
             raise InputError(
-                f"{path}, line {row.line}: {cells[column]!r} is no age in years. Leave it empty if "
-                "it is unknown."
-            )
-        cells[column] = _AGE_GROUPS[bisect_right(_AGE_EDGES, years)]
-    return Row(row.line, row.id, cells)
+                f"{sheet.path}, line {line}: {names[place]} is {_shown(error.cell)}, {error}"
+            ) from error
+        first_rows: dict[str, tuple[Row, str]] = {}
+        for row, cell in known:
+            first_row, first_cell = first_rows.setdefault(row.id, (row, cell))
+            if column.labels[cell] != column.labels[first_cell]:
+                raise InputError(
+                    f"{sheet.path}, line {row.line} gives {row.id} other labels than line "
+                    f"{first_row.line} does: {names[place]} is {_shown(cell)} here and "
+                    f"{_shown(first_cell)} there. Keep one"
+                    f"{', or name the columns of labels with --trait' if advise else ''}."
+                )
+            labels[row.id][column.trait.name] = column.labels[cell]
+            if column.years:
+                years[row.id] = column.years[cell]
+        traits.append(column.trait)
+    present = observed({trait.name: trait for trait in traits}.values(), labels.values())
+    return TruthFile(sheet.path, tuple(present), labels, lines, years=years)
+
+
+def _shown(cell: str, most: int = 60) -> str:
+    return repr(cell if len(cell) <= most else f"{cell[:most]}...")
