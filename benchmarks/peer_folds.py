@@ -5,19 +5,23 @@ fold takes its vocabulary and idf from its own training authors. And since a lin
 regression sees only inner products, it is given short vectors that have the same ones.
 """
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import sklearn
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
-from pan_profiler import progress
+from pan_profiler.array_files import load_arrays, save_arrays
 from pan_profiler.arrays import Array
-from pan_profiler.experiments.design import Design
+from pan_profiler.experiments.design import Design, Split
 from pan_profiler.experiments.results import Result, summarise
+from pan_profiler.methods.base import Scores
 from pan_profiler.methods.training_set import TrainingSet
 
 _COMMON = 0.03  # of the authors; above it, a dense product is the quicker
@@ -48,21 +52,42 @@ def rotated(features: Any) -> Array:
 
 
 def cross_validate_peer(
-    name: str, blocks: Sequence[dict[str, Any]], lang: str, data: TrainingSet, design: Design
+    name: str,
+    blocks: Sequence[dict[str, Any]],
+    lang: str,
+    data: TrainingSet,
+    design: Design,
+    cache: Path,
 ) -> Result:
-    counts = count(["\n".join(texts) for texts in data], blocks)
-    runs = []
-    for split in progress.track(design.splits(data, 1, seed=0), name):
-        features = rotated(fold_features(counts, split.training))
-        scores = []
-        for number, trait in enumerate(data.traits):
-            known, labels = data.subset(split.training).labelled(number)
-            estimator = Ridge() if trait.numeric else LinearSVC(random_state=0)
-            guesses = estimator.fit(features[split.training[known]], labels).predict(
-                features[split.test]
-            )
-            scores.append(guesses[:, None] if trait.numeric else np.eye(trait.width)[guesses])
-        runs.append((data.targets[split.test], scores))
+    """The peer's result. Its scores for each fold are kept in `cache`."""
+    runs = list(peer_scores(blocks, data, design, cache))
     result = summarise(lang, name, 1, data.traits, runs, design.repeats)
     result.calibration_error.clear()  # it gives no probabilities
     return result
+
+
+def peer_scores(
+    blocks: Sequence[dict[str, Any]], data: TrainingSet, design: Design, cache: Path
+) -> Iterator[tuple[Array, Scores]]:
+    """Each fold's true labels, and the peer's scores."""
+    texts, counts = ["\n".join(author) for author in data], None
+    identity = repr((blocks, texts, data.targets.tolist(), sklearn.__version__)).encode()
+    for split in design.splits(data, 1, seed=0):
+        digest = hashlib.sha256(identity + split.test.tobytes()).hexdigest()[:24]
+        if not (path := cache / f"peer-{digest}.safetensors").exists():
+            counts = counts or count(texts, blocks)
+            save_arrays(dict(_fit_and_score(counts, data, split)), path)
+        arrays = load_arrays(path)
+        yield data.targets[split.test], [arrays[trait.name] for trait in data.traits]
+
+
+def _fit_and_score(
+    counts: Sequence[Any], data: TrainingSet, split: Split
+) -> Iterator[tuple[str, Array]]:
+    features = rotated(fold_features(counts, split.training))
+    for number, trait in enumerate(data.traits):
+        known, labels = data.subset(split.training).labelled(number)
+        estimator = Ridge() if trait.numeric else LinearSVC(random_state=0)
+        estimator.fit(features[split.training[known]], labels)
+        guesses = estimator.predict(features[split.test])
+        yield trait.name, guesses[:, None] if trait.numeric else np.eye(trait.width)[guesses]
