@@ -57,8 +57,15 @@ def run(name: str, data: Path, work: Path, resources: Resources) -> None:
         ours = systems(contest.methods, "default", {}, {})
         experiment = cross_validate(labelled, ours, contest.design, resources)
         results = experiment.results + [
-            cross_validate_peer(contest.peer_name, contest.peer_blocks, lang, own, contest.design)
-            for lang, own in labelled.sets.items()
+            cross_validate_peer(
+                contest.peer_name,
+                contest.peer_blocks,
+                lang,
+                part,
+                contest.design,
+                resources.cache or work,
+            )
+            for lang, part in labelled.sets.items()
         ]
     compare_with_best(results, contest.design)
     report.save(results, work / f"accuracy-{name}.json")

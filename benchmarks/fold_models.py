@@ -8,7 +8,7 @@ from benchmarks.measure import PROFILER
 from benchmarks.release import profiler_at
 from pan_profiler.arrays import Array
 from pan_profiler.experiments.design import Design
-from pan_profiler.experiments.fold import code_digest
+from pan_profiler.experiments.fold_cache import code_digest
 from pan_profiler.methods.training_set import TrainingSet
 
 FOLDS = 5
@@ -17,7 +17,7 @@ FOLDS = 5
 def fold_models(
     corpus: Path, data: TrainingSet, cache: Path, commit: str | None = None
 ) -> Iterator[tuple[Path, Array]]:
-    """For each of `crossval`'s folds of a PAN folder: a model, and the rows that it has not seen."""
+    """For each of `crossval`'s folds of a PAN folder: a model, and the rows left out."""
     profiler = profiler_at(commit, cache) if commit else PROFILER
     lines = (corpus / "truth.txt").read_text(encoding="utf-8").splitlines()
     for fold, split in enumerate(Design(FOLDS).splits(data, 1, seed=0)):

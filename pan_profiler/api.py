@@ -4,136 +4,301 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack
 
 from pan_profiler.corpus.authors import ListedAuthors, given_author
 from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.data import UNDETERMINED, Prediction
+from pan_profiler.corpus.tables.frames import frame_like, frame_to_file, is_frame
+from pan_profiler.data import UNDETERMINED, Genre, Prediction
+from pan_profiler.devices import check_device
+from pan_profiler.errors import UsageError
 from pan_profiler.methods import DEFAULT_METHOD
-from pan_profiler.model.choice import choose
+from pan_profiler.model.choice import choose, find_model, nearest_language
 from pan_profiler.model.folder import ModelFolder
-from pan_profiler.model.manifest import bundled_folder
+from pan_profiler.model.manifest import Entry
 from pan_profiler.runs import writing
-from pan_profiler.runs.loop import predict_authors, predict_batches, whole_batch
+from pan_profiler.runs.loop import predict_authors
 from pan_profiler.runs.plan import Hardware, make_plan, output_language
 from pan_profiler.scoring import evaluation
 from pan_profiler.scoring.evaluation import Evaluation
 from pan_profiler.scratch import scratch_folder
+from pan_profiler.system import cores_for
 from pan_profiler.training import trainer
 from pan_profiler.training.recipe import Resources, make_recipes
 
 logger = logging.getLogger(__name__)
 
 Place = str | PathLike[str]
+Input: TypeAlias = Any
+"""A `Place`, or a table of pandas, Polars or Arrow. Their types cannot be imported here."""
+Frame = TypeVar("Frame")
 
 
 class Reading(TypedDict, total=False):
     """How to read a corpus: the command line's options of the same names."""
 
     lang: str
-    edition: int
+    edition: int | str
     encoding: str
     user_column: str
     query_column: str
     time_column: str
     time_format: str
+    text_column: str
+    genre: Genre
+    keep_retweets: bool
 
 
 class Model:
     """A model folder. Get one from `load` or `train`.
 
-    Authors who get no prediction are logged as warnings, and the rest are still predicted.
+    It keeps working as it was opened, even if its folder is then retrained. Authors who get no
+    prediction are logged as warnings, and the rest are still predicted.
+
+    Attributes:
+        path: The folder.
     """
 
     def __init__(self, path: Place, method: str | None = None, device: str = "auto") -> None:
         self.path = Path(path).resolve()
-        self._method, self._device = method, device
+        self._method, self._device = method, check_device(device)
         self._folder = ModelFolder.open(self.path)
+        self._entries: dict[str, Entry] = {}
 
     def __repr__(self) -> str:
         return f"<Model {self.path}: {', '.join(self.languages)}>"
 
     @property
     def languages(self) -> list[str]:
+        """The codes of the languages that it predicts."""
         return self._folder.languages
 
-    def profile(self, texts: Iterable[str] | str, lang: str | None = None) -> Prediction:
-        """One author, from their texts, oldest first. A single string holds a text on each line."""
-        lang = ReadOptions(lang).lang or UNDETERMINED
-        entry = choose(self._folder, lang, self._method)
+    def profile(
+        self, texts: Iterable[str] | str, lang: str | None = None, *, min_texts: int = 1
+    ) -> Prediction:
+        """Predict one author.
+
+        Args:
+            texts: The author's texts, oldest first, which are taken as they are. A single string
+                holds a text on each line.
+            lang: Their language. A model of one language needs none.
+            min_texts: With fewer texts, the prediction is flagged `few_texts`.
+
+        Raises:
+            ProfilerError: The model lacks the language or the method, or is damaged.
+
+        Example:
+            >>> load().profile(["Grand soft day in Galway"], lang="en").labels["variety"]
+            'ireland'
+        """
+        lang = nearest_language(self._folder, ReadOptions(lang).lang or UNDETERMINED)
+        if lang not in self._entries:
+            self._entries[lang] = choose(self._folder, lang, self._method)
+        entry = self._entries[lang]
         author = given_author(texts, output_language(lang, entry))
         if not author.texts:
             logger.warning("The author has no text, so the prediction is the prior.")
         predictor = self._folder.predictor(entry, self._device)
-        return next(predict_authors(predictor, ListedAuthors(author.lang, [author]))).predictions[0]
+        (batch,) = predict_authors(predictor, ListedAuthors(author.lang, [author]), min_texts)
+        return batch.predictions[0]
 
-    def profile_corpus(self, corpus: Place, **reading: Unpack[Reading]) -> Iterator[Prediction]:
-        """Each author of a PAN corpus or a query log, read a batch at a time."""
+    def profile_corpus(
+        self,
+        corpus: Input,
+        *,
+        keep: Sequence[str] = (),
+        min_texts: int = 1,
+        **reading: Unpack[Reading],
+    ) -> Iterator[Prediction]:
+        """Yield each author's prediction, reading a batch at a time.
+
+        Args:
+            corpus: A file or folder that `pan-profiler predict` reads, or a data frame of posts.
+            keep: Columns of the input to put in `Prediction.columns`.
+            min_texts: An author with fewer texts is flagged `few_texts`.
+            reading: The options for reading, such as `lang="en"` or `user_column="handle"`.
+
+        Raises:
+            ProfilerError: The input cannot be read, or the model has none of its languages.
+        """
         with scratch_folder() as scratch:
-            source = Source(Path(corpus), ReadOptions(**reading), scratch)
-            plan = make_plan(source, self._folder, self._method)
-            report = plan.start_report()
-            schedule = plan.schedule(Hardware(device=self._device), lambda part: whole_batch)
-            for batch in predict_batches(*schedule):
-                report.add(batch.tally)
-                yield from batch.predictions
-        report.finish()
+            source = _source(corpus, scratch, keep, reading)
+            plan = make_plan(source, self._folder, self._method, min_texts)
+            yield from plan.predictions(Hardware(device=self._device))
+
+    def predict(
+        self,
+        table: Frame,
+        *,
+        keep: Sequence[str] = (),
+        min_texts: int = 1,
+        **reading: Unpack[Reading],
+    ) -> Frame:
+        """Predict the authors of a data frame that has a post in each row.
+
+        Args:
+            table: A table of pandas, Polars or Arrow. The other arguments are `profile_corpus`'s.
+
+        Returns:
+            A table of the same kind, with a row an author and the columns of `--scores`.
+
+        Raises:
+            ProfilerError: As `profile_corpus`, or `table` is no data frame.
+        """
+        if not is_frame(table):
+            raise UsageError(
+                "Model.predict takes a data frame. For a file call profile_corpus or write_run, "
+                "and for one author's texts call profile."
+            )
+        with scratch_folder() as scratch:
+            source = _source(table, scratch, keep, reading)
+            plan = make_plan(source, self._folder, self._method, min_texts)
+            scores = plan.score_table(source.columns)
+            columns = scores.by_column(plan.predictions(Hardware(device=self._device)))
+        answers: Frame = frame_like(table, columns)
+        return answers
 
     def write_run(
         self,
-        corpus: Place,
+        corpus: Input,
         output: Place | None = None,
         *,
         scores: Place | None = None,
         jobs: int = 1,
+        keep: Sequence[str] = (),
+        min_texts: int = 1,
         **reading: Unpack[Reading],
     ) -> list[str]:
-        """Write what `pan-profiler predict` does. Returns why any authors were left out."""
-        request = writing.Request(
-            Path(corpus), self._folder, _path(output), _path(scores), ReadOptions(**reading),
-            self._method, Hardware(jobs, self._device),
-        )  # fmt: skip
-        return writing.write_run(request).failures
+        """Write what `pan-profiler predict` does.
+
+        Args:
+            corpus: As for `profile_corpus`, like `keep`, `min_texts` and `reading`.
+            output: The folder for a run in PAN's form.
+            scores: A .csv, .parquet or .jsonl file for the score table.
+            jobs: The cores to use, or -1 for all.
+
+        Returns:
+            Why any authors were left out.
+
+        Raises:
+            ProfilerError: No author could be predicted, or an output would replace an input.
+        """
+        with scratch_folder() as scratch:
+            request = writing.Request(
+                _file(corpus, scratch), self._folder, _path(output), _path(scores),
+                ReadOptions(**reading), self._method, Hardware(cores_for(jobs), self._device),
+                keep=_names(keep), min_texts=min_texts,
+            )  # fmt: skip
+            return writing.write_run(request).failures
 
 
 def load(path: Place | None = None, *, method: str | None = None, device: str = "auto") -> Model:
-    """Open a model folder, or the bundled one. Without `method`, the first it holds is used."""
-    return Model(path or bundled_folder(), method, device)
+    """Open a model.
+
+    Args:
+        path: A model folder, or `"general"`. Without it, the default bundled model.
+        method: A method or a blend such as `"stack+hura"`. Without it, the first of `stack`,
+            `hura`, `dan` and the others that the model holds.
+        device: Where networks run: `auto`, `cpu`, `cuda` or `cuda:N`.
+
+    Raises:
+        ProfilerError: The folder is no model, is damaged, or was saved by a newer release.
+
+    Example:
+        >>> load().languages
+        ['ar', 'en', 'es']
+    """
+    return Model(find_model(path), method, device)
 
 
 def train(
-    corpus: Place,
+    corpus: Input | Sequence[Input],
     output: Place,
     *,
     method: str = DEFAULT_METHOD,
     preset: str = "default",
     settings: Mapping[str, object] | None = None,
-    truth: Place | None = None,
+    truth: Input | Sequence[Input] | None = None,
     traits: Sequence[str] = (),
     embeddings: Place | None = None,
     seed: int = 0,
     jobs: int = 1,
     device: str = "auto",
+    balanced: bool = False,
     **reading: Unpack[Reading],
 ) -> Model:
-    """Train a method into a model folder, as `pan-profiler train` does."""
-    trainer.train(
-        Path(corpus),
-        Path(output),
-        make_recipes([method], preset, settings),
-        ReadOptions(**reading),
-        Resources(seed, jobs, device, _path(embeddings)),
-        _path(truth),
-        [traits] if isinstance(traits, str) else traits,
-    )
+    """Train a method into a model folder, as `pan-profiler train` does.
+
+    Args:
+        corpus: A labelled file, folder or data frame, or a list of them.
+        output: The model folder. Its other languages and methods are kept.
+        method: A method, or a blend such as `"stack+hura"`.
+        preset: The settings to start from: `default`, or `paper`.
+        settings: Changes to them, by the names of `--set`.
+        truth: Labels kept outside the corpus: a file or data frame, or one for each corpus.
+        traits: Only these, each as `NAME`, `NAME:class` or `NAME:number`. They may be columns of
+            the corpus itself.
+        embeddings: A file of word vectors, in place of training them.
+        seed: Of all that is random.
+        jobs: The cores to use, or -1 for all.
+        device: Where networks run.
+        balanced: Count every class the same, however rare.
+        reading: The options for reading, such as `lang="en"`.
+
+    Returns:
+        The model, opened with `method`.
+
+    Raises:
+        ProfilerError: An input or a setting is wrong. The folder is then as it was.
+    """
+    with scratch_folder() as scratch:
+        trainer.train(
+            _files(corpus, scratch),
+            Path(output),
+            make_recipes([method], preset, settings, balanced),
+            ReadOptions(**reading),
+            Resources(seed, cores_for(jobs), check_device(device), _path(embeddings)),
+            None if truth is None else _files(truth, scratch),
+            _names(traits),
+        )
     return Model(output, method, device)
 
 
-def evaluate(predictions: Place, truth: Place, **reading: Unpack[Reading]) -> Evaluation:
-    """Score a folder of predictions, or a score table, as `pan-profiler evaluate` does."""
-    return evaluation.evaluate(Path(predictions), Path(truth), ReadOptions(**reading))
+def evaluate(predictions: Input, truth: Input, **reading: Unpack[Reading]) -> Evaluation:
+    """Score predictions, as `pan-profiler evaluate` does.
+
+    Args:
+        predictions: A run's folder, a score table, or what `Model.predict` returned.
+        truth: A truth file, a corpus that has one, or a data frame with the labels.
+        reading: The options for reading the truth.
+
+    Returns:
+        An object with the fields of `evaluate --json`, such as `ranking` and `languages`.
+
+    Raises:
+        ProfilerError: Either cannot be read, or they have no author in common.
+    """
+    with scratch_folder() as scratch:
+        run, labels = _file(predictions, scratch), _file(truth, scratch)
+        return evaluation.evaluate(run, labels, ReadOptions(**reading))
+
+
+def _source(corpus: Input, scratch: Path, keep: Sequence[str], reading: Reading) -> Source:
+    return Source(_file(corpus, scratch), ReadOptions(**reading), scratch, columns=_names(keep))
+
+
+def _file(given: Input, scratch: Path) -> Path:
+    return frame_to_file(given, scratch) if is_frame(given) else Path(given)
+
+
+def _files(given: Input | Sequence[Input], scratch: Path) -> list[Path]:
+    return [_file(one, scratch) for one in (given if isinstance(given, list | tuple) else [given])]
 
 
 def _path(place: Place | None) -> Path | None:
     return None if place is None else Path(place)
+
+
+def _names(names: Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

@@ -8,6 +8,7 @@ Texts = Sequence[str]
 Label = str | float
 Labels = Mapping[str, Label]
 Genre = Literal["posts", "queries"]
+Flag = Literal["", "no_text", "few_texts", "other_language"]
 
 UNDETERMINED = "und"
 
@@ -48,12 +49,27 @@ class Trait:
 
 @dataclass(frozen=True)
 class Prediction:
-    """An author's label for each trait, and for traits with classes, each class's probability."""
+    """What is predicted for one author, and how far to believe it.
+
+    Attributes:
+        id: The author's id, or "" for texts given to `Model.profile`.
+        lang: The author's language.
+        labels: For each trait, a class or a number.
+        probabilities: For each trait with classes, each class's probability.
+        n_texts: How many texts were read.
+        flag: Empty, or why not to believe it: `no_text`, `few_texts` or `other_language`.
+        intervals: For each number, the two ends of its 80% interval.
+        columns: The author's values in the input's columns that were kept.
+    """
 
     id: str
     lang: str
     labels: dict[str, Label]
     probabilities: dict[str, dict[str, float]] = field(default_factory=dict)
+    n_texts: int = 0
+    flag: Flag = ""
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    columns: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def recipe(method: str, preset: str, *changes: Mapping[str, object]) -> Recipe:
     config = make_recipes([method, "dan"], preset)[0].config
     for own in changes:
         config = changed(config, own)
-    return Recipe(method, config)
+    return Recipe(method, config, calibrated=False)
 
 
 def find(results: Iterable[Result], system: str, ratio: float = 1) -> Result:

@@ -18,7 +18,8 @@ from pan_profiler.experiments.design import Design
 from pan_profiler.experiments.results import Result
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.settings import changed, flatten
-from pan_profiler.training.recipe import Recipe, Resources, embeddings_for, fit
+from pan_profiler.training.fitting import fit
+from pan_profiler.training.recipe import Recipe, Resources, embeddings_for
 from reproduce import common, published
 
 TRAITS = ("variety", "gender")

@@ -18,7 +18,8 @@ from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.scoring.measures import macro_f
 from pan_profiler.settings import flatten
 from pan_profiler.text.tokenizers import get_tokenizer
-from pan_profiler.training.recipe import Recipe, Resources, embeddings_for, fit
+from pan_profiler.training.fitting import fit
+from pan_profiler.training.recipe import Recipe, Resources, embeddings_for
 from reproduce import common, published
 
 METHODS = ("svm", "lr", "lasso", "fasttext", "cnn", "lstm", "han", "hura")
@@ -178,7 +179,9 @@ def _figures(full: Result, ablated: Sequence[Result], traits: Sequence[str], out
 def _attended_words(recipe: Recipe, data: TrainingSet, resources: Resources) -> list[list[str]]:
     """Ranked by a word's mean weight in test users' queries, against an even share of each."""
     training, test = map(data.subset, data.split(TEST_SHARE, resources.seed))
-    method = fit(recipe, training, embeddings_for(recipe, training, resources), resources).method
+    method = fit(recipe, training, embeddings_for(recipe, training, resources), resources).members[
+        0
+    ]
     weights, users = defaultdict(list), defaultdict(set)
     for user, texts in enumerate(test):
         for text in method.explain(texts)[0].texts:

@@ -15,15 +15,17 @@ TWEETS, QUERIES = EXAMPLES / "tweets", EXAMPLES / "queries"
 SIGNATURES = {
     "load": "path=None, *, method=None, device='auto'",
     "train": "corpus, output, *, method='stack', preset='default', settings=None, truth=None, "
-    "traits=(), embeddings=None, seed=0, jobs=1, device='auto'",
+    "traits=(), embeddings=None, seed=0, jobs=1, device='auto', balanced=False",
     "evaluate": "predictions, truth",
     "Model": "path, method=None, device='auto'",
-    "Model.profile": "self, texts, lang=None",
-    "Model.profile_corpus": "self, corpus",
-    "Model.write_run": "self, corpus, output=None, *, scores=None, jobs=1",
-    "Prediction": "id, lang, labels, probabilities=<factory>",
+    "Model.profile": "self, texts, lang=None, *, min_texts=1",
+    "Model.profile_corpus": "self, corpus, *, keep=(), min_texts=1",
+    "Model.predict": "self, table, *, keep=(), min_texts=1",
+    "Model.write_run": "self, corpus, output=None, *, scores=None, jobs=1, keep=(), min_texts=1",
+    "Prediction": "id, lang, labels, probabilities=<factory>, n_texts=0, flag='', "
+    "intervals=<factory>, columns=<factory>",
     "ProfilerClassifier": "method='stack', *, preset='default', settings=None, embeddings=None, "
-    "seed=0, jobs=1, device='auto'",
+    "seed=0, jobs=1, device='auto', balanced=False",
     "ProfilerClassifier.fit": "self, X, y",
     "ProfilerClassifier.predict": "self, X",
     "ProfilerClassifier.predict_proba": "self, X",

@@ -17,11 +17,39 @@ FAILED, WRONG_USAGE, PARTLY_DONE, INTERRUPTED = 1, 2, 3, 130
 
 
 class Command(click.Command):
+    """A command that reports errors as sentences, and warns of an option that is given twice."""
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.params.append(
             click.Option(["--verbose"], is_flag=True, help="Show an error's traceback.")
         )
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        typed = list(args)
+        rest = super().parse_args(ctx, args)
+        for name, values in self._repeated(typed).items():
+            if dropped := [value for value in values if value != values[-1]]:
+                click.echo(
+                    f"Warning: {name} takes one value, so {values[-1]!r} is used, and "
+                    f"{' and '.join(map(repr, dropped))} dropped.",
+                    err=True,
+                )
+        return rest
+
+    def _repeated(self, args: list[str]) -> dict[str, tuple[str, ...]]:
+        """All values of the options that take one. click keeps the last, so this parses again."""
+        options = [param for param in self.params if isinstance(param, click.Option)]
+        copies: list[click.Parameter] = [
+            click.Option([*option.opts, f"option{number}"], multiple=True, is_flag=option.is_flag)
+            for number, option in enumerate(options)
+        ]
+        given = click.Command(None, params=copies).make_context(None, args, resilient_parsing=True)
+        return {
+            option.opts[0]: given.params[f"option{number}"] or ()
+            for number, option in enumerate(options)
+            if not (option.multiple or option.is_flag)
+        }
 
     def invoke(self, ctx: click.Context) -> Any:
         verbose = ctx.params.pop("verbose") or ctx.find_root().params.get("verbose")
@@ -39,6 +67,7 @@ class Command(click.Command):
 
 
 def exit_if_partial(failures: Sized) -> None:
+    """End with status 3 if any author was left out."""
     if len(failures):
         click.echo("Some authors were left out. Each is named above, with the reason.", err=True)
         click.get_current_context().exit(PARTLY_DONE)

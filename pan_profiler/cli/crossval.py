@@ -49,11 +49,12 @@ logger = logging.getLogger(__name__)
 @shared.scheduler
 @reading
 def crossval(
-    corpus: Path,
+    corpus: tuple[Path, ...],
     methods: tuple[str, ...],
     preset: str,
     settings: dict[str, str],
-    truth: Path | None,
+    truth: tuple[Path, ...],
+    balanced: bool,
     traits: tuple[str, ...],
     folds: int | None,
     split: float | None,
@@ -78,7 +79,7 @@ def crossval(
         raise click.UsageError("--no-cache goes with neither --cache nor --scheduler.")
     cache = None if no_cache else cache or _default_cache()
     named = systems(
-        methods, preset, settings, {key: text.split(",") for key, text in sweep.items()}
+        methods, preset, settings, {key: text.split(",") for key, text in sweep.items()}, balanced
     )
     design = Design(folds or Design.folds, repeats, ratios or Design.ratios, split)
     with opened(corpus, options, cache, truth, traits) as labelled:

@@ -7,7 +7,9 @@ from typing import Any
 
 import click
 
-from pan_profiler.methods import METHODS, PRESETS
+from pan_profiler.devices import check_device
+from pan_profiler.errors import UsageError
+from pan_profiler.methods import METHODS, PRESETS, usual_name
 from pan_profiler.system import available_cores
 from pan_profiler.text.tokenizers import TOKENIZERS
 
@@ -23,10 +25,25 @@ class _Page(click.Path):
         return super().convert(value, param, ctx)
 
 
+class _Checked(click.ParamType):  # type: ignore[type-arg]
+    """A name that the library checks, and spells in its usual way."""
+
+    name = "text"
+
+    def __init__(self, check: Callable[[str], str]) -> None:
+        self._check = check
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            return self._check(value)
+        except UsageError as error:
+            self.fail(str(error), param, ctx)
+
+
 PATH = click.Path(path_type=Path)
 FILE = click.Path(path_type=Path, dir_okay=False)
 PAGE = _Page(path_type=Path, dir_okay=False)
-METHOD = click.Choice(list(METHODS), case_sensitive=False)
+METHOD = _Checked(usual_name)
 
 _MOST_DEFAULT_JOBS = 8
 
@@ -53,9 +70,9 @@ def parse_pairs(
 
 
 def _model_or_bundled(ctx: click.Context, param: click.Parameter, value: str | None) -> Path:
-    from pan_profiler.model.manifest import bundled_folder
+    from pan_profiler.model.choice import find_model
 
-    return Path(value) if value and value.lower() != "none" else bundled_folder()
+    return find_model(None if value and value.lower() == "none" else value)
 
 
 def training(callback: Callback) -> Callback:
@@ -67,7 +84,13 @@ def training(callback: Callback) -> Callback:
 
     return _together(
         click.option(
-            "-i", "--input", "corpus", type=PATH, required=True, help="A labelled corpus or log."
+            "-i",
+            "--input",
+            "corpus",
+            type=PATH,
+            required=True,
+            multiple=True,
+            help="A labelled corpus, table of posts or log. Repeatable.",
         ),
         click.option(
             "--method",
@@ -75,7 +98,7 @@ def training(callback: Callback) -> Callback:
             type=METHOD,
             multiple=True,
             metavar="METHOD",
-            help=f"Repeatable: {', '.join(METHODS)}.  [default: stack]",
+            help=f"Repeatable: {', '.join(METHODS)}, or a blend A+B.  [default: stack]",
         ),
         click.option(
             "--preset",
@@ -92,7 +115,9 @@ def training(callback: Callback) -> Callback:
             help="Change a setting. Repeatable.",
         ),
         click.option(
-            "--embeddings", type=PATH, help="fastText's .bin or .vec, in place of training them."
+            "--embeddings",
+            type=PATH,
+            help="fastText's .bin or .vec, or a model's embeddings, in place of training them.",
         ),
         click.option(
             "--tokenizer",
@@ -106,9 +131,19 @@ def training(callback: Callback) -> Callback:
             metavar="N",
             help="Of all that is random.",
         ),
-        truth_elsewhere,
         click.option(
-            "--trait", "traits", multiple=True, metavar="NAME", help="Only this trait. Repeatable."
+            "--truth",
+            type=PATH,
+            multiple=True,
+            help="Labels kept outside the corpus: one file, or one for each -i.",
+        ),
+        click.option("--balanced", is_flag=True, help="Count every class the same, however rare."),
+        click.option(
+            "--trait",
+            "traits",
+            multiple=True,
+            metavar="NAME[:class|:number]",
+            help="Only this trait, which may be a column of the input. Repeatable.",
         ),
     )(collected)
 
@@ -123,13 +158,20 @@ scheduler = click.option(
 )
 model = click.option(
     "-m", "-r", "--model", metavar="FOLDER", callback=_model_or_bundled,
-    help="A model folder. Without it, or with `none`, the bundled models.",
+    help="A model folder, or `general`. Without it, or with `none`, the default bundled model.",
 )  # fmt: skip
 method = click.option(
     "--method",
     type=METHOD,
     metavar="METHOD",
-    help="[default: the first of stack, hura, dan, ... that the model holds]",
+    help="A method, or a blend A+B.  [default: the first held of stack, hura, dan, ...]",
+)
+min_texts = click.option(
+    "--min-texts",
+    type=click.IntRange(0),
+    default=1,
+    metavar="N",
+    help="Flag authors who have fewer texts.  [default: 1]",
 )
 hardware = _together(
     click.option(
@@ -141,7 +183,8 @@ hardware = _together(
     ),
     click.option(
         "--device",
-        type=click.Choice(["auto", "cpu", "cuda"]),
+        type=_Checked(check_device),
+        metavar="auto|cpu|cuda[:N]",
         default="auto",
         show_default=True,
         help="Where networks run.",

@@ -1,5 +1,8 @@
+import json
+import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -7,6 +10,12 @@ from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
 from pan_profiler.cli.reading import reading
 from pan_profiler.wording import count
+
+if TYPE_CHECKING:
+    from pan_profiler.runs.report import RunReport
+    from pan_profiler.runs.writing import Request
+
+_STREAM = Path("-")
 
 
 @click.command(cls=Command)
@@ -17,41 +26,71 @@ from pan_profiler.wording import count
     "source",
     type=shared.PATH,
     required=True,
-    help="A corpus or a query log.",
+    help="A table of posts, a corpus or a query log; or - for an author on each line of stdin.",
 )
-@click.option("-o", "--output", type=shared.PATH, help="The folder for one XML file an author.")
+@click.option("-o", "--output", type=shared.PATH, help="The folder for a run in PAN's form.")
 @shared.model
 @shared.method
-@click.option("--scores", type=shared.FILE, help="A .csv or .parquet of labels and probabilities.")
+@click.option(
+    "--scores",
+    type=shared.FILE,
+    help="A .csv, .parquet or .jsonl of labels and probabilities; or - for JSON Lines on stdout.",
+)
+@click.option(
+    "--keep", multiple=True, metavar="COLUMN", help="Carry a column into --scores. Repeatable."
+)
+@shared.min_texts
 @click.option("--resume", is_flag=True, help="Finish an interrupted run.")
 @shared.hardware
 @shared.scheduler
 @reading
-def predict(
-    model: Path,
-    output: Path | None,
-    scores: Path | None,
-    jobs: int,
-    device: str,
-    scheduler: str | None,
-    **arguments: Any,
-) -> None:
+def predict(model: Path, jobs: int, device: str, scheduler: str | None, **arguments: Any) -> None:
     """Predict every author's traits."""
     from pan_profiler.model.folder import ModelFolder
     from pan_profiler.runs.plan import Hardware
     from pan_profiler.runs.writing import Request, write_run
 
     hardware = Hardware(jobs, device, scheduler)
-    report = write_run(
-        Request(
-            model=ModelFolder.open(model),
-            output=output,
-            scores=scores,
-            hardware=hardware,
-            **arguments,
-        )
-    )
+    request = Request(model=ModelFolder.open(model), hardware=hardware, **arguments)
+    if request.source == _STREAM:
+        report = _answer_stdin(request)
+    elif request.scores == _STREAM:
+        report = _print_scores(request)
+    else:
+        report = write_run(request)
     for lang, method in report.methods.items():
-        click.echo(f"{lang}: {count(report.predicted[lang], 'author')} predicted with {method}")
-    click.echo(f"Wrote {' and '.join(str(path) for path in (output, scores) if path)}")
+        line = f"{lang}: {count(report.predicted[lang], 'author')} predicted with {method}"
+        click.echo(line, err=request.scores == _STREAM)
+    if written := [
+        path for path in (request.output, request.scores) if path not in (None, _STREAM)
+    ]:
+        click.echo(f"Wrote {' and '.join(map(str, written))}", err=request.scores == _STREAM)
     exit_if_partial(report.failures)
+
+
+def _answer_stdin(request: "Request") -> "RunReport":
+    from pan_profiler.runs.pipe import Pipe
+
+    if request.scores != _STREAM or request.output or request.resume or request.hardware.scheduler:
+        raise click.UsageError(
+            "-i - answers each line as it comes, so give --scores -, and no -o, --resume or "
+            "--scheduler. For those, save the input as a file."
+        )
+    pipe = Pipe(
+        request.model, request.options, request.method, request.hardware.device, request.keep,
+        request.min_texts,
+    )  # fmt: skip
+    for answer in pipe.answers(sys.stdin.buffer):
+        click.echo(json.dumps(answer))
+    return pipe.report
+
+
+def _print_scores(request: "Request") -> "RunReport":
+    from pan_profiler.runs.writing import write_run
+    from pan_profiler.scratch import scratch_folder
+
+    with scratch_folder() as scratch:
+        report = write_run(replace(request, scores=(path := scratch / "scores.jsonl")))
+        with path.open(encoding="utf-8") as file:
+            sys.stdout.writelines(file)
+    return report

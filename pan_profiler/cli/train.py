@@ -18,12 +18,13 @@ from pan_profiler.corpus.options import ReadOptions
 @shared.hardware
 @reading
 def train(
-    corpus: Path,
+    corpus: tuple[Path, ...],
     output: Path,
     methods: tuple[str, ...],
     preset: str,
     settings: dict[str, str],
-    truth: Path | None,
+    truth: tuple[Path, ...],
+    balanced: bool,
     traits: tuple[str, ...],
     options: ReadOptions,
     **resources: Any,
@@ -32,7 +33,7 @@ def train(
     from pan_profiler.training import trainer
     from pan_profiler.training.recipe import Resources, make_recipes
 
-    recipes = make_recipes(methods, preset, settings)
+    recipes = make_recipes(methods, preset, settings, balanced)
     report = trainer.train(corpus, output, recipes, options, Resources(**resources), truth, traits)
     for verb, entries in [
         ("Added", report.added),

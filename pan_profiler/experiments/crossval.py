@@ -1,32 +1,24 @@
 """Several systems on the same splits. Embeddings and finished folds are kept in a cache."""
 
-import hashlib
 import logging
-import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from itertools import product
+from dataclasses import dataclass, field
+from itertools import chain, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
-from pan_profiler import progress
-from pan_profiler.array_files import save_arrays
+from pan_profiler.corpus.editions import EditionKey
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.experiments.design import Design, Split
-from pan_profiler.experiments.fold import Fold, code_digest, read_result, run_fold
+from pan_profiler.experiments.design import Design
+from pan_profiler.experiments.fold import read_result
+from pan_profiler.experiments.fold_cache import FoldCache
 from pan_profiler.experiments.results import Result, compare_with_best, summarise
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.runs.executors import choose_executor
-from pan_profiler.training.labelled import Labelled, open_labelled
-from pan_profiler.training.recipe import Recipe, Resources, embeddings_for, require_usable
+from pan_profiler.training.labelled import Labelled, Paths, open_labelled
+from pan_profiler.training.recipe import Recipe, Resources, require_usable
 
 logger = logging.getLogger(__name__)
-
-_SMALL_WORK = 2_000
-"""Authors fitted, summed over folds, below which starting processes costs more than it saves."""
 
 _TEST = (
     "p is from a paired t-test, corrected for the training authors that folds share (Nadeau and "
@@ -49,10 +41,10 @@ class Experiment:
 
 @contextmanager
 def opened(
-    corpus: Path,
+    corpus: Paths,
     options: ReadOptions,
     cache: Path | None,
-    truth: Path | None = None,
+    truth: Paths | None = None,
     traits: Collection[str] = (),
 ) -> Iterator[Labelled]:
     """Scratch files lie in the cache, which a cluster's workers must share."""
@@ -72,11 +64,13 @@ def cross_validate(
     require_usable(list(systems.values()), resources)
     experiment = Experiment(design, resources.seed, failures=labelled.failures)
     for lang, data in labelled.sets.items():
-        experiment.results += _run_language(lang, data, systems, design, resources, scheduler)
+        experiment.results += _run_language(
+            lang, data, systems, design, resources, scheduler, labelled.edition
+        )
     compare_with_best(experiment.results, design)
     if len(systems) > 1:
         experiment.notes.append(_NO_TEST if design.test_share else _TEST)
-    if any(recipe.embedding_key for recipe in systems.values()):
+    if any(recipe.uses_embeddings for recipe in systems.values()):
         experiment.notes.append(
             f"The embeddings come from {resources.embeddings.name}."
             if resources.embeddings
@@ -95,74 +89,11 @@ def _run_language(
     design: Design,
     resources: Resources,
     scheduler: str | None,
+    edition: EditionKey | None,
 ) -> Iterator[Result]:
     splits = {ratio: list(design.splits(data, ratio, resources.seed)) for ratio in design.ratios}
-    identity = repr(
-        (
-            code_digest(),
-            _digest(data),
-            _stamp(resources.embeddings),
-            resources.seed,
-            resources.device,
-            design.test_share,
-        )
-    )
-    store = (resources.cache or data.scratch).resolve()
-
-    def result_path(recipe: Recipe, split: Split) -> Path:
-        digest = hashlib.sha256(repr((identity, recipe, split.seed, len(split.test))).encode())
-        digest.update(np.concatenate([split.test, split.training]).tobytes())
-        return store / f"fold-{digest.hexdigest()[:24]}.safetensors"
-
-    every = list(product(systems.values(), (split for own in splits.values() for split in own)))
-    due = [(recipe, split) for recipe, split in every if not result_path(recipe, split).exists()]
-    if len(due) < len(every):
-        logger.info(
-            "%s: reusing %d of %d runs from %s.", lang, len(every) - len(due), len(every), store
-        )
-
-    unlabelled = data
-    if design.test_share:
-        unlabelled = data.subset(data.split(design.test_share, resources.seed)[0])
-    embeddings: dict[object, Path | None] = {None: None}
-    for recipe, _ in due:
-        if recipe.embedding_key not in embeddings and (
-            own := embeddings_for(recipe, unlabelled, resources)
-        ):
-            embeddings[recipe.embedding_key] = path = (
-                data.scratch / f"{os.urandom(8).hex()}.safetensors"
-            )
-            save_arrays(own.arrays(), path)
-            del own
-
-    small = sum(len(split.training) for _, split in due) < _SMALL_WORK
-    processes = 1 if small else min(resources.jobs, len(due))
-    single = replace(resources, jobs=1)  # so that no score depends on --jobs
-    folds = (
-        Fold(r, data, s, embeddings[r.embedding_key], single, result_path(r, s)) for r, s in due
-    )
-    if due:
-        list(
-            progress.track(
-                choose_executor(processes, scheduler).map(run_fold, folds),
-                f"Runs in {lang}",
-                len(due),
-            )
-        )
-
-    for (ratio, own_splits), (name, recipe) in product(splits.items(), systems.items()):
-        runs = [(data.targets[s.test], read_result(result_path(recipe, s))) for s in own_splits]
+    folds = FoldCache(lang, data, design, resources, edition)
+    folds.run(systems.values(), list(chain.from_iterable(splits.values())), scheduler)
+    for (ratio, ratio_splits), (name, recipe) in product(splits.items(), systems.items()):
+        runs = [(data.targets[s.test], read_result(folds.path(recipe, s))) for s in ratio_splits]
         yield summarise(lang, name, ratio, data.traits, runs, design.repeats)
-
-
-def _digest(data: TrainingSet) -> str:
-    digest = hashlib.sha256(repr(data.traits).encode() + data.targets.tobytes())
-    for texts in data:
-        digest.update(("\0".join(texts) + "\1").encode(errors="replace"))
-    return digest.hexdigest()
-
-
-def _stamp(path: Path | None) -> object:
-    if path is None or not path.exists():
-        return None
-    return path.resolve(), path.stat().st_size, path.stat().st_mtime_ns

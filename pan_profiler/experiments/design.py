@@ -9,7 +9,6 @@ import numpy as np
 from pan_profiler.arrays import Array
 from pan_profiler.errors import UsageError
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.settings import flatten
 from pan_profiler.training.recipe import Recipe, make_recipes
 
 
@@ -55,12 +54,13 @@ def systems(
     preset: str,
     settings: Mapping[str, object],
     sweeps: Mapping[str, Sequence[str]],
+    balanced: bool = False,
 ) -> dict[str, Recipe]:
     """A named recipe for each method and each combination of the swept values that it has."""
-    found = {}
+    named = {}
     for values in product(*sweeps.values()):
         swept = dict(zip(sweeps, values, strict=True))
-        for recipe in make_recipes(methods, preset, {**settings, **swept}):
-            own = [f"{k}={v}" for k, v in swept.items() if k in flatten(recipe.config)]
-            found[" ".join([recipe.method, *own])] = recipe
-    return found
+        for recipe in make_recipes(methods, preset, {**settings, **swept}, balanced):
+            changes = [f"{key}={value}" for key, value in swept.items() if key in recipe.settings]
+            named[" ".join([recipe.method, *changes])] = recipe
+    return named

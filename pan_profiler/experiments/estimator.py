@@ -19,14 +19,9 @@ from pan_profiler.methods import DEFAULT_METHOD
 from pan_profiler.runs.loop import listed, predict_authors
 from pan_profiler.scratch import scratch_folder
 from pan_profiler.system import cores_for
-from pan_profiler.training.labelled import make_training_set
-from pan_profiler.training.recipe import (
-    Resources,
-    embeddings_for,
-    fit,
-    make_recipes,
-    require_usable,
-)
+from pan_profiler.training.fitting import Fitter
+from pan_profiler.training.pooling import make_training_set
+from pan_profiler.training.recipe import Resources, make_recipes, require_usable
 
 _SEEDS = 2**31 - 1
 
@@ -35,7 +30,7 @@ class ProfilerClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Predicts one trait. A sample is an author: a list of texts, or one string with a text a line.
 
     Args:
-        method: A name that `--method` takes.
+        method: A name that `--method` takes, such as `stack` or `stack+hura`.
         preset: The settings to start from: `default`, or `paper`.
         settings: Those of `--set`. A grid search can name one as `settings__ridge` or
             `settings__training.epochs`.
@@ -43,6 +38,7 @@ class ProfilerClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed: As scikit-learn's `random_state`: a number, a `RandomState`, or None for NumPy's.
         jobs: As scikit-learn's `n_jobs`: None is one core, -1 is all, and -2 is all but one.
         device: Where networks run: `auto`, `cpu`, `cuda` or `cuda:N`.
+        balanced: Count every class the same, however rare.
 
     Attributes:
         classes_: The classes seen by `fit`, in the order of `predict_proba`'s columns.
@@ -64,6 +60,7 @@ class ProfilerClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed: int | np.random.RandomState | None = 0,
         jobs: int | None = 1,
         device: str = "auto",
+        balanced: bool = False,
     ) -> None:
         self.method = method
         self.preset = preset
@@ -72,6 +69,7 @@ class ProfilerClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.seed = seed
         self.jobs = jobs
         self.device = device
+        self.balanced = balanced
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. `settings__NAME` changes one setting, and keeps the others."""
@@ -101,12 +99,12 @@ class ProfilerClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise TrainingError("A class has no author with any text. Remove its samples.")
         # Names that sort as the classes do, whatever their type.
         labels: list[dict[str, Label]] = [{"y": f"{indices[row]:09}"} for row in rows]
-        (recipe,) = make_recipes([self.method], self.preset, self.settings)
+        (recipe,) = make_recipes([self.method], self.preset, self.settings, self.balanced)
         resources = self._resources()
         require_usable([recipe], resources)
         with scratch_folder() as scratch:
             data = make_training_set(authors, rows, labels, [Trait("y")], scratch)
-            self._predictor = fit(recipe, data, embeddings_for(recipe, data, resources), resources)
+            self._predictor = Fitter(data, resources).fit(recipe)
         self.classes_ = classes
         return self
 

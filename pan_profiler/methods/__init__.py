@@ -30,9 +30,24 @@ EXPLAINING_METHODS = ("stack", "hura")
 PRESETS = ("default", "paper")
 
 
+def members_of(name: str) -> list[str]:
+    """The one method that a name stands for, or those of a blend `A+B`, in the registry's order."""
+    members = {member.strip().lower() for member in name.split("+")}
+    if unknown := members - METHODS.keys():
+        raise UsageError(
+            f"There is no method {min(unknown)!r}. Choose from {', '.join(METHODS)}, or join "
+            "several with +."
+        )
+    return [member for member in METHODS if member in members]
+
+
+def usual_name(name: str) -> str:
+    """One spelling for each method and blend: `HURA+stack` is `stack+hura`."""
+    return "+".join(members_of(name))
+
+
 def method_class(name: str) -> "type[Method[Any]]":
-    if name not in METHODS:
-        raise UsageError(f"There is no method {name!r}. Choose from {', '.join(METHODS)}.")
-    module, attribute = METHODS[name].split(":")
-    found: type[Method[Any]] = getattr(import_module(f"{__name__}.{module}"), attribute)
-    return found
+    """A single method's class, imported now."""
+    module, attribute = METHODS[usual_name(name)].split(":")
+    kind: type[Method[Any]] = getattr(import_module(f"{__name__}.{module}"), attribute)
+    return kind

@@ -21,6 +21,9 @@ Config = TypeVar("Config")
 HELD_OUT_FOLDS = 4
 """A fit on three quarters of the authors scores much as the fit on all of them does."""
 
+_ENOUGH_HELD_OUT = 600
+"""Authors, beyond whom a better calibration is not worth another fit."""
+
 Scores = list[Array]
 """For each trait, a row an author: a probability for each class, or the one number."""
 
@@ -49,6 +52,10 @@ class Method(ABC, Generic[Config]):
 
     presets: ClassVar[Mapping[str, object]]
     """A config under `default`, and under `paper` if a paper gives another."""
+    trains_with: ClassVar[tuple[str, ...]] = ()
+    """Packages that `fit` needs, and that a slim installation lacks."""
+    calibrates: ClassVar[bool] = True
+    """Whether training calibrates its scores."""
 
     @classmethod
     @abstractmethod
@@ -60,13 +67,16 @@ class Method(ABC, Generic[Config]):
     ) -> "tuple[Self, Iterator[HeldOut]]":
         """Fit on everyone, and offer fits that each leave out one fold of the authors.
 
-        A fold is fitted only when the iterator reaches it. A method that gets its folds more
-        cheaply than by fitting again overrides this.
+        A fold is fitted only when the iterator reaches it, and only until enough authors have
+        been held out. A method that gets its folds more cheaply than by fitting again overrides
+        this.
         """
 
         def held_out() -> Iterator[HeldOut]:
             folds = data.folds(HELD_OUT_FOLDS, context.seed)
             for fold in range(HELD_OUT_FOLDS):
+                if np.count_nonzero(folds < fold) >= _ENOUGH_HELD_OUT:
+                    return
                 rest = data.subset(np.flatnonzero(folds != fold))
                 if len(rest) < len(data) and rest.has_every_class():
                     yield HeldOut(np.flatnonzero(folds == fold), cls.fit(config, rest, context))

@@ -75,10 +75,11 @@ class TrainingSet(Sequence[Texts]):
 
     def prior(self, trait: int) -> Array:
         """A trait's scores where nothing is known: the classes' shares, or the mean."""
-        _, values = self.labelled(trait)
+        known, values = self.labelled(trait)
+        weights = self.weights[known, trait]
         if self.traits[trait].numeric:
-            return np.array([values.mean()])
-        return np.asarray(np.bincount(values, minlength=self.traits[trait].width) / len(values))
+            return np.array([np.average(values, weights=weights)])
+        return np.asarray(np.bincount(values, weights, self.traits[trait].width) / weights.sum())
 
     def folds(self, count: int, seed: int) -> Array:
         """Each author's fold, stratified on all traits with classes at once.

@@ -12,8 +12,10 @@ from pan_profiler.errors import DamagedFileError, UsageError
 from pan_profiler.methods import METHODS, method_class
 from pan_profiler.methods.base import Context, Method
 from pan_profiler.model import format1
+from pan_profiler.model.calibration import read_calibration
 from pan_profiler.model.manifest import MANIFEST, Entry, read_manifest
 from pan_profiler.model.predictor import Predictor
+from pan_profiler.model.vocabulary import Vocabulary
 from pan_profiler.model.weights import checked_arrays
 from pan_profiler.settings import changed
 from pan_profiler.system import write_whole
@@ -28,7 +30,8 @@ class ModelFolder:
     def __init__(self, path: Path, entries: Sequence[Entry]) -> None:
         self.path, self.entries = path, entries
         self._contents: dict[str, mmap.mmap] = {}
-        self._predictors: dict[tuple[str, str, str, int], Predictor] = {}
+        self._predictors: dict[tuple[object, ...], Predictor] = {}
+        self._arrays: dict[str, dict[str, Array]] = {}
         for name in self._names(entries):
             with suppress(DamagedFileError, OSError):  # an error only for an entry that is used
                 self._contents[name] = map_file(path / name)
@@ -51,23 +54,36 @@ class ModelFolder:
 
     def arrays(self, name: str) -> dict[str, Array]:
         """A weight file's arrays, or a `DamagedFileError` if it is not as it was saved."""
-        path = self.path / name
-        return checked_arrays(self._contents.get(name) or map_file(path), path)
+        if name not in self._arrays:
+            path = self.path / name
+            self._contents[name] = self._contents.get(name) or map_file(path)
+            self._arrays[name] = checked_arrays(self._contents[name], path)
+        return dict(self._arrays[name])
 
     def check(self, entry: Entry) -> None:
         """Raise a `DamagedFileError` if an entry's files are damaged, or do not suit it."""
         arrays = {name: self.arrays(name) for name in entry.files}
-        if entry.method not in METHODS or not format1.weights_fit(
-            entry.traits, arrays[entry.weights]
-        ):
-            raise DamagedFileError(self.path / MANIFEST)
+        for single in entry.members or [entry]:
+            if single.method not in METHODS or not (
+                single.calibration or format1.weights_fit(single.traits, arrays[single.files[0]])
+            ):
+                raise DamagedFileError(self.path / MANIFEST)
 
     def predictor(self, entry: Entry, device: str = "auto", threads: int = 1) -> Predictor:
         """One of the entries, ready to predict. It is loaded once."""
-        key = (entry.lang, entry.method, device, threads)
+        key = (entry.method, *entry.files, device, threads)
         if key not in self._predictors:
             self.check(entry)
-            self._predictors[key] = Predictor(self._method(entry, device, threads), entry.priors)
+            members = [self.predictor(member, device, threads) for member in entry.members]
+            calibration, vocabulary = None, next((m.vocabulary for m in members), None)
+            if entry.calibration:
+                arrays = self.arrays(entry.calibration)
+                calibration = read_calibration(arrays, len(entry.traits))
+                vocabulary = Vocabulary.from_arrays(arrays)
+            self._predictors[key] = Predictor(
+                members or [self._method(entry, device, threads)],
+                entry.priors, calibration, vocabulary, entry.decisions,
+            )  # fmt: skip
         return self._predictors[key]
 
     def copy_weights(self, entries: Iterable[Entry], target: Path) -> None:
@@ -90,7 +106,7 @@ class ModelFolder:
         except UsageError as error:
             raise DamagedFileError(self.path / MANIFEST) from error
         context = Context(embeddings, device, threads, entry.seed)
-        return kind(config, entry.traits, self.arrays(entry.weights), context)
+        return kind(config, entry.traits, self.arrays(entry.files[0]), context)
 
     @staticmethod
     def _names(entries: Iterable[Entry]) -> set[str]:

@@ -6,15 +6,17 @@ import re
 import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pan_profiler.corpus.editions import EditionKey
 from pan_profiler.data import Genre, Trait
 from pan_profiler.errors import DamagedFileError, ModelError
+from pan_profiler.model.weights import digest_of
 from pan_profiler.system import locked, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "model.json"
 _LOCK = ".model.lock"
 
@@ -22,30 +24,48 @@ _WEIGHT_FILE = re.compile(r"[a-z0-9-]+/[a-z0-9-]+\.safetensors")
 
 
 @dataclass(frozen=True)
+class TrainedCorpus:
+    """One of the corpora that an entry was trained on."""
+
+    name: str
+    authors: int
+    traits: list[str]
+    """Those that it had labels for."""
+
+
+@dataclass(frozen=True)
 class Entry:
-    """One method, fitted for one language."""
+    """One method or blend, fitted for one language. Format 1 lacks the fields with defaults."""
 
     lang: str
     method: str
-    weights: str
+    weights: str | None
+    """None for a blend."""
     embeddings: str | None
     config: dict[str, Any]
     traits: tuple[Trait, ...]
     priors: list[list[float]]
     """For each trait, the scores of an author with no text."""
-    edition: int | None
+    edition: EditionKey | None
     trained_on: Genre
     authors: int
     seed: int
+    calibration: str | None = None
+    members: tuple["Entry", ...] = ()
+    """A blend's methods, as they were when its weights were fitted."""
+    decisions: dict[str, dict[str, Any]] = field(default_factory=dict)
+    corpora: tuple[TrainedCorpus, ...] = ()
+    balanced: bool = False
 
     @property
     def files(self) -> list[str]:
         """The weight files that it needs, relative to the model folder."""
-        return [self.weights, *filter(None, [self.embeddings])]
+        names = [*filter(None, [self.weights, self.embeddings, self.calibration])]
+        return names + [name for member in self.members for name in member.files]
 
 
 def bundled_folder() -> Path:
-    """Inside the package once installed, and beside it in a checkout."""
+    """The default model: inside the package once installed, and beside it in a checkout."""
     package = Path(__file__).resolve().parents[1]
     return package / "models" if (package / "models").is_dir() else package.parent / "models"
 
@@ -64,12 +84,20 @@ def read_manifest(folder: Path) -> list[Entry]:
                 f"{path} has format version {manifest['format_version']}, and this pan-profiler "
                 f"reads up to {FORMAT_VERSION}. Upgrade pan-profiler."
             )
+        for fields in manifest["entries"] if manifest["format_version"] > 1 else ():
+            if fields.pop("checksum") != _checksum(fields):
+                raise DamagedFileError(path)
         entries = [_entry(fields) for fields in manifest["entries"]]
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise DamagedFileError(path) from error
     if not entries or not all(_WEIGHT_FILE.fullmatch(str(f)) for e in entries for f in e.files):
         raise DamagedFileError(path)
     return entries
+
+
+def format_version(folder: Path) -> int:
+    """The version that a readable model was saved in."""
+    return int(json.loads((folder / MANIFEST).read_bytes())["format_version"])
 
 
 def existing_entries(folder: Path) -> list[Entry]:
@@ -94,7 +122,8 @@ def _commit(folder: Path, staging: Path, entries: Sequence[Entry]) -> list[Entry
     replaced = {(entry.lang, entry.method) for entry in entries}
     kept = [entry for entry in before if (entry.lang, entry.method) not in replaced]
     after = sorted([*kept, *entries], key=lambda entry: (entry.lang, entry.method))
-    manifest = {"format_version": FORMAT_VERSION, "entries": [asdict(entry) for entry in after]}
+    written = [fields | {"checksum": _checksum(fields)} for fields in map(asdict, after)]
+    manifest = {"format_version": FORMAT_VERSION, "entries": written}
     try:
         (staging / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
         for name in [*_files(entries), MANIFEST]:
@@ -125,4 +154,12 @@ def _entry(fields: dict[str, Any]) -> Entry:
     )
     if not traits or [trait.width for trait in traits] != list(map(len, fields["priors"])):
         raise ValueError("the traits and their priors do not match")
-    return Entry(**{**fields, "traits": traits})
+    members = tuple(map(_entry, fields.get("members", ())))
+    if bool(members) == bool(fields["weights"]):
+        raise ValueError("an entry has either weights or members")
+    corpora = tuple(TrainedCorpus(**corpus) for corpus in fields.get("corpora", ()))
+    return Entry(**{**fields, "traits": traits, "members": members, "corpora": corpora})
+
+
+def _checksum(fields: dict[str, Any]) -> str:
+    return digest_of(json.dumps(fields, sort_keys=True).encode())

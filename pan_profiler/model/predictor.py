@@ -1,38 +1,118 @@
-"""A fitted method, turned to authors: priors for those with no text, and labels from scores."""
+"""A fitted method or blend, turned to authors: calibrated scores, labels, intervals and flags."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from pan_profiler.data import Author, Prediction, Texts
+from pan_profiler.arrays import Array
+from pan_profiler.data import Author, Evidence, Flag, Prediction, Texts, Trait
 from pan_profiler.methods.base import Method, Scores
+from pan_profiler.model.calibration import Calibration, RawScores, characters_of
+from pan_profiler.model.decision import Decisions, decide
+from pan_profiler.model.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
 class Predictor:
-    method: Method[Any]
+    """All that turns texts into a prediction."""
+
+    members: "Sequence[Method[Any] | Predictor]"
+    """One method, or the predictors of a blend."""
     priors: Sequence[Sequence[float]]
+    """For each trait, the scores of an author with no text."""
+    calibration: Calibration | None = None
+    """Without one, a method's scores stand as they are, and a blend's members count equally."""
+    vocabulary: Vocabulary | None = None
+    decisions: Decisions = field(default_factory=dict)
+
+    @property
+    def traits(self) -> Sequence[Trait]:
+        """What it predicts, in the order of its scores."""
+        return self.members[0].traits
 
     def scores(self, authors: Sequence[Texts]) -> Scores:
-        scores = [np.tile(np.array(prior, dtype=float), (len(authors), 1)) for prior in self.priors]
-        if present := [row for row, texts in enumerate(authors) if texts]:
-            found = self.method.scores([authors[row] for row in present])
-            for table, own, trait in zip(scores, found, self.method.traits, strict=True):
-                table[present] = own.clip(*trait.range) if trait.range else own
-        return scores
+        """The authors' calibrated scores."""
+        return self.calibrated(self.raw_scores(authors))
 
-    def predictions(self, authors: Sequence[Author], scores: Scores) -> list[Prediction]:
-        """The labels and probabilities that these authors' `scores` stand for."""
-        predictions = [Prediction(author.id, author.lang, {}, {}) for author in authors]
-        for trait, table in zip(self.method.traits, scores, strict=True):
-            for prediction, row in zip(predictions, table.tolist(), strict=True):
-                if trait.numeric:
-                    prediction.labels[trait.name] = row[0]
-                else:
-                    prediction.labels[trait.name] = trait.classes[row.index(max(row))]
+    def raw_scores(self, authors: Sequence[Texts]) -> RawScores:
+        """Each member's scores. An author with no text gets the priors."""
+        present = [row for row, texts in enumerate(authors) if texts]
+        members = []
+        for member in self.members:
+            tables = [np.tile(np.array(prior, float), (len(authors), 1)) for prior in self.priors]
+            if present:
+                scored = member.scores([authors[row] for row in present])
+                for table, scores in zip(tables, scored, strict=True):
+                    table[present] = scores
+            members.append(tables)
+        return RawScores(members, np.array(list(map(characters_of, authors)), dtype=np.int64))
+
+    def calibrated(self, raw: RawScores, rng: np.random.Generator | None = None) -> Scores:
+        """The scores that `raw` stands for. With `rng`, under a draw of the calibration's error."""
+        tables = []
+        for number, (trait, prior) in enumerate(zip(self.traits, self.priors, strict=True)):
+            members = raw.of_trait(number)
+            if self.calibration is None:
+                table = members.mean(axis=-1)
+            else:
+                table = self.calibration[number].apply(
+                    members, raw.characters, np.array(prior), rng
+                )
+            table[raw.characters == 0] = prior
+            tables.append(table.clip(*trait.range) if trait.range else table)
+        return tables
+
+    def spread(self, trait_number: int, characters: Array) -> Array:
+        """A number's residual standard deviation. It needs a calibration."""
+        assert self.calibration is not None
+        return self.calibration[trait_number].spread(np.asarray(characters))
+
+    def predictions(
+        self, authors: Sequence[Author], scores: Scores, characters: Array, min_texts: int = 1
+    ) -> list[Prediction]:
+        """What these authors' calibrated `scores` say of them."""
+        predictions = [
+            Prediction(
+                author.id, author.lang, {}, {}, len(author.texts),
+                self._flag(author.texts, min_texts), {}, dict(author.columns),
+            )
+            for author in authors
+        ]  # fmt: skip
+        for number, (trait, table) in enumerate(zip(self.traits, scores, strict=True)):
+            labels = decide(self.decisions, trait, table)
+            for prediction, label in zip(predictions, labels, strict=True):
+                prediction.labels[trait.name] = label
+            if not trait.range:
+                for prediction, row in zip(predictions, table.tolist(), strict=True):
                     prediction.probabilities[trait.name] = dict(
                         zip(trait.classes, row, strict=True)
                     )
+            elif self.calibration:
+                ends = self.calibration[number].intervals(table[:, 0], characters)
+                for prediction, (low, high) in zip(
+                    predictions, ends.clip(*trait.range).tolist(), strict=True
+                ):
+                    prediction.intervals[trait.name] = (low, high)
         return predictions
+
+    def explain(self, texts: Texts) -> list[Evidence]:
+        """What each method that can explain itself leaned on, for one author."""
+        return [
+            evidence
+            for method in self._methods()
+            if type(method).explain is not Method.explain
+            for evidence in method.explain(texts)
+        ]
+
+    def _methods(self) -> Iterator[Method[Any]]:
+        for member in self.members:
+            yield from [member] if isinstance(member, Method) else member._methods()
+
+    def _flag(self, texts: Texts, min_texts: int) -> Flag:
+        if not texts:
+            return "no_text"
+        if len(texts) < min_texts:
+            return "few_texts"
+        return "other_language" if self.vocabulary and self.vocabulary.is_foreign(texts) else ""

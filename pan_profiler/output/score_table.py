@@ -1,78 +1,120 @@
-"""Predictions as one table: id, lang, then each trait's label and a probability for each class."""
+"""Predictions as one table. Its columns are described in `docs/commands.md`."""
 
 import csv
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from pan_profiler.data import Prediction, Trait
 from pan_profiler.errors import UsageError
 from pan_profiler.system import replacing
 
-Row = list[str | float | None]
+Cell = str | float | None
+Row = list[Cell]
+ColumnType = Literal["TEXT", "DOUBLE", "BIGINT"]
 
-SUFFIXES = (".csv", ".parquet")
+SUFFIXES = (".csv", ".parquet", ".jsonl")
+KEPT_PREFIX = "input:"
 
+_DECIMALS = 6
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _ESCAPED = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
 def require_suffix(path: Path) -> None:
+    """Refuse a name that tells no format."""
     if path.suffix.lower() not in SUFFIXES:
-        raise UsageError(f"--scores {path} must end in {' or '.join(SUFFIXES)}.")
+        raise UsageError(f"--scores {path} must end in .csv or .parquet, or in .jsonl.")
 
 
 @dataclass(frozen=True)
 class ScoreTable:
-    columns: tuple[tuple[str, str | None], ...]
-    """A trait and None for its label, or a trait and one of its classes."""
-    numeric: frozenset[str]
+    """The columns for some traits, and for the input's columns that are kept."""
+
+    classes: dict[str, tuple[str, ...]]
+    """Each trait's. A number has none."""
+    kept: tuple[str, ...] = ()
 
     @classmethod
-    def for_traits(cls, traits: Iterable[Trait]) -> "ScoreTable":
+    def for_traits(cls, traits: Iterable[Trait], kept: Sequence[str] = ()) -> "ScoreTable":
         """Languages may differ in their classes. The table has them all."""
-        traits = list(traits)
-        classes: dict[str, dict[str | None, None]] = {}
+        classes: dict[str, tuple[str, ...]] = {}
         for trait in traits:
-            classes.setdefault(trait.name, {None: None}).update(dict.fromkeys(trait.classes))
-        columns = tuple((name, label) for name, labels in classes.items() for label in labels)
-        return cls(columns, frozenset(n for n, labels in classes.items() if len(labels) == 1))
+            classes[trait.name] = tuple(dict.fromkeys(classes.get(trait.name, ()) + trait.classes))
+        table = cls(classes, tuple(dict.fromkeys(kept)))
+        if clashes := [name for name in table.kept if name in classes.get("input", ())]:
+            raise UsageError(
+                f"The column {KEPT_PREFIX}{clashes[0]} is a probability of the trait input, so "
+                f"--keep cannot use that name. Rename the column {clashes[0]!r}."
+            )
+        return table
 
     @property
     def header(self) -> list[str]:
-        return ["id", "lang", *(name if c is None else f"{name}:{c}" for name, c in self.columns)]
+        """The columns' names."""
+        return [name for name, _ in self.columns()]
+
+    def columns(self) -> Iterator[tuple[str, ColumnType]]:
+        """Each column's name and type, in the order of `row`."""
+        yield "id", "TEXT"
+        yield "lang", "TEXT"
+        for name, classes in self.classes.items():
+            yield name, "TEXT" if classes else "DOUBLE"
+            yield from ((f"{name}:{label}", "DOUBLE") for label in classes)
+        yield self._unless_taken("n_texts"), "BIGINT"
+        yield self._unless_taken("flag"), "TEXT"
+        for name, classes in self.classes.items():
+            yield from ((f"{name}:{end}", "DOUBLE") for end in ("low", "high") if not classes)
+        yield from ((KEPT_PREFIX + name, "TEXT") for name in self.kept)
 
     def row(self, prediction: Prediction) -> Row:
-        cells = (
-            prediction.labels.get(name)
-            if label is None
-            else prediction.probabilities.get(name, {}).get(label)
-            for name, label in self.columns
-        )
-        rounded = (round(cell, 6) if isinstance(cell, float) else cell for cell in cells)
-        return [prediction.id, prediction.lang, *rounded]
+        """One author's cells. Those that the author's language lacks are None."""
+        cells: Row = [prediction.id, prediction.lang]
+        for name, classes in self.classes.items():
+            cells.append(prediction.labels.get(name))
+            cells += map(prediction.probabilities.get(name, {}).get, classes)
+        cells += [prediction.n_texts, prediction.flag]
+        for name, classes in self.classes.items():
+            cells += () if classes else prediction.intervals.get(name, (None, None))
+        cells += map(prediction.columns.get, self.kept)
+        return [round(cell, _DECIMALS) if isinstance(cell, float) else cell for cell in cells]
+
+    def by_column(self, predictions: Iterable[Prediction]) -> dict[str, Row]:
+        """The table in memory, as a data frame is made from."""
+        rows = list(map(self.row, predictions))
+        return {name: [row[place] for row in rows] for place, name in enumerate(self.header)}
 
     def write(self, rows: Iterable[Row], path: Path, scratch: Path) -> None:
+        """Write the table whole or not at all, in the format of the path's suffix."""
+        suffix, header = path.suffix.lower(), self.header
         with replacing(path) as temporary:
-            if path.suffix.lower() == ".parquet":
+            if suffix == ".parquet":
                 self._write_parquet(rows, temporary, scratch)
                 return
             with temporary.open("w", encoding="utf-8", errors="replace", newline="") as file:
-                writer = csv.writer(file)
-                writer.writerow(self.header)
-                writer.writerows([_as_text(cell) for cell in row] for row in rows)
+                if suffix == ".jsonl":
+                    records = (dict(zip(header, row, strict=True)) for row in rows)
+                    file.writelines(json.dumps(record) + "\n" for record in records)
+                else:
+                    writer = csv.writer(file)
+                    writer.writerow(header)
+                    writer.writerows(map(_as_text, row) for row in rows)
+
+    def _unless_taken(self, name: str) -> str:
+        """A trait keeps its name, and our column gives way."""
+        return f"_{name}" if name in self.classes else name
 
     def _write_parquet(self, rows: Iterable[Row], path: Path, scratch: Path) -> None:
         from pan_profiler.corpus.tables import database
 
-        staged = scratch / "scores.jsonl"
+        staged = scratch / "staged-scores.jsonl"
         with staged.open("w", encoding="utf-8", errors="replace") as file:
             file.writelines(json.dumps({"r": row}, ensure_ascii=False) + "\n" for row in rows)
-        numbers = [False, False, *(c is not None or n in self.numeric for n, c in self.columns)]
         cells = ", ".join(
-            f"r[{i}]::{'DOUBLE' if number else 'TEXT'} AS {database.identifier(name)}"
-            for i, (name, number) in enumerate(zip(self.header, numbers, strict=True), 1)
+            f"r[{place}]::{kind} AS {database.identifier(name)}"
+            for place, (name, kind) in enumerate(self.columns(), 1)
         )
         options = "columns = {r: 'TEXT[]'}, hive_partitioning = false"
         source = f"read_ndjson({database.file(staged)}, {options})"
@@ -83,5 +125,5 @@ class ScoreTable:
             )
 
 
-def _as_text(cell: str | float | None) -> str | float | None:
+def _as_text(cell: Cell) -> Cell:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_ESCAPED) else cell

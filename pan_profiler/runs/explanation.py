@@ -9,7 +9,7 @@ from pan_profiler import progress
 from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.errors import InputError, UsageError
-from pan_profiler.methods import EXPLAINING_METHODS
+from pan_profiler.methods import EXPLAINING_METHODS, members_of
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.reports.pages import Explanation, write_explanations
 from pan_profiler.runs.loop import PredictedBatch, predict_batches
@@ -36,7 +36,9 @@ def explain(
     with scratch_folder() as scratch:
         plan = make_plan(Source(source, options, scratch), model, method)
         methods = {part.entry.method for part in plan.parts}
-        if mute := methods - set(EXPLAINING_METHODS):
+        if mute := {
+            name for name in methods if set(members_of(name)).isdisjoint(EXPLAINING_METHODS)
+        }:
             raise UsageError(
                 f"{min(mute)} cannot explain a prediction. Use {' or '.join(EXPLAINING_METHODS)}."
             )
@@ -46,7 +48,7 @@ def explain(
         def deliver(batch: PredictedBatch) -> Iterator[Explanation]:
             report.add(batch.tally)
             for author, prediction in zip(batch.authors, batch.predictions, strict=True):
-                evidence = batch.predictor.method.explain(author.texts) if author.texts else []
+                evidence = batch.predictor.explain(author.texts) if author.texts else []
                 yield Explanation(prediction, evidence)
 
         batches = predict_batches(*plan.schedule(Hardware(device="cpu"), lambda part: deliver))

@@ -1,5 +1,6 @@
 """The one prediction loop. Every command and function that predicts consumes `predict_batches`."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
@@ -8,6 +9,7 @@ from pan_profiler.corpus.authors import Authors, ListedAuthors
 from pan_profiler.data import UNDETERMINED, Author, Prediction, Texts
 from pan_profiler.errors import InputError
 from pan_profiler.methods.base import Scores
+from pan_profiler.model.calibration import RawScores
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.runs.executors import Executor, ThisProcess
 from pan_profiler.runs.report import Tally
@@ -25,6 +27,7 @@ class PredictedBatch:
     """The authors of a batch who could be read, and what was predicted for them."""
 
     authors: Sequence[Author]
+    raw: RawScores
     scores: Scores
     predictions: Sequence[Prediction]
     tally: Tally
@@ -41,6 +44,8 @@ class Batch(Generic[Result]):
     open_predictor: Callable[[], Predictor]
     deliver: Callable[[PredictedBatch], Result]
     """Runs where the batch was predicted. Only its result travels back."""
+    min_texts: int = 1
+    """An author with fewer texts is flagged."""
 
 
 def predict_batches(
@@ -55,10 +60,12 @@ def in_batches(authors: Authors) -> Iterator[Authors]:
     return authors.batches(BATCH_BYTES, BATCH_AUTHORS)
 
 
-def predict_authors(predictor: Predictor, authors: Authors) -> Iterator[PredictedBatch]:
+def predict_authors(
+    predictor: Predictor, authors: Authors, min_texts: int = 1
+) -> Iterator[PredictedBatch]:
     """Predict in this process, with a predictor that is already open."""
     return predict_batches(
-        Batch(part, authors.lang, lambda: predictor, whole_batch)
+        Batch(part, authors.lang, lambda: predictor, whole_batch, min_texts)
         for part in in_batches(authors)
     )
 
@@ -77,10 +84,12 @@ def _predict(batch: Batch[Result]) -> Result:
     tally = Tally(batch.lang)
     authors = list(_readable(batch.authors, tally))
     predictor = batch.open_predictor()
-    scores = predictor.scores([author.texts for author in authors])
-    predictions = predictor.predictions(authors, scores)
+    raw = predictor.raw_scores([author.texts for author in authors])
+    scores = predictor.calibrated(raw)
+    predictions = predictor.predictions(authors, scores, raw.characters, batch.min_texts)
     tally.predicted = len(predictions)
-    return batch.deliver(PredictedBatch(authors, scores, predictions, tally, predictor))
+    tally.flags = Counter(prediction.flag for prediction in predictions if prediction.flag)
+    return batch.deliver(PredictedBatch(authors, raw, scores, predictions, tally, predictor))
 
 
 def _readable(authors: Authors, tally: Tally) -> Iterator[Author]:

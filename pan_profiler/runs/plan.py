@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -12,14 +12,15 @@ from typing import TypeVar
 from pan_profiler.corpus.authors import Authors
 from pan_profiler.corpus.base import Corpus, Source
 from pan_profiler.corpus.formats import open_corpus
-from pan_profiler.data import UNDETERMINED
+from pan_profiler.data import UNDETERMINED, Prediction
 from pan_profiler.errors import ModelError
 from pan_profiler.model.choice import choose
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import Entry
 from pan_profiler.model.predictor import Predictor
+from pan_profiler.output.score_table import ScoreTable
 from pan_profiler.runs.executors import Executor, choose_executor
-from pan_profiler.runs.loop import Batch, PredictedBatch, in_batches
+from pan_profiler.runs.loop import Batch, PredictedBatch, in_batches, predict_batches, whole_batch
 from pan_profiler.runs.report import RunReport
 
 logger = logging.getLogger(__name__)
@@ -61,6 +62,7 @@ class Plan:
     parts: Sequence[Part]
     refusals: Sequence[str] = field(default_factory=list)
     """Why each language that the model lacks is not predicted."""
+    min_texts: int = 1
 
     @property
     def author_count(self) -> int:
@@ -73,6 +75,18 @@ class Plan:
         for refusal in self.refusals:
             report.fail(refusal)
         return report
+
+    def score_table(self, kept: Sequence[str] = ()) -> ScoreTable:
+        """The table with a column for all that any part predicts."""
+        return ScoreTable.for_traits((t for part in self.parts for t in part.entry.traits), kept)
+
+    def predictions(self, hardware: Hardware) -> Iterator[Prediction]:
+        """Every author's prediction. Those who get none, and the flags, are logged."""
+        report = self.start_report()
+        for batch in predict_batches(*self.schedule(hardware, lambda part: whole_batch)):
+            report.add(batch.tally)
+            yield from batch.predictions
+        report.finish()
 
     def schedule(
         self, hardware: Hardware, delivery: Callable[[Part], Callable[[PredictedBatch], Result]]
@@ -96,14 +110,16 @@ class Plan:
                     else partial(self.model.predictor, part.entry, hardware.device, threads)
                 )
                 for authors in in_batches(part.authors):
-                    yield Batch(authors, part.lang, opener, delivery(part))
+                    yield Batch(authors, part.lang, opener, delivery(part), self.min_texts)
 
         return batches(), executor
 
 
-def make_plan(source: Source, model: ModelFolder, method: str | None) -> Plan:
+def make_plan(source: Source, model: ModelFolder, method: str | None, min_texts: int = 1) -> Plan:
     """Open the input, log what reading left out, and choose an entry for each language."""
-    corpus = open_corpus(source)
+    corpus = open_corpus(replace(source, languages=model.languages))
+    if corpus.summary:
+        logger.info("%s", corpus.summary)
     for note in corpus.notes:
         logger.warning("%s", note)
     parts, refusals = [], []
@@ -121,7 +137,7 @@ def make_plan(source: Source, model: ModelFolder, method: str | None) -> Plan:
             "The model was trained on tweets or posts, and this is a query log. Expect poor "
             "predictions; train on labelled users of the log if you can."
         )
-    return Plan(corpus, model, source.scratch, parts, refusals)
+    return Plan(corpus, model, source.scratch, parts, refusals, min_texts)
 
 
 def output_language(lang: str, entry: Entry) -> str:

@@ -4,10 +4,17 @@ import logging
 from collections import Counter
 from dataclasses import dataclass, field
 
+from pan_profiler.wording import count
+
 logger = logging.getLogger(__name__)
 
 _MOST_NAMED = 20
 """Authors named for one kind of warning. The rest are counted, or they would fill the screen."""
+_FLAG_MEANINGS = {
+    "no_text": "with no text",
+    "few_texts": "with fewer texts than --min-texts",
+    "other_language": "whose words are mostly not of the model's language",
+}
 
 
 @dataclass
@@ -22,6 +29,8 @@ class Tally:
     """The ids of authors with no text."""
     cut: list[str] = field(default_factory=list)
     """The ids of authors with more text than the limit."""
+    flags: dict[str, int] = field(default_factory=dict)
+    """How many authors have each flag."""
 
 
 @dataclass
@@ -34,6 +43,8 @@ class RunReport:
     """By language."""
     failures: list[str] = field(default_factory=list)
     """Why each author or language that has no prediction has none."""
+    flags: Counter[str] = field(default_factory=Counter)
+    """How many authors have each flag."""
     _warned: Counter[str] = field(default_factory=Counter, repr=False)
 
     def fail(self, reason: str) -> None:
@@ -44,6 +55,7 @@ class RunReport:
     def add(self, tally: Tally) -> None:
         """Count a finished batch."""
         self.predicted[tally.lang] += tally.predicted
+        self.flags.update(tally.flags)
         for failure in tally.failures:
             self.fail(failure)
         for ids, condition in [
@@ -56,6 +68,18 @@ class RunReport:
 
     def finish(self) -> None:
         """Log what could only be counted at the end."""
-        for condition, count in self._warned.items():
-            if count > _MOST_NAMED:
-                logger.warning("%d more authors have %s.", count - _MOST_NAMED, condition)
+        for condition, authors in self._warned.items():
+            if authors > _MOST_NAMED:
+                logger.warning("%d more authors have %s.", authors - _MOST_NAMED, condition)
+        if self.flags:
+            logger.warning(
+                "Flagged, since their predictions should not be believed: %s.", self.flag_counts()
+            )
+
+    def flag_counts(self) -> str:
+        """Such as `2 authors with no text (no_text)`."""
+        return "; ".join(
+            f"{count(self.flags[flag], 'author')} {meaning} ({flag})"
+            for flag, meaning in _FLAG_MEANINGS.items()
+            if self.flags[flag]
+        )

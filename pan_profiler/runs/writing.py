@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -40,14 +40,18 @@ class Request:
     method: str | None = None
     hardware: Hardware = field(default_factory=Hardware)
     resume: bool = False
+    keep: Sequence[str] = ()
+    min_texts: int = 1
 
 
 def write_run(request: Request) -> RunReport:
     """Predict every author into the folder `output`, the table `scores`, or both."""
+    if request.keep and not request.scores:
+        raise UsageError("--keep carries a column into the score table. Give --scores.")
     destination.check_request(request.source, request.output, request.scores)
     with open_journal(_journal_folder(request), _identity(request), request.resume) as journal:
-        source = Source(request.source, request.options, journal.folder)
-        plan = make_plan(source, request.model, request.method)
+        source = Source(request.source, request.options, journal.folder, columns=request.keep)
+        plan = make_plan(source, request.model, request.method, request.min_texts)
         destination.check_scores(plan.corpus, request.scores)
         report = _run(request, plan, journal)
         if request.output and (
@@ -87,8 +91,7 @@ class _Delivery:
 
 
 def _run(request: Request, plan: Plan, journal: Journal) -> RunReport:
-    traits = (trait for part in plan.parts for trait in part.entry.traits)
-    table = ScoreTable.for_traits(traits) if request.scores else None
+    table = plan.score_table(request.keep) if request.scores else None
     targets = {part.lang: _target(request, plan, part) for part in plan.parts}
     for folder, _ in targets.values():
         if folder:
@@ -159,9 +162,10 @@ def _journal_folder(request: Request) -> Path:
 def _identity(request: Request) -> dict[str, str]:
     """All that must stay the same for a run to be resumed."""
     written = [path.resolve() for path in (request.output, request.scores) if path]
+    options = (request.options, request.method, list(request.keep), request.min_texts)
     return {
         "model": hashlib.sha256(repr(request.model.entries).encode()).hexdigest(),
         "input": fingerprint(request.source, written),
-        "options": repr((request.options, request.method, request.scores is None)),
+        "options": repr((*options, request.scores is None)),
         "version": f"{VERSION} {loop.BATCH_BYTES} {loop.BATCH_AUTHORS}",
     }

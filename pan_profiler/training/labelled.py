@@ -1,75 +1,92 @@
-"""Join a corpus with its truth, into a training set for each language."""
+"""Join corpora with their truth, into a training set for each language."""
 
 import logging
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-
-import numpy as np
 
 from pan_profiler import progress
 from pan_profiler.corpus.authors import Authors
 from pan_profiler.corpus.base import Corpus, Source
+from pan_profiler.corpus.editions import EditionKey
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.trait_specs import trait_name
-from pan_profiler.corpus.truth.finding import Truth, truth_of
-from pan_profiler.corpus.truth.truth_file import TruthFile, observed
-from pan_profiler.data import Label, Texts, Trait
-from pan_profiler.errors import InputError, TrainingError, UsageError
+from pan_profiler.corpus.trait_specs import trait_columns
+from pan_profiler.corpus.truth.finding import NoTruthError, Truth, truth_of
+from pan_profiler.corpus.truth.joining import join_truths
+from pan_profiler.corpus.truth.truth_file import TruthFile
+from pan_profiler.data import UNDETERMINED, Genre
+from pan_profiler.errors import InputError, UsageError
 from pan_profiler.methods.training_set import TrainingSet
+from pan_profiler.model.manifest import TrainedCorpus
+from pan_profiler.training.pooling import LabelledAuthors, pool
 from pan_profiler.wording import some
 
 logger = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class LazyTexts(Sequence[Texts]):
-    authors: Authors
-
-    def __len__(self) -> int:
-        return len(self.authors)
-
-    def __getitem__(self, index: int) -> Texts:  # type: ignore[override]
-        return self.authors.read(index).texts
+Paths = Path | Sequence[Path]
 
 
 @dataclass
 class Labelled:
-    corpus: Corpus
-    edition: int | None
+    """All that a training or an experiment has to learn from."""
+
+    genre: Genre
+    edition: EditionKey | None
     sets: dict[str, TrainingSet] = field(default_factory=dict)
+    """By language."""
+    corpora: dict[str, tuple[TrainedCorpus, ...]] = field(default_factory=dict)
+    """By language, in the order of `TrainingSet.corpus`."""
     failures: list[str] = field(default_factory=list)
     """Labelled authors who could not be read, with the reason."""
 
 
+def as_paths(paths: Paths | None) -> list[Path]:
+    """None, one or several paths, as a list."""
+    return [paths] if isinstance(paths, Path) else list(paths or ())
+
+
 def open_labelled(
-    path: Path,
+    paths: Paths,
     options: ReadOptions,
     scratch: Path,
-    truth_path: Path | None = None,
-    only: Collection[str] = (),
+    truth_paths: Paths | None = None,
+    traits: Collection[str] = (),
 ) -> Labelled:
-    corpus = open_corpus(Source(path, options, scratch, truth_path))
-    for note in corpus.notes:
-        logger.warning("%s", note)
-    truth = truth_of(corpus, options, truth_path)
-    from_log = not corpus.from_shared_task and options.edition is None
-    labelled = Labelled(corpus, truth.edition.year if truth.edition and not from_log else None)
-    wanted = _wanted(truth, only)
-    for message in without_text(corpus, truth):
-        if corpus.from_shared_task and truth_path is None and (corpus.nested or not options.lang):
-            raise InputError(f"{message} Restore the file, or remove the line.")
-        logger.warning("%s", message)
-    for lang, authors in corpus.languages.items():
-        if file := truth.of(lang):
-            traits = [trait for trait in file.traits if trait.name in wanted]
-            if traits:
-                labelled.sets[lang] = _join(authors, file, traits, scratch, labelled.failures)
-                continue
-        logger.warning("%s: there are no labels to train on, so it is left out.", lang)
-    if not labelled.sets:
-        raise InputError(f"{path} has no language with both authors and labels.")
+    """Open one corpus or several, with the `traits` named or else with all that they have."""
+    opened = list(_open(as_paths(paths), as_paths(truth_paths), options, scratch, traits))
+    corpora = [corpus for corpus, _ in opened]
+    truths = join_truths([truth for _, truth in opened], traits)
+    editions = {
+        truth.edition.key
+        if truth.edition and (corpus.from_shared_task or options.edition)
+        else None
+        for corpus, truth in zip(corpora, truths, strict=True)
+    }
+    labelled = Labelled(
+        "queries" if all(corpus.genre == "queries" for corpus in corpora) else "posts",
+        editions.pop() if len(editions) == 1 else None,
+    )
+    parts: dict[str, list[LabelledAuthors]] = {}
+    for corpus, truth in zip(corpora, truths, strict=True):
+        files = {lang: truth.of(lang) for lang in corpus.languages}
+        if not any(file and file.traits for file in files.values()):
+            raise InputError(
+                f"{corpus.path} has no language with both authors and labels"
+                f"{' of the traits that were named' if traits else ''}."
+            )
+        for lang, file in files.items():
+            if file and file.traits:
+                part = _join(corpus.path, corpus.languages[lang], file, labelled.failures)
+                parts.setdefault(lang, []).append(part)
+            else:
+                logger.warning("%s: there are no labels to train on, so it is left out.", lang)
+    if len(corpora) > 1 and len(parts) > 1 and UNDETERMINED in parts:
+        raise UsageError(
+            f"{parts[UNDETERMINED][0].path} names no language, and other corpora do. Give --lang."
+        )
+    for lang, language_parts in parts.items():
+        labelled.sets[lang], labelled.corpora[lang] = pool(language_parts, scratch)
     return labelled
 
 
@@ -84,55 +101,63 @@ def without_text(corpus: Corpus, truth: Truth) -> list[str]:
         if absent:
             first = min(absent, key=file.lines.__getitem__)
             messages.append(
-                f"{file.path}, line {file.lines[first]}: {first!r} has no "
-                f"{'file' if corpus.from_shared_task else 'queries'} in {corpus.path}. "
-                f"Such ids: {some(absent)}."
+                f"{file.path}, line {file.lines[first]}: {first!r} has no texts in "
+                f"{corpus.path}. Such ids: {some(absent)}."
             )
     return messages
 
 
-def make_training_set(
-    source: Sequence[Texts],
-    rows: Sequence[int],
-    labels: Sequence[dict[str, Label]],
-    traits: Sequence[Trait],
+def _open(
+    paths: Sequence[Path],
+    truth_paths: Sequence[Path],
+    options: ReadOptions,
     scratch: Path,
-) -> TrainingSet:
-    """The traits that can be learnt from `labels`: those with two classes, or with numbers."""
-    learnable = [t for t in observed(traits, labels) if t.numeric or len(t.classes) > 1]
-    if len(rows) < 2 or not learnable:
-        raise TrainingError(
-            "Training needs labelled authors with text in at least two classes. Check the truth."
-        )
-    for name in {trait.name for trait in traits} - {trait.name for trait in learnable}:
-        logger.warning("The trait %s has fewer than two classes, so it is left out.", name)
-    targets = np.full((len(rows), len(learnable)), np.nan)
-    for column, trait in enumerate(learnable):
-        index = {name: number for number, name in enumerate(trait.classes)}
-        for row, own in enumerate(labels):
-            if (label := own.get(trait.name)) is not None:
-                targets[row, column] = label if trait.numeric else index[str(label)]
-    return TrainingSet(source, np.array(rows), tuple(learnable), targets, scratch)
-
-
-def _wanted(truth: Truth, only: Collection[str]) -> set[str]:
-    names = {trait.name for file in truth.files.values() for trait in file.traits}
-    wanted = {n if n in names or n != "age" else "age_group" for n in map(trait_name, only)}
-    if unknown := wanted - names:
+    traits: Collection[str],
+) -> Iterator[tuple[Corpus, Truth]]:
+    """Each corpus with its truth. One truth file among several corpora serves those with none."""
+    if not paths or len({path.resolve() for path in paths}) < len(paths):
+        raise UsageError("Give each corpus once, and one at least.")
+    if len(truth_paths) not in (0, 1, len(paths)):
         raise UsageError(
-            f"There is no trait {min(unknown)}. The truth has {', '.join(sorted(names))}."
+            f"There are {len(truth_paths)} truth files for {len(paths)} corpora. Give one for "
+            "each, in the same order, or one for all that have no labels of their own."
         )
-    return wanted or names
+    is_paired = len(truth_paths) == len(paths)
+    is_used = is_paired or not truth_paths
+    for number, path in enumerate(paths):
+        offered = truth_paths[number if is_paired else 0] if truth_paths else None
+        source = Source(
+            path, options, scratch, offered, traits=trait_columns(traits), needs_labels=True
+        )
+        corpus = open_corpus(source)
+        if corpus.summary:
+            logger.info("%s", corpus.summary)
+        for note in corpus.notes:
+            logger.warning("%s", note)
+        named = offered if is_paired else None
+        try:
+            truth = truth_of(corpus, options, named, traits)
+        except NoTruthError:
+            if named or not offered:
+                raise
+            truth, named, is_used = truth_of(corpus, options, offered, traits), offered, True
+        for message in without_text(corpus, truth):
+            if corpus.from_shared_task and not named and (corpus.nested or not options.lang):
+                raise InputError(f"{message} Restore them, or remove the line.")
+            logger.warning("%s", message)
+        yield corpus, truth
+    if not is_used:
+        raise UsageError(
+            f"Every corpus has labels of its own, so {truth_paths[0]} would be ignored. Give a "
+            "--truth for each -i, in the same order."
+        )
 
 
-def _join(
-    authors: Authors, file: TruthFile, traits: Sequence[Trait], scratch: Path, failures: list[str]
-) -> TrainingSet:
+def _join(path: Path, authors: Authors, file: TruthFile, failures: list[str]) -> LabelledAuthors:
     """Unlabelled authors are left out even of the embeddings: they may be the ones to predict."""
-    rows, ids, labels, empty, cut, unlabelled = [], [], [], [], [], 0
+    rows, ids, empty, cut, unlabelled = [], [], [], [], 0
     for row, id_ in enumerate(progress.track(authors.ids(), "Reading authors", len(authors))):
-        own = file.labels.get(id_, {})
-        if not any(trait.name in own for trait in traits):
+        if not any(trait.name in file.labels.get(id_, ()) for trait in file.traits):
             unlabelled += 1
             continue
         try:
@@ -144,7 +169,6 @@ def _join(
         if author.texts:
             rows.append(row)
             ids.append(id_)
-            labels.append(own)
         else:
             empty.append(id_)
         cut += [id_] * author.was_cut
@@ -156,9 +180,4 @@ def _join(
         logger.warning("%s: authors with no text are left out: %s.", authors.lang, some(empty))
     if cut:
         logger.warning("%s: only their latest texts are read of: %s.", authors.lang, some(cut))
-    try:
-        source = LazyTexts(authors.select(rows))
-        data = make_training_set(source, range(len(rows)), labels, traits, scratch)
-        return replace(data, ids=np.array(ids, dtype=object))
-    except TrainingError as error:
-        raise TrainingError(f"{file.path}: {error}") from error
+    return LabelledAuthors(path, authors.select(rows), ids, file)

@@ -159,7 +159,7 @@ def test_truth_variants_read_like_the_clean_file(tmp_path_factory, bom, end, fem
     [
         ("s1n000:::female", "2 fields"),
         ("s1n000:::male:::canada", "other labels than line 1"),
-        ("ghost:::male:::canada", "has no file"),
+        ("ghost:::male:::canada", "has no texts"),
         ("s1n000:::mael:::canada", "not one of female, male"),
     ],
 )

@@ -36,7 +36,7 @@ def test_portuguese_is_added_as_predict_advises(copy, tmp_path):
         "Replaced pt stack"
         in run("train", "-i", corpus, "-o", copy, "--lang", "pt", "--seed", 1).stdout
     )
-    assert len(contents(copy)) == 4
+    assert len(contents(copy)) == 6
     run("predict", "-i", corpus, "-m", copy, "-o", tmp_path / "second")
     assert predictions(tmp_path / "second/pt")["s0n000"]["variety"] == "brazil"
 

@@ -1,0 +1,159 @@
+"""From methods' raw scores to probabilities and numbers that hold at every amount of text.
+
+A trait's output is a weighted sum of its members' scores, plus a bias. Weights and biases are
+given at a few amounts of text, the knots, and interpolated between them. One method is a blend of
+one member. `training/calibrating.py` does the fitting, and `docs/calibration.md` explains it.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from pan_profiler.arrays import Array
+from pan_profiler.data import Texts
+from pan_profiler.methods.base import Scores, softmax
+
+_LEAST_PROBABILITY = 1e-8
+"""A forest can give a class no chance at all, and the logarithm of that would decide a blend."""
+
+
+def characters_of(texts: Texts) -> int:
+    """An author's amount of text. A repeated text tells nothing new, so it counts once."""
+    return sum(map(len, set(texts)))
+
+
+@dataclass(frozen=True)
+class RawScores:
+    """Some authors' scores by each member of a predictor, before its calibration."""
+
+    members: Sequence[Scores]
+    characters: Array
+    """(authors,): each one's amount of text."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The authors of all `parts`, in order."""
+        members = [
+            [np.vstack(tables) for tables in zip(*member, strict=True)]
+            for member in zip(*(part.members for part in parts), strict=True)
+        ]
+        return cls(members, np.concatenate([part.characters for part in parts]))
+
+    def take(self, rows: Array) -> Self:
+        """Some of the authors."""
+        members = [[table[rows] for table in member] for member in self.members]
+        return type(self)(members, self.characters[rows])
+
+    def of_trait(self, number: int) -> Array:
+        """(authors, classes, members), where a number counts as one class."""
+        return np.stack([member[number] for member in self.members], axis=-1)
+
+
+def nearness(values: Array, knots: Array) -> Array:
+    """(values, knots): the weights of linear interpolation, which is flat beyond the ends."""
+    return np.column_stack([np.interp(values, knots, unit) for unit in np.eye(len(knots))])
+
+
+def log_amount(characters: Array) -> Array:
+    """The scale on which knots lie."""
+    return np.asarray(np.log1p(characters))
+
+
+def evidence_in(scores: Array, centre: Array, deviation: Array) -> Array:
+    """How far scores are from `centre`: in log-odds, or for a number in standard deviations."""
+    if len(centre) == 1:
+        return np.asarray((scores - centre) / deviation)
+    log_ratios = np.log(scores.clip(_LEAST_PROBABILITY) / centre[:, None])
+    return np.asarray(log_ratios - log_ratios.mean(axis=1, keepdims=True))
+
+
+def combined(evidence: Array, parameters: Array) -> Array:
+    """(authors, classes), from each author's own row of weights and biases."""
+    members = evidence.shape[-1]
+    weighted = np.einsum("acm,am->ac", evidence, parameters[:, :members])
+    return np.asarray(weighted + parameters[:, members:])
+
+
+@dataclass(frozen=True)
+class TraitCalibration:
+    """The calibration of one trait. Every field is an array, and is saved under its name."""
+
+    knots: Array
+    parameters: Array
+    """(knots, members + classes): each member's weight, then each class's bias."""
+    covariance_root: Array
+    """Times standard normal noise, it gives the parameters' error."""
+    centre: Array
+    """(classes,): the members' scores where they know nothing."""
+    deviation: Array
+    """(1,): a number's standard deviation among the training authors."""
+    spreads: Array
+    """(knots,): a number's residual standard deviation."""
+    levels: Array
+    """The predictions at which `margins` are given."""
+    margins: Array
+    """(knots, levels, 2): what to add to a number, for the two ends of its interval."""
+
+    def parameters_at(self, characters: Array, rng: np.random.Generator | None = None) -> Array:
+        """(authors, members + classes). With `rng`, under one draw of the parameters' error."""
+        parameters = self.parameters
+        if rng is not None:
+            error = self.covariance_root @ rng.standard_normal(parameters.size)
+            parameters = parameters + error.reshape(parameters.shape)
+        return np.asarray(nearness(log_amount(characters), self.knots) @ parameters)
+
+    def apply(
+        self, scores: Array, characters: Array, prior: Array, rng: np.random.Generator | None = None
+    ) -> Array:
+        """(authors, classes), from the members' scores as (authors, classes, members)."""
+        evidence = evidence_in(scores, self.centre, self.deviation)
+        outputs = combined(evidence, self.parameters_at(characters, rng))
+        if len(prior) == 1:
+            return np.asarray(prior + outputs * self.deviation)
+        return softmax(np.log(prior) + outputs)
+
+    def spread(self, characters: Array) -> Array:
+        """A number's residual standard deviation. With no text, it is the training set's."""
+        spreads = np.interp(log_amount(characters), self.knots, self.spreads)
+        return np.where(characters > 0, spreads, self.deviation)
+
+    def intervals(self, numbers: Array, characters: Array) -> Array:
+        """(authors, 2): the ends of each calibrated number's interval."""
+        by_length = nearness(log_amount(characters), self.knots)
+        by_level = nearness(numbers, self.levels)
+        margins = np.einsum("ak,al,kle->ae", by_length, by_level, self.margins)
+        margins[characters == 0] = normal_margins(self.deviation)
+        return np.asarray(numbers[:, None] + margins)
+
+
+INTERVAL_ENDS = (0.1, 0.9)
+"""The quantiles that bound a number's 80% interval."""
+_NORMAL_ENDS = np.array([-1.2816, 1.2816])
+
+
+def normal_margins(spreads: Array) -> Array:
+    """(spreads, 2): the margins of an interval, if errors are normal."""
+    return np.asarray(spreads[:, None] * _NORMAL_ENDS)
+
+
+Calibration = Sequence[TraitCalibration]
+"""One for each trait."""
+
+
+def calibration_arrays(calibration: Calibration) -> dict[str, Array]:
+    """What gets saved."""
+    return {
+        f"{number}.{name}": array
+        for number, trait in enumerate(calibration)
+        for name, array in vars(trait).items()
+    }
+
+
+def read_calibration(arrays: Mapping[str, Array], trait_count: int) -> Calibration:
+    """The inverse of `calibration_arrays`."""
+    return [
+        TraitCalibration(*(arrays[f"{number}.{item.name}"] for item in fields(TraitCalibration)))
+        for number in range(trait_count)
+    ]

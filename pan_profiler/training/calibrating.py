@@ -1,0 +1,126 @@
+"""Fit a calibration to the scores of shortened, held-out authors."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pan_profiler.arrays import Array
+from pan_profiler.methods.training_set import TrainingSet
+from pan_profiler.model.calibration import (
+    INTERVAL_ENDS,
+    Calibration,
+    TraitCalibration,
+    evidence_in,
+    log_amount,
+    nearness,
+    normal_margins,
+)
+from pan_profiler.training.regression import Regression
+from pan_profiler.training.shortening import Versions
+
+_KNOT_RATIO = 3
+"""From one knot to the next, the amount of text grows about this many times."""
+_KNOT_QUANTILES = (0.01, 0.99)
+_MOST_PARAMETERS = 400
+"""A trait with very many classes gets fewer knots, as the covariance grows with the square."""
+_LEVEL_QUANTILES = (0.05, 0.35, 0.65, 0.95)
+"""Errors differ with the prediction: a teenager's age is told better than an adult's."""
+_PRIOR_SPREAD_SAMPLES, _PRIOR_QUANTILE_SAMPLES = 1, 20
+"""How many samples it counts for that errors are as wide as the trait itself, and normal."""
+_SPREAD_ROUNDS = 8
+"""Each round takes out more of what a knot's spread borrows from its neighbours' samples."""
+
+
+def fit_calibration(
+    versions: Versions, data: TrainingSet, centres: Sequence[Array], priors: Sequence[Array]
+) -> Calibration:
+    """Calibrate scores that assume the class shares `centres`, for authors with `priors`."""
+    return [
+        _fit_trait(versions.among(data.labelled(number)[0]), data, number, centre, prior)
+        for number, (centre, prior) in enumerate(zip(centres, priors, strict=True))
+    ]
+
+
+def _fit_trait(
+    versions: Versions, data: TrainingSet, number: int, centre: Array, prior: Array
+) -> TraitCalibration:
+    trait, scores = data.traits[number], versions.raw.of_trait(number)
+    labels, amounts = data.targets[versions.rows, number], log_amount(versions.raw.characters)
+    knots = _knots(amounts, most=_MOST_PARAMETERS // (trait.width + scores.shape[-1]))
+    weights = _sample_weights(versions, data, number, prior)
+    deviation = _deviation(data, number) if trait.numeric else np.ones(1)
+    if trait.numeric:
+        goals, log_prior = (labels[:, None] - prior) / deviation, None
+    else:
+        goals, log_prior = np.eye(trait.width)[labels.astype(np.intp)], np.log(prior)
+    by_length = nearness(amounts, knots)
+    parameters, covariance_root = Regression(
+        evidence_in(scores, centre, deviation), by_length, goals, weights, versions.rows, log_prior
+    ).solve()
+    unused = np.empty(0)
+    fitted = TraitCalibration(
+        knots, parameters, covariance_root.astype(np.float32), centre, deviation, *[unused] * 3
+    )
+    if not trait.range:
+        return fitted
+    numbers = fitted.apply(scores, versions.raw.characters, prior)[:, 0].clip(*trait.range)
+    return _with_intervals(fitted, numbers, labels - numbers, by_length, weights)
+
+
+def _knots(amounts: Array, most: int) -> Array:
+    if not len(amounts):
+        return np.zeros(1)
+    shortest, longest = np.quantile(amounts, _KNOT_QUANTILES)
+    count = 1 + round((longest - shortest) / np.log(_KNOT_RATIO))
+    return np.linspace(shortest, longest, max(min(count, most), 1))
+
+
+def _deviation(data: TrainingSet, number: int) -> Array:
+    known, values = data.labelled(number)
+    variance = np.average((values - data.prior(number)) ** 2, weights=data.weights[known, number])
+    return np.array([np.sqrt(variance) or 1.0])
+
+
+def _sample_weights(versions: Versions, data: TrainingSet, number: int, prior: Array) -> Array:
+    """Each corpus counts as it does in training, and each class by its share of `prior`."""
+    if not len(rows := versions.rows):
+        return np.empty(0)
+    known, _ = data.labelled(number)
+    corpora = data.corpus[rows]
+    sampled = np.bincount(corpora[versions.is_whole])
+    weights = data.weights[rows, number] * np.bincount(data.corpus[known])[corpora]
+    weights /= sampled[corpora]
+    if not data.traits[number].numeric:
+        classes = data.targets[rows, number].astype(np.intp)
+        totals = np.bincount(classes[versions.is_whole], weights[versions.is_whole])
+        weights *= prior[classes] / totals[classes]
+    # Unequal weights tell less than as many equal ones (Kish's effective sample size).
+    return np.asarray(weights * weights.sum() / (weights @ weights))
+
+
+def _with_intervals(
+    fitted: TraitCalibration, numbers: Array, errors: Array, by_length: Array, weights: Array
+) -> TraitCalibration:
+    """Add the errors' spread at each knot, and their quantiles in units of that spread."""
+    by_knot = by_length * weights[:, None]
+    totals = by_knot.sum(axis=0) + _PRIOR_SPREAD_SAMPLES
+    spreads = np.repeat(fitted.deviation, len(fitted.knots))
+    for _ in range(_SPREAD_ROUNDS):
+        squares = (errors / (by_length @ spreads)) ** 2 @ by_knot
+        spreads = np.sqrt(
+            (spreads**2 * squares + _PRIOR_SPREAD_SAMPLES * fitted.deviation**2) / totals
+        )
+    errors = errors / (by_length @ spreads)
+
+    levels = np.unique(np.quantile(numbers, _LEVEL_QUANTILES)) if len(numbers) else fitted.centre
+    margins = np.tile(normal_margins(np.ones(1)), (len(spreads), len(levels), 1))
+    by_level = nearness(numbers, levels)
+    for knot, level in np.ndindex(margins.shape[:2]):
+        local = by_knot[:, knot] * by_level[:, level]
+        if total := local.sum():
+            seen = np.quantile(errors, INTERVAL_ENDS, weights=local, method="inverted_cdf")
+            trust = total / (total + _PRIOR_QUANTILE_SAMPLES)
+            margins[knot, level] += (seen - margins[knot, level]) * trust
+    margins = margins.clip([-np.inf, 0], [0, np.inf]) * spreads[:, None, None]
+    return replace(fitted, spreads=spreads, levels=levels, margins=margins)

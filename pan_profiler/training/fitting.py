@@ -1,0 +1,112 @@
+"""From a recipe to a predictor: fit, score held-out authors, calibrate, and blend."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pan_profiler.arrays import Array
+from pan_profiler.corpus.editions import EditionKey, edition_of
+from pan_profiler.methods import method_class
+from pan_profiler.methods.base import Context, Method
+from pan_profiler.methods.training_set import TrainingSet
+from pan_profiler.model.calibration import RawScores
+from pan_profiler.model.decision import fit_decisions
+from pan_profiler.model.predictor import Predictor
+from pan_profiler.model.vocabulary import Vocabulary
+from pan_profiler.training.calibrating import fit_calibration
+from pan_profiler.training.recipe import EmbeddingKey, Recipe, Resources, embeddings_for
+from pan_profiler.training.shortening import Versions, sampled_rows, score_versions
+
+if TYPE_CHECKING:
+    from pan_profiler.embeddings.vectors import Embeddings
+
+
+@dataclass
+class Fitter:
+    """Fits recipes on one training set. A method is fitted once, whatever blends it is in."""
+
+    data: TrainingSet
+    resources: Resources
+    edition: EditionKey | None = None
+    """The task whose measure the labels are decided for."""
+    embeddings: "Mapping[EmbeddingKey, Embeddings | None]" = field(default_factory=dict)
+    """Those that are at hand. Others are trained when a method needs them."""
+    _fitted: dict[Recipe, tuple[Predictor, Versions]] = field(default_factory=dict)
+
+    def fit(self, recipe: Recipe) -> Predictor:
+        """The recipe's method or blend, fitted on all the authors, and calibrated."""
+        if recipe not in self._fitted:
+            self._fitted[recipe] = self._blend(recipe) if recipe.members else self._single(recipe)
+        return self._fitted[recipe][0]
+
+    def embeddings_of(self, recipe: Recipe) -> "Embeddings | None":
+        """The embeddings that a single method uses, if any."""
+        if (key := recipe.embedding_key) not in self.embeddings:
+            trained = embeddings_for(recipe, self.data, self.resources)
+            self.embeddings = {**self.embeddings, key: trained}
+        return self.embeddings[key]
+
+    def _single(self, recipe: Recipe) -> tuple[Predictor, Versions]:
+        kind, resources = method_class(recipe.method), self.resources
+        context = Context(
+            self.embeddings_of(recipe), resources.device, resources.jobs, resources.seed,
+            resources.cache,
+        )  # fmt: skip
+        if recipe.calibrated and kind.calibrates:
+            method, folds = kind.fit_with_folds(recipe.config, self.data, context)
+        else:
+            method, folds = kind.fit(recipe.config, self.data, context), iter(())
+        versions = score_versions(folds, self.data, resources.seed)
+        centres = self._priors(balanced=False)
+        return self._calibrated(recipe, [method], versions, centres), versions
+
+    def _blend(self, recipe: Recipe) -> tuple[Predictor, Versions]:
+        members = [self.fit(member) for member in recipe.members]
+        scored = [self._fitted[member][1] for member in recipe.members]
+        common = reduce(np.intersect1d, (versions.rows for versions in scored))
+        scored = [versions.among(common) for versions in scored]
+        scores = [m.calibrated(versions.raw) for m, versions in zip(members, scored, strict=True)]
+        versions = Versions(scored[0].rows, RawScores(scores, scored[0].raw.characters))
+        return self._calibrated(recipe, members, versions, self._priors(recipe.balanced)), versions
+
+    def _calibrated(
+        self,
+        recipe: Recipe,
+        members: Sequence[Method[Any] | Predictor],
+        versions: Versions,
+        centres: Sequence[Array],
+    ) -> Predictor:
+        priors = self._priors(recipe.balanced)
+        calibration = fit_calibration(versions, self.data, centres, priors)
+        predictor = Predictor(members, [p.tolist() for p in priors], calibration, self._vocabulary)
+        whole = np.flatnonzero(versions.is_whole)
+        decisions = fit_decisions(
+            edition_of(self.edition, self.data.traits),
+            self.data.traits,
+            predictor.calibrated(versions.raw.take(whole)),
+            self.data.targets[versions.rows[whole]],
+        )
+        return replace(predictor, decisions=decisions)
+
+    def _priors(self, balanced: bool) -> list[Array]:
+        return [
+            np.full(trait.width, 1 / trait.width)
+            if balanced and not trait.numeric
+            else self.data.prior(number)
+            for number, trait in enumerate(self.data.traits)
+        ]
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary.of(self.data.subset(sampled_rows(self.data, self.resources.seed)))
+
+
+def fit(
+    recipe: Recipe, data: TrainingSet, embeddings: "Embeddings | None", resources: Resources
+) -> Predictor:
+    """Fit one recipe, with these embeddings if it is a single method that uses some."""
+    at_hand = {recipe.embedding_key: embeddings} if embeddings else {}
+    return Fitter(data, resources, embeddings=at_hand).fit(recipe)

@@ -1,0 +1,130 @@
+"""Probabilities and intervals hold for authors who wrote little, on invented noisy corpora."""
+
+import random
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import pan_profiler
+from pan_profiler import ProfilerClassifier
+from pan_profiler.training import regression
+from pan_profiler.training.regression import Regression
+from pan_profiler.training.shortening import versions_of
+from tests import invented
+from tests.helpers import run, table
+
+WORDS = [invented.marker("word", number) for number in range(400)]
+
+
+def noisy_author(rng, drink, age, texts):
+    """A word in twenty leans to the drink, and one in ten to the age. The rest say nothing."""
+
+    def word():
+        if (chance := rng.random()) < 0.05:
+            return invented.marker(drink if rng.random() < 0.8 else "either", rng.randrange(8))
+        if chance < 0.07:
+            return invented.marker(rng.choice(["tea", "coffee"]), rng.randrange(8))
+        if chance < 0.17:
+            return invented.marker(f"age{round(rng.gauss(age, 12) / 10)}", 0)
+        return rng.choice(WORDS)
+
+    return [" ".join(word() for _ in range(rng.randint(4, 12))) for _ in range(texts)]
+
+
+def people(count, texts, seed, tea_share=0.5):
+    rng = random.Random(seed)
+    labels = [
+        ("tea" if n < tea_share * count else "coffee", round(rng.uniform(20, 60), 1))
+        for n in range(count)
+    ]
+    return [(f"u{n}", *row, noisy_author(rng, *row, texts)) for n, row in enumerate(labels)]
+
+
+def write(folder, authors):
+    rows = "".join(f"{id_}\t{text}\n" for id_, _, _, texts in authors for text in texts)
+    invented.write(folder / "log.tsv", "user\ttext\n" + rows)
+    truth = "".join(f"{id_}\t{drink}\t{years}\n" for id_, drink, years, _ in authors)
+    invented.write(folder / "truth.tsv", "user\tdrink\tyears\n" + truth)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("noisy")
+    return pan_profiler.train(write(folder / "corpus", people(500, 30, seed=0)), folder / "model")
+
+
+@pytest.mark.parametrize("texts", [1, 4, 30])
+def test_probabilities_and_intervals_hold_at_every_length(trained, tmp_path, texts):
+    authors = people(1200, texts, seed=texts)
+    by_id = {p.id: p for p in trained.profile_corpus(write(tmp_path, authors))}
+    predictions = [by_id[id_] for id_, *_ in authors]
+    tea = np.array([p.probabilities["drink"]["tea"] for p in predictions])
+    is_tea = np.array([drink == "tea" for _, drink, _, _ in authors])
+    assert tea.mean() == pytest.approx(0.5, abs=0.05)
+    assert np.maximum(tea, 1 - tea).mean() == pytest.approx(
+        ((tea > 0.5) == is_tea).mean(), abs=0.04
+    )
+
+    low, high = np.transpose([p.intervals["years"] for p in predictions])
+    years = np.array([years for _, _, years, _ in authors])
+    assert ((low <= years) & (years <= high)).mean() == pytest.approx(0.8, abs=0.06)
+    assert (high - low).mean() < (34 if texts < 30 else 16)
+
+
+def test_repeating_a_text_adds_no_confidence(trained):
+    text = f"{invented.marker('tea', 1)} {WORDS[0]} {WORDS[1]}"
+    once, often = (trained.profile([text] * n).probabilities["drink"]["tea"] for n in (1, 200))
+    assert often == pytest.approx(once, abs=0.1)
+
+
+def test_balanced_training_recalls_a_rare_class(tmp_path):
+    corpus = write(tmp_path / "corpus", people(400, 5, seed=1, tea_share=0.08))
+    unseen = write(tmp_path / "unseen", people(200, 5, seed=2, tea_share=1))
+    recalls = []
+    for flags in ([], ["--balanced"]):
+        run("train", "-i", corpus, "-o", tmp_path / "m", "--trait", "drink", *flags)
+        run("predict", "-i", unseen, "-m", tmp_path / "m", "--scores", tmp_path / "s.csv")
+        recalls.append(np.mean([r["drink"] == "tea" for r in table(tmp_path / "s.csv").values()]))
+    assert recalls[0] + 0.2 < recalls[1]
+    assert recalls[1] > 0.55
+    assert "balanced" in run("info", tmp_path / "m").stdout
+
+
+def test_shuffled_labels_give_no_confidence():
+    authors = [texts for *_, texts in people(400, 10, seed=3)]
+    labels = np.random.default_rng(0).permutation(["a", "b"] * 150)
+    for method in ("stack", "svm"):
+        chances = ProfilerClassifier(method).fit(authors[:300], labels).predict_proba(authors[300:])
+        assert chances.max(axis=1).mean() < 0.6
+
+
+def test_the_regression_is_logistic_regression_and_knows_its_error(monkeypatch):
+    monkeypatch.setattr(regression, "_LONGEST_SPREADS", (100.0, 100.0))
+    rng, count = np.random.default_rng(0), 4000
+    log_odds = rng.normal(size=(count, 2))
+    labels = rng.random(count) < 1 / (1 + np.exp(-(log_odds @ [1.5, 0.4] - 0.7)))
+    evidence = np.stack([-log_odds / 2, log_odds / 2], axis=1)
+    (fitted,), root = Regression(
+        evidence, np.ones((count, 1)), np.eye(2)[labels.astype(int)], np.ones(count),
+        np.arange(count), np.zeros(2),
+    ).solve()  # fmt: skip
+
+    reference = LogisticRegression(C=1e6, tol=1e-8).fit(log_odds, labels)
+    np.testing.assert_allclose(fitted[:2], reference.coef_[0], atol=1e-3)
+    assert fitted[3] - fitted[2] == pytest.approx(reference.intercept_[0], abs=1e-3)
+    design = np.column_stack([log_odds, np.ones(count)])
+    information = design.T * reference.predict_proba(log_odds).prod(axis=1) @ design
+    errors = np.sqrt(np.diag(np.linalg.inv(information)))
+    np.testing.assert_allclose(np.linalg.norm(root, axis=1)[:2], errors[:2], rtol=0.1)
+
+
+def test_a_few_long_posts_are_shortened_too():
+    posts = [" ".join(random.Random(seed).choices(WORDS, k=900)) for seed in range(2)]
+    whole, *versions = versions_of(posts, random.Random(0))
+    lengths = [sum(map(len, version)) for version in versions]
+    assert whole == posts
+    assert min(lengths) < 200
+    assert 2000 < max(lengths) < sum(map(len, posts))
+    assert all(any(text in post for post in posts) for version in versions for text in version)
