@@ -22,7 +22,7 @@ _FEWEST_USERS, _LEAST_SHARE_OF_USERS = 5, 0.01
 """A known word has this many authors. A rarer one may come from a bilingual author."""
 _GLANCE, _LOOK = 300, 4_000
 """Characters read of an author. The glance settles most, at little cost."""
-_CLEARLY_NATIVE, _CLEARLY_FOREIGN = 0.9, 0.6
+_CLEARLY_NATIVE, _CLEARLY_FOREIGN = 0.8, 0.55
 """Shares of known words, relative to the typical training author's."""
 _STANDARD_ERRORS = 1.5
 """A few unknown words prove nothing, so the share must be this far below the limit."""

@@ -23,6 +23,9 @@ from pan_profiler.training.shortening import Versions, sampled_rows, score_versi
 if TYPE_CHECKING:
     from pan_profiler.embeddings.vectors import Embeddings
 
+_VOCABULARY_AUTHORS = 1_500
+"""Enough to tell which words one author in a hundred uses."""
+
 
 @dataclass
 class Fitter:
@@ -101,7 +104,9 @@ class Fitter:
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
-        return Vocabulary.of(self.data.subset(sampled_rows(self.data, self.resources.seed)))
+        rows = sampled_rows(self.data, self.resources.seed)
+        rows = np.random.default_rng(self.resources.seed).permutation(rows)[:_VOCABULARY_AUTHORS]
+        return Vocabulary.of(self.data.subset(np.sort(rows)))
 
 
 def fit(
