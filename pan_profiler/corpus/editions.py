@@ -24,7 +24,7 @@ LANGUAGE_NAMES = {
 class F1Rule:
     """How a task that ranks by F1 computes it."""
 
-    traits: Mapping[str, str]
+    traits: Mapping[str, str] = field(hash=False)
     """The trait that each official key scores."""
     average: Literal["macro", "of means"] = "macro"
     """`macro` is the mean F1 of the classes that are true or predicted. `of means` is the
@@ -42,7 +42,7 @@ class F1Rule:
 class JsonLines:
     """A task whose input, truth and run are each one JSON Lines file."""
 
-    files: Mapping[str, str]
+    files: Mapping[str, str] = field(hash=False)
     """Each name of an input, with its truth's. One to train on comes before one to test on."""
     run: str
     id_field: str
@@ -69,9 +69,9 @@ class Edition:
     """Of a prediction, after `id`, in order."""
     keys: tuple[str, ...]
     """Of `evaluation.prototext`, for each language, in order."""
-    sources: Mapping[str, str] = field(default_factory=dict)
+    sources: Mapping[str, str] = field(default_factory=dict, hash=False)
     """What an attribute holds, where that is not the trait of its own name."""
-    judged: Mapping[str, str] = field(default_factory=dict)
+    judged: Mapping[str, str] = field(default_factory=dict, hash=False)
     """Attributes that the evaluator scores against a trait of another name."""
     ranking: str = JOINT
     """The measure that ranks the entrants."""

@@ -109,7 +109,9 @@ def _json_run(path: Path, edition: Edition | None) -> tuple[Path, Edition, JsonL
     if path.is_file():
         rows = due or [row for row in JSON_LINES_ROWS if row[1].run == path.name.lower()]
         is_json = path.suffix.lower() in json_records.SUFFIXES
-        return (path, *rows[0]) if rows and is_json else None
+        is_score_table = any("lang" in record for record in json_records.sample(path))
+        is_named = any(layout.run == path.name.lower() for _, layout in rows)
+        return (path, *rows[0]) if rows and is_json and (is_named or not is_score_table) else None
     names = {name.lower(): name for name in folders.listing(path)[0]}
     if not due and (any(map(folders.is_xml, names)) or folders.language_folders(path)):
         return None

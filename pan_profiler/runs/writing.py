@@ -6,22 +6,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from pan_profiler import progress
 from pan_profiler.corpus.base import Source
-from pan_profiler.corpus.editions import EDITIONS, PLACEHOLDERS, edition_of
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.model.folder import ModelFolder
-from pan_profiler.model.manifest import Entry
-from pan_profiler.output.prediction_xml import file_name, to_xml
 from pan_profiler.output.score_table import ScoreTable
+from pan_profiler.output.writers import RunWriter, writer_for
 from pan_profiler.runs import destination, loop
 from pan_profiler.runs.journal import Journal, Receipt, fingerprint, open_journal
 from pan_profiler.runs.loop import Batch, PredictedBatch, predict_batches
 from pan_profiler.runs.plan import Hardware, Part, Plan, make_plan
 from pan_profiler.runs.report import RunReport, Tally
-from pan_profiler.system import write_whole
 from pan_profiler.version import VERSION
 from pan_profiler.wording import some
 
@@ -66,41 +64,46 @@ def write_run(request: Request) -> RunReport:
 
 @dataclass(frozen=True)
 class _Delivery:
-    """Writes one batch's files where it was predicted, and its receipt last."""
+    """Hands one batch to the writer where it was predicted, and writes its receipt last.
 
-    output: Path | None
-    edition: int | None
+    The receipt keeps what can be written only at the end: the table's rows, and the writer's lines.
+    """
+
+    writer: RunWriter | None
     table: ScoreTable | None
     receipt: Receipt
 
     def __call__(self, batch: PredictedBatch) -> Tally:
-        edition, rows = edition_of(self.edition), []
+        rows, lines = [], []
         for author, prediction in zip(batch.authors, batch.predictions, strict=True):
-            if self.output:
+            if self.writer:
                 try:
-                    content = to_xml(prediction, edition, author.genre)
+                    lines += self.writer.add(author, prediction, self.receipt.path.parent)
                 except InputError as error:
                     batch.tally.failures.append(str(error))
                     batch.tally.predicted -= 1
                     continue
-                write_whole(self.output / file_name(author), content, self.receipt.path.parent)
             if self.table:
                 rows.append(self.table.row(prediction))
-        self.receipt.write(batch.tally, rows)
+        self.receipt.write(batch.tally, [rows, lines])
         return batch.tally
+
+    def rows(self) -> list[Any]:
+        return list(self.receipt.rows()[0])
+
+    def lines(self) -> list[str]:
+        return list(self.receipt.rows()[1])
 
 
 def _run(request: Request, plan: Plan, journal: Journal) -> RunReport:
     table = plan.score_table(request.keep) if request.scores else None
-    targets = {part.lang: _target(request, plan, part) for part in plan.parts}
-    for folder, _ in targets.values():
-        if folder:
-            folder.mkdir(exist_ok=True)
-    report, receipts = plan.start_report(), list[Receipt]()
+    writers = _writers(request, plan)
+    report, deliveries = plan.start_report(), list[_Delivery]()
 
     def delivery(part: Part) -> _Delivery:
-        receipts.append(journal.receipt(len(receipts)))
-        return _Delivery(*targets[part.lang], table, receipts[-1])
+        receipt = journal.receipt(len(deliveries))
+        deliveries.append(_Delivery(writers.get(part.lang), table, receipt))
+        return deliveries[-1]
 
     batches, executor = plan.schedule(request.hardware, delivery)
     with progress.task("Predicting authors", plan.author_count) as advance:
@@ -111,45 +114,37 @@ def _run(request: Request, plan: Plan, journal: Journal) -> RunReport:
 
         def unfinished() -> Iterator[Batch[Tally]]:
             for batch in batches:
-                if receipts[-1].path.exists():
-                    record(receipts[-1].tally())
+                if (receipt := deliveries[-1].receipt).path.exists():
+                    record(receipt.tally())
                 else:
                     yield batch
 
         for tally in predict_batches(unfinished(), executor):
             record(tally)
 
+    # Languages may share a writer. With nothing predicted, an earlier run's file is left alone.
+    for writer in dict.fromkeys(writers.values()) if report.predicted.total() else ():
+        lines = chain.from_iterable(done.lines() for done in deliveries if done.writer == writer)
+        writer.finish(lines, journal.folder)
     if request.scores and table:
         request.scores.parent.mkdir(parents=True, exist_ok=True)
-        rows = chain.from_iterable(receipt.rows() for receipt in receipts)
+        rows = chain.from_iterable(done.rows() for done in deliveries)
         table.write(rows, request.scores, journal.folder)
     return report
 
 
-def _target(request: Request, plan: Plan, part: Part) -> tuple[Path | None, int | None]:
-    """The folder for a language's predictions, and the edition whose form they take."""
-    corpus = plan.corpus
-    year = request.options.edition or (part.entry.edition if corpus.from_shared_task else None)
+def _writers(request: Request, plan: Plan) -> dict[str, RunWriter]:
+    """Each language's writer, with its folder made. There are none without an output folder."""
     if request.output is None:
-        return None, year
-    if year:
-        _check_traits(part.entry, year)
-    output = request.output.resolve()
-    return destination.language_folder(output, part.lang, corpus, edition_of(year)), year
-
-
-def _check_traits(entry: Entry, year: int) -> None:
-    predicted = {trait.name for trait in entry.traits}
-    due = {trait.name for trait in EDITIONS[year].traits}
-    if not predicted & due:
-        raise UsageError(
-            f"The model predicts {', '.join(sorted(predicted))}, and PAN {year} asks for "
-            f"{', '.join(sorted(due))}. Train on that edition's corpus."
-        )
-    if lacking := due - predicted - PLACEHOLDERS.keys():
-        logger.warning(
-            "PAN %d also asks for %s, which the model lacks.", year, ", ".join(sorted(lacking))
-        )
+        return {}
+    output, writers = request.output.resolve(), dict[str, RunWriter]()
+    for part in plan.parts:
+        edition = destination.edition_for(plan.corpus, part.entry, request.options.edition)
+        folder = destination.language_folder(output, part.lang, plan.corpus, edition)
+        writers[part.lang] = writer_for(folder, edition)
+    for writer in writers.values():
+        writer.folder.mkdir(exist_ok=True)
+    return writers
 
 
 def _journal_folder(request: Request) -> Path:
