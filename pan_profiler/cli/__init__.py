@@ -8,14 +8,27 @@ from pan_profiler.cli.crossval import crossval
 from pan_profiler.cli.evaluate import evaluate
 from pan_profiler.cli.explain import explain
 from pan_profiler.cli.info import info
+from pan_profiler.cli.markers import markers
 from pan_profiler.cli.predict import predict
+from pan_profiler.cli.shares import shares
 from pan_profiler.cli.train import train
 from pan_profiler.cli.validate import validate
 from pan_profiler.version import VERSION
 
 
 @click.group(
-    commands=[predict, train, evaluate, crossval, compare, explain, validate, info],
+    commands=[
+        predict,
+        shares,
+        train,
+        evaluate,
+        crossval,
+        compare,
+        explain,
+        markers,
+        validate,
+        info,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(VERSION, prog_name="pan-profiler")

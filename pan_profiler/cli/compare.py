@@ -1,4 +1,6 @@
 from pathlib import Path
+from string import ascii_uppercase
+from typing import TYPE_CHECKING
 
 import click
 
@@ -7,33 +9,73 @@ from pan_profiler.cli.command import Command
 from pan_profiler.cli.printing import print_json, print_table
 from pan_profiler.cli.reading import reading
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.output.prototext import four_decimals
+
+if TYPE_CHECKING:
+    from pan_profiler.scoring.comparison import Comparison
 
 
 @click.command(cls=Command)
-@click.argument("run_a", type=shared.PATH)
-@click.argument("run_b", type=shared.PATH)
+@click.argument("runs", type=shared.PATH, nargs=-1, metavar="RUN_A RUN_B [RUN]...")
 @shared.truth
 @shared.as_json
 @reading
-def compare(run_a: Path, run_b: Path, truth: Path, as_json: bool, options: ReadOptions) -> None:
-    """Test whether two runs really differ."""
-    from pan_profiler.scoring import evaluation
+def compare(runs: tuple[Path, ...], truth: Path, as_json: bool, options: ReadOptions) -> None:
+    """Test whether two or more runs really differ."""
+    from pan_profiler.scoring import comparison
     from pan_profiler.scoring.significance import RESAMPLES
 
-    found = evaluation.compare(run_a, run_b, truth, options)
+    if len(runs) < 2:
+        raise click.UsageError("Give at least two runs. For one, use `evaluate`.")
+    compared = comparison.compare(runs, truth, options)
     if as_json:
-        print_json(found)
+        several = {"runs": list(map(str, runs)), "pairs": compared.pairs}
+        print_json(compared.pairs[0].differences if len(runs) == 2 else several)
         return
-    rows = (
-        [lang, name, four_decimals(d.a), four_decimals(d.b), f"{d.difference:+.4f}",
-         "{:+.4f} to {:+.4f}".format(*d.interval), f"{d.p:.4f}"]
-        for lang, own in found.items()
-        for name, d in own.items()
-    )  # fmt: skip
-    click.echo(f"A: {run_a}\nB: {run_b}\n")
-    print_table(["lang", "measure", "A", "B", "B - A", "95% interval", "p"], rows, text_columns=2)
+    for place, run in enumerate(runs):
+        click.echo(f"{_letter(place)}: {run}")
+    click.echo()
+    _print_pairs(compared)
     click.echo(
         "\nIntervals: paired bootstrap. p: approximate randomisation, two-sided. "
         f"{RESAMPLES:,} draws each."
     )
+    if len(runs) > 2:
+        click.echo(f"Holm's p allows for the {len(compared.pairs)} pairs tested on each measure.")
+
+
+def _print_pairs(compared: "Comparison") -> None:
+    from pan_profiler.reports.tables import figure, measure_titles
+    from pan_profiler.scoring.significance import ALL
+
+    numbers = {trait.name for trait in compared.traits if trait.numeric}
+    rows = []
+    for lang, names in compared.pairs[0].differences.items():
+        if lang == ALL and compared.edition is None:
+            continue
+        for name, title in measure_titles(names, numbers, compared.edition).items():
+            for pair in compared.pairs:
+                gap = pair.differences[lang][name]
+                rows.append(
+                    [
+                        lang,
+                        title,
+                        f"{_letter(pair.a)}, {_letter(pair.b)}",
+                        figure(gap.a),
+                        figure(gap.b),
+                        f"{gap.difference:+.4f}",
+                        "{:+.4f} to {:+.4f}".format(*gap.interval),
+                        f"{gap.p:.4f}",
+                        f"{pair.p_holm[lang][name]:.4f}",
+                    ]
+                )
+    if len(compared.pairs) == 1:
+        header = ["lang", "measure", "A", "B", "B - A", "95% interval", "p"]
+        print_table(header, (row[:2] + row[3:-1] for row in rows), text_columns=2)
+    else:
+        header = ["lang", "measure", "runs", "first", "second", "gain", "95% interval", "p"]
+        print_table([*header, "Holm's p"], rows, text_columns=3)
+
+
+def _letter(place: int) -> str:
+    lap, letter = divmod(place, len(ascii_uppercase))
+    return f"{ascii_uppercase[letter]}{lap or ''}"

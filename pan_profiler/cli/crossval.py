@@ -1,6 +1,5 @@
 import logging
 import os
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +7,7 @@ import click
 
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
-from pan_profiler.cli.printing import print_confusion, print_json, print_table
+from pan_profiler.cli.printing import print_json, print_notes, print_tables
 from pan_profiler.cli.reading import reading
 from pan_profiler.corpus.options import ReadOptions
 
@@ -44,6 +43,12 @@ logger = logging.getLogger(__name__)
     help="For embeddings and finished folds.  [default: ~/.cache/pan-profiler]",
 )
 @click.option("--no-cache", is_flag=True, help="Reuse nothing and keep nothing.")
+@click.option(
+    "--scores",
+    type=shared.FILE,
+    help="A table of the out-of-fold predictions. Further methods get tables beside it.",
+)
+@click.option("--report", type=shared.PAGE, help="An HTML page with the scores and their plots.")
 @shared.as_json
 @shared.hardware
 @shared.scheduler
@@ -63,14 +68,18 @@ def crossval(
     sweep: dict[str, str],
     cache: Path | None,
     no_cache: bool,
+    scores: Path | None,
+    report: Path | None,
     as_json: bool,
     scheduler: str | None,
     options: ReadOptions,
     **resources: Any,
 ) -> None:
     """Cross-validate methods on the same folds."""
-    from pan_profiler.experiments.crossval import cross_validate, opened
+    from pan_profiler.experiments.crossval import cross_validate_in_detail, opened
     from pan_profiler.experiments.design import Design, systems
+    from pan_profiler.experiments.report import write_report
+    from pan_profiler.experiments.score_tables import table_paths, write_tables
     from pan_profiler.training.recipe import Resources
 
     if folds and split:
@@ -82,11 +91,17 @@ def crossval(
         methods, preset, settings, {key: text.split(",") for key, text in sweep.items()}, balanced
     )
     design = Design(folds or Design.folds, repeats, ratios or Design.ratios, split)
+    tables = table_paths(scores, named, [*corpus, *truth]) if scores else {}
     with opened(corpus, options, cache, truth, traits) as labelled:
-        experiment = cross_validate(
+        experiment, out_of_fold = cross_validate_in_detail(
             labelled, named, design, Resources(cache=cache, **resources), scheduler
         )
     (print_json if as_json else _print)(experiment)
+    write_tables(out_of_fold, tables)
+    for system, path in tables.items():
+        logger.info("Wrote the predictions of %s to %s", system, path)
+    if report:
+        write_report(experiment, out_of_fold, corpus, report)
     exit_if_partial(experiment.failures)
 
 
@@ -101,29 +116,19 @@ def _default_cache() -> Path | None:
 
 
 def _print(experiment: "Experiment") -> None:
-    design = experiment.design
-    plan = (
-        f"One split, {design.test_share:.0%} held out"
-        if design.test_share
-        else f"{design.folds} stratified folds"
-    )
-    click.echo(f"{plan}; repeats: {design.repeats}; seed: {experiment.seed}")
-    for (lang, ratio), group in groupby(experiment.results, lambda r: (r.lang, r.train_ratio)):
-        results = list(group)
-        title = lang if ratio == 1 else f"{lang}, {ratio:.0%} of the training authors"
-        rows = []
+    from pan_profiler.experiments.report import protocol, settings
+    from pan_profiler.reports.tables import class_table, confusion_table, group_tables
+    from pan_profiler.scoring.quality import ClassesQuality, remarks
+
+    click.echo(protocol(experiment))
+    for table, results in settings(experiment):
+        print_tables([table])
         for result in results:
-            for name, own in result.measures.items():
-                deviation = "-" if own.deviation is None else f"{own.deviation:.4f}"
-                p = "best" if own.best else "-" if own.p is None else f"{own.p:.4f}"
-                rows.append([result.system, name, f"{own.mean:.4f}", deviation, p])
-            for name, error in result.calibration_error.items():
-                rows.append([result.system, f"{name} calibration error", f"{error:.4f}", "-", "-"])
-        width = 5 if len(results) > 1 else 4
-        click.echo(f"\n{title}")
-        header = ["method", "measure", "mean", "deviation", "p against best"]
-        print_table(header[:width], (row[:width] for row in rows), text_columns=2)
-        for result in results:
-            print_confusion(f"{lang}, {result.system}", result.confusion)
-    for note in experiment.notes:
-        click.echo(f"\n{note}")
+            prefix = f"{result.lang}, {result.system}, "
+            for trait, quality in result.traits.items():
+                if isinstance(quality, ClassesQuality):
+                    matrix = confusion_table(trait, result.confusion[trait])
+                    print_tables([class_table(trait, quality), matrix], prefix)
+            print_tables(group_tables("corpus", result.corpora), prefix)
+            print_notes(prefix + remark for remark in remarks(result.traits))
+    print_notes(experiment.notes)

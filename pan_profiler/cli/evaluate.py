@@ -1,13 +1,18 @@
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command
-from pan_profiler.cli.printing import print_confusion, print_json, print_table
+from pan_profiler.cli.printing import print_json, print_notes, print_table, print_tables
 from pan_profiler.cli.reading import reading
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.output.prototext import four_decimals, write_prototext
+from pan_profiler.output.prototext import write_prototext
+
+if TYPE_CHECKING:
+    from pan_profiler.scoring.evaluation import Evaluation
+    from pan_profiler.scoring.matching import Match
 
 
 @click.command(cls=Command)
@@ -21,40 +26,73 @@ from pan_profiler.output.prototext import four_decimals, write_prototext
 )
 @shared.truth
 @click.option("-o", "--output", type=shared.PATH, help="The folder for evaluation.prototext.")
-@click.option("--report", type=shared.PAGE, help="An HTML page with intervals and breakdowns.")
+@click.option(
+    "--unique-keys",
+    is_flag=True,
+    help="Give each language's measures keys of their own, as today's TIRA needs.",
+)
+@click.option(
+    "--by",
+    metavar="COLUMN",
+    help="Also score each group: by n_texts, flag, a kept column, or a column of the truth.",
+)
+@click.option("--report", type=shared.PAGE, help="An HTML page with intervals and plots.")
 @shared.as_json
 @reading
 def evaluate(
     run: Path,
     truth: Path,
     output: Path | None,
+    unique_keys: bool,
+    by: str | None,
     report: Path | None,
     as_json: bool,
     options: ReadOptions,
 ) -> None:
-    """Score a run as PAN's evaluators do."""
-    from pan_profiler.scoring import evaluation
+    """Score a run against the truth, as PAN does for its editions."""
+    from pan_profiler.scoring import official
+    from pan_profiler.scoring.evaluation import evaluate_in_detail
 
-    found, matched = evaluation.evaluate_in_detail(run, truth, options)
+    evaluation, details = evaluate_in_detail(run, truth, options, by)
     if report:
         from pan_profiler.reports.evaluation import write_evaluation
 
-        write_evaluation(found, matched, run, truth, report)
+        write_evaluation(evaluation, details, run, truth, report)
     if output:
-        write_prototext(found.official, output, matched.edition)
+        measures = official.unique_measures(details.matched) if unique_keys else evaluation.official
+        write_prototext(measures, output, details.matched.edition)
     if as_json:
-        print_json(found)
-        return
+        print_json(evaluation)
+    else:
+        _print_summary(evaluation, details.matched)
+        _print_traits(evaluation)
 
-    results = found.languages.values()
-    rows = [["predicted", *(f"{own.predicted}/{own.authors}" for own in results)]]
-    for name in {name: None for own in results for name in own.measures}:
-        values = (own.measures.get(name) for own in results)
-        rows.append([name, *("-" if value is None else four_decimals(value) for value in values)])
-    print_table([f"PAN {found.edition}" if found.edition else "", *found.languages], rows)
-    if found.ranking is not None and found.mean is not None:
-        click.echo(f"\nRanking score: {four_decimals(found.ranking)} ({found.ranking_rule})")
-        if found.mean != found.ranking:
-            click.echo(f"Mean over {', '.join(found.languages)}: {four_decimals(found.mean)}")
-    for lang, own in found.languages.items():
-        print_confusion(lang, own.confusion)
+
+def _print_summary(evaluation: "Evaluation", matched: "Match") -> None:
+    from pan_profiler.reports.tables import figure, measure_titles
+
+    results = evaluation.languages.values()
+    numbers = {
+        t.name for outcomes in matched.outcomes.values() for t in outcomes.traits if t.numeric
+    }
+    names = (name for result in results for name in result.measures)
+    rows = [["predicted", *(f"{result.predicted}/{result.authors}" for result in results)]]
+    for name, title in measure_titles(names, numbers, matched.edition).items():
+        rows.append([title, *(figure(result.measures.get(name)) for result in results)])
+    corner = f"PAN {evaluation.edition}" if evaluation.edition else ""
+    print_table([corner, *evaluation.languages], rows)
+    if evaluation.edition and evaluation.ranking is not None:
+        click.echo(f"\nRanking score: {figure(evaluation.ranking)} ({evaluation.ranking_rule})")
+        if evaluation.mean != evaluation.ranking:
+            click.echo(f"Mean over {', '.join(evaluation.languages)}: {figure(evaluation.mean)}")
+
+
+def _print_traits(evaluation: "Evaluation") -> None:
+    from pan_profiler.reports.tables import group_tables, trait_tables
+    from pan_profiler.scoring.quality import remarks
+
+    for lang, result in evaluation.languages.items():
+        print_tables(trait_tables(result.traits, result.confusion), f"{lang}, ")
+        print_tables(group_tables(evaluation.by or "", result.groups), f"{lang}, ")
+    for lang, result in evaluation.languages.items():
+        print_notes(f"{lang}, {remark}" for remark in remarks(result.traits))

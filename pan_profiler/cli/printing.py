@@ -1,16 +1,21 @@
 """Results on stdout: plain aligned tables, or JSON."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from pan_profiler.reports.tables import Table
 
 
 def print_table(
     header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1
 ) -> None:
-    cells = [list(map(str, row)) for row in (header, *rows)]
+    """Align the first `text_columns` to the left, and the rest to the right."""
+    cells = [[_on_one_line(str(cell)) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         aligned = (
@@ -20,12 +25,24 @@ def print_table(
         click.echo("  ".join(aligned).rstrip())
 
 
-def print_confusion(title: str, matrices: Mapping[str, Mapping[str, Mapping[str, int]]]) -> None:
-    for trait, matrix in matrices.items():
-        click.echo(f"\n{title}, {trait}: truth in rows, predictions in columns")
-        columns = list(next(iter(matrix.values())))
-        print_table(["", *columns], ([true, *row.values()] for true, row in matrix.items()))
+def print_tables(tables: Iterable["Table"], prefix: str = "") -> None:
+    """Each table after an empty line and its caption."""
+    for table in tables:
+        click.echo(f"\n{_on_one_line(prefix + table.caption)}")
+        print_table(table.header, table.rows, table.text_columns)
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    """Each note as a paragraph."""
+    for note in notes:
+        click.echo(f"\n{note}")
 
 
 def print_json(value: object) -> None:
+    """Dataclasses become objects."""
     click.echo(json.dumps(value, default=asdict, indent=1))
+
+
+def _on_one_line(text: str) -> str:
+    """A value from the user's file may hold line breaks, or a terminal's control codes."""
+    return "".join(repr(c)[1:-1] if c < " " or "\x7f" <= c <= "\x9f" else c for c in text)

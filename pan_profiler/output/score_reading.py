@@ -5,19 +5,41 @@ from pathlib import Path
 
 from pan_profiler.corpus.tables import delimited
 from pan_profiler.errors import InputError
-from pan_profiler.output.prediction_xml import format_label
+
+TEXT_COUNT, FLAG = "_n_texts", "_flag"
+"""The keys of the table's own two columns. No trait has such a name."""
+KEPT = "input:"
+"""Starts the name of a column that was kept from the input."""
 
 
 def read_labels(path: Path) -> Iterator[dict[str, str]]:
-    """Each row's id, language and labels."""
+    """Each row's filled cells, by their columns' names in lower case.
+
+    A plain name is `id`, `lang` or a trait. The others are `TRAIT:CLASS`, `TRAIT:low`,
+    `TRAIT:high`, `input:NAME`, `TEXT_COUNT` and `FLAG`.
+    """
     rows = _parquet_rows(path) if path.suffix.lower() == ".parquet" else _csv_rows(path)
     header = next((row for row in rows if delimited.find_column(row, ["id"]) is not None), None)
     if header is None:
         raise InputError(f"{path} has no column `id`. Give a table that --scores wrote.")
-    names = {i: name.strip().lower() for i, name in enumerate(header) if ":" not in name}
+    keys = _keys([name.strip().lower() for name in header])
     for row in rows:
         if delimited.filled(row):
-            yield {name: row[i] for i, name in names.items() if i < len(row) and row[i]}
+            yield {key: cell for key, cell in zip(keys, row, strict=False) if key and cell}
+
+
+def _keys(names: list[str]) -> list[str]:
+    """Tell the table's own `n_texts` and `flag` from traits of those names.
+
+    Ours come as a pair, and have no columns of scores. Beside such a trait, ours is `_flag` or
+    `_n_texts` already.
+    """
+    ours = (TEXT_COUNT, FLAG)
+    if not all(key in names or key[1:] in names for key in ours):
+        return names
+    scored = {name.partition(":")[0] for name in names if ":" in name}
+    renamed = {key[1:]: key for key in ours if key not in names and key[1:] not in scored}
+    return [renamed.get(name, name) for name in names]
 
 
 def _csv_rows(path: Path) -> Iterator[Sequence[str]]:
@@ -30,11 +52,8 @@ def _parquet_rows(path: Path) -> Iterator[Sequence[str]]:
     from pan_profiler.corpus.tables import database
 
     with database.connect(path) as db:
-        db.execute(f"SELECT COLUMNS('^[^:]*$') FROM {database.parquet(path)}")
+        db.execute(f"SELECT * FROM {database.parquet(path)}")
         yield [column[0] for column in db.description or ()]
         while rows := db.fetchmany(10_000):
             for row in rows:
-                yield [
-                    "" if c is None else format_label(c) if isinstance(c, float) else str(c)
-                    for c in row
-                ]
+                yield ["" if cell is None or cell != cell else str(cell) for cell in row]

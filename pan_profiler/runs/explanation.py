@@ -11,7 +11,7 @@ from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.methods import EXPLAINING_METHODS, members_of
 from pan_profiler.model.folder import ModelFolder
-from pan_profiler.reports.pages import Explanation, write_explanations
+from pan_profiler.reports.explanation import Explanation, write_explanations
 from pan_profiler.runs.loop import PredictedBatch, predict_batches
 from pan_profiler.runs.plan import Hardware, Plan, make_plan
 from pan_profiler.runs.report import RunReport
@@ -54,7 +54,7 @@ def explain(
         batches = predict_batches(*plan.schedule(Hardware(device="cpu"), lambda part: deliver))
         explanations = (explanation for batch in batches for explanation in batch)
         tracked = progress.track(explanations, "Explaining authors", plan.author_count)
-        write_explanations(tracked, " and ".join(sorted(methods)), page)
+        write_explanations(tracked, plan.author_count, " and ".join(sorted(methods)), page)
     report.finish()
     return report
 

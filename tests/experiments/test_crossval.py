@@ -9,8 +9,8 @@ from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.experiments.crossval import opened
 from pan_profiler.experiments.design import Design
 from pan_profiler.scoring.significance import corrected_t_test
-from tests import invented
-from tests.helpers import run, run_json
+from tests import invented, noisy
+from tests.helpers import run, run_json, table
 
 
 @pytest.fixture
@@ -19,10 +19,10 @@ def log(tmp_path):
 
 
 def test_methods_are_paired_on_the_same_folds(log):
-    found = run_json(
+    experiment = run_json(
         "crossval", "-i", log, "--method", "lr", "--method", "random", "--folds", 3, "--repeats", 2
     )
-    best, chance = (result["measures"] for result in found["results"])
+    best, chance = (result["measures"] for result in experiment["results"])
     assert len(best["joint"]["runs"]) == 6
     assert chance["gender"]["deviation"] == pytest.approx(np.std(chance["gender"]["runs"], ddof=1))
     for name in ("gender", "team macro-F", "RMSE"):
@@ -31,7 +31,7 @@ def test_methods_are_paired_on_the_same_folds(log):
         plain = stats.ttest_rel(best[name]["runs"], chance[name]["runs"]).statistic
         corrected = abs(plain) * np.sqrt((1 / 6) / (1 / 6 + 1 / 2))
         assert chance[name]["p"] == pytest.approx(2 * stats.t.sf(corrected, 5))
-    assert found["results"][0]["confusion"]["gender"]["male"] == {"female": 0, "male": 36}
+    assert experiment["results"][0]["confusion"]["gender"]["male"] == {"female": 0, "male": 36}
 
 
 @pytest.mark.parametrize("gaps", [[0.1] * 5, [0.3 - 0.2, 0.2 - 0.1], [0, 0, 0], [0.1], []])
@@ -55,7 +55,7 @@ def test_labels_that_are_noise_score_at_chance(tmp_path, method):
         for i in range(120)
     ]
     settings = invented.flags(invented.SMALL) if method == "hura" else ["--set", "small_corpus=0"]
-    found = run_json(
+    experiment = run_json(
         "crossval",
         "-i",
         invented.write_pan(tmp_path / "c", authors),
@@ -65,7 +65,7 @@ def test_labels_that_are_noise_score_at_chance(tmp_path, method):
         3,
         *settings,
     )
-    assert found["results"][0]["measures"]["gender"]["mean"] < 0.65
+    assert experiment["results"][0]["measures"]["gender"]["mean"] < 0.65
 
 
 def test_splits_are_stratified_disjoint_and_of_the_asked_size(tmp_path):
@@ -96,12 +96,12 @@ def test_sweeps_ratios_and_a_fixed_split(log):
         "--train-ratio",
         1,
     )
-    found = run_json("crossval", "-i", log, "--split", 0.25, *options)["results"]
+    experiment = run_json("crossval", "-i", log, "--split", 0.25, *options)["results"]
     names = ["stack ridge=0.1", "random", "stack ridge=9"]
-    assert [(r["train_ratio"], r["system"]) for r in found] == [
+    assert [(r["train_ratio"], r["system"]) for r in experiment] == [
         (x, n) for x in (0.5, 1) for n in names
     ]
-    assert found[0]["measures"]["mood"]["mean"] != found[2]["measures"]["mood"]["mean"]
+    assert experiment[0]["measures"]["mood"]["mean"] != experiment[2]["measures"]["mood"]["mean"]
 
 
 def test_a_stopped_run_goes_on_and_changed_data_starts_afresh(log, tmp_path):
@@ -138,10 +138,44 @@ def test_a_class_with_one_author(corpus):
 
 
 def test_the_benchmarks_shortcut_gives_the_peers_own_features():
-    texts = [" ".join(own[:2]) for _, _, own in invented.people([("a", "b", "c")], count=12)]
+    texts = [" ".join(posts[:2]) for _, _, posts in invented.people([("a", "b", "c")], count=12)]
     blocks, training = (peer.WORDS, peer.CHARACTERS), np.arange(7)
     direct = peer.vectorizer(*blocks).fit(texts[:7]).transform(texts)
     shortcut = peer_folds.fold_features(peer_folds.count(texts, blocks), training)
     np.testing.assert_allclose(shortcut.toarray(), direct.toarray(), atol=1e-6)
     short = peer_folds.rotated(shortcut)
     np.testing.assert_allclose(short @ short.T, (direct @ direct.T).toarray(), atol=1e-4)
+
+
+def test_out_of_fold_tables_score_as_the_experiment_did(log, tmp_path):
+    scores, methods = tmp_path / "out/oof.csv", ("--method", "stack", "--method", "random")
+    command = ("crossval", "-i", log, *methods, "--folds", 2, "--repeats", 2)
+    results = run_json(*command, "--scores", scores)["results"]
+    for result, path in zip(results, [scores, tmp_path / "out/oof.random.csv"], strict=True):
+        traits = run_json("evaluate", "-i", path, "-t", log)["languages"]["und"]["traits"]
+        assert traits["gender"]["classes"] == result["traits"]["gender"]["classes"]
+        for trait, measure in [("team", "log_loss"), ("mood", "mae"), ("mood", "coverage")]:
+            expected = result["traits"][trait][measure]
+            assert traits[trait][measure] == pytest.approx(expected, abs=1e-3)
+        assert {row["n_texts"] for row in table(path).values()} == {"12"}
+    assert [r["measures"]["mood MAE"]["best"] for r in results] == [True, False]
+    printed = run(*command).stdout
+    assert "gender majority baseline" in printed
+    assert "GLOBAL" not in printed
+
+
+def test_scores_replace_no_input(tmp_path):
+    posts = noisy.write_rows(tmp_path / "posts.csv", noisy.authors(8))
+    before = posts.read_bytes()
+    run("crossval", "-i", posts, *noisy.TRAITS, "--scores", posts, status=2)
+    run("crossval", "-i", tmp_path, *noisy.TRAITS, "--scores", posts, status=2)
+    assert posts.read_bytes() == before
+
+
+def test_several_corpora_are_each_scored_with_a_balanced_blend(tmp_path):
+    first = noisy.write_rows(tmp_path / "first.csv", noisy.authors(40, red=0.2))
+    second = noisy.write_rows(tmp_path / "second.csv", noisy.authors(20, red=0.2, seed=1))
+    options = ("--method", "stack+lr", "--balanced", "--folds", 2, *noisy.TRAITS)
+    (result,) = run_json("crossval", "-i", first, "-i", second, *options)["results"]
+    assert [by_trait["age"]["authors"] for by_trait in result["corpora"].values()] == [40, 20]
+    assert (result["system"], result["traits"]["team"]["majority_baseline"]) == ("stack+lr", 0.8)

@@ -3,18 +3,23 @@
 import pytest
 
 from tests import invented
-from tests.helpers import run
+from tests.helpers import run, run_json
 from tests.invented import author_xml, write
+from tests.noisy import write_rows
 
 HOSTILE = "<script>document.title='run'</script><img src=x>"
 
 
-def show(browser, path):
-    page, requests = browser.new_page(), []
+def show(browser, path, scripts=0):
+    page, requests, errors = browser.new_page(), [], []
+    page.on("console", lambda message: errors.append(message.text))
+    page.on("pageerror", errors.append)
     page.on("request", lambda request: requests.append(request.url))
     page.goto(path.as_uri())
     assert requests == [path.as_uri()]
-    assert page.locator("script, img").count() == 0
+    assert page.locator("script, img").count() == scripts
+    assert not errors
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     return page
 
 
@@ -37,7 +42,7 @@ def test_explanations(browser, tmp_path, method):
         "--author",
         "empty",
     )
-    page = show(browser, tmp_path / "p.html")
+    page = show(browser, tmp_path / "p.html", scripts=1)
     assert page.locator("h2 bdi").all_inner_texts() == ["<b>", "empty"]
     assert "prove no cause" in page.inner_text("body")
     first = page.locator("table.texts").first
@@ -55,7 +60,7 @@ def test_explanations(browser, tmp_path, method):
     assert "none" not in marks  # not by colour alone
 
 
-def test_hundreds_of_authors_are_not_all_laid_out(browser, model, tmp_path):
+def test_hundreds_of_authors_have_an_index_and_a_search_box(browser, model, tmp_path):
     run(
         "explain",
         "-i",
@@ -65,12 +70,25 @@ def test_hundreds_of_authors_are_not_all_laid_out(browser, model, tmp_path):
         "-o",
         tmp_path / "p.html",
     )
-    page = show(browser, tmp_path / "p.html")
+    page = show(browser, tmp_path / "p.html", scripts=1)
     assert page.locator("section").count() == 300
     last = page.locator("section").last
     assert not last.locator("table.texts").first.is_visible()
-    last.locator("summary").first.click()
-    assert last.locator("table.texts").first.is_visible()
+    page.locator("#index a").last.click()
+    last.locator("table.texts").first.wait_for()
+    assert (tmp_path / "p.html").stat().st_size < 4_000 * 300
+
+    for words, count in [
+        ("S0N29", 10),
+        ("male", 150),
+        ("female ireland", 50),
+        ("<b>", 0),
+        ("", 300),
+    ]:
+        page.get_by_role("searchbox").fill(words)
+        assert page.inner_text("#tally") == f"{count} of 300"
+        assert page.locator("section:visible").count() == count
+        assert page.locator("#index a:visible").count() == count
 
 
 def test_the_evaluation_report(browser, tmp_path):
@@ -103,3 +121,67 @@ def test_the_evaluation_report(browser, tmp_path):
     assert (
         "<i>x\t2\t0.5000" in page.locator("table", has_text="gender within each team").inner_text()
     )
+
+
+def titles(page):
+    return set(page.locator("figcaption").all_inner_texts())
+
+
+def test_plots_are_drawn_to_scale_from_the_scores(browser, tmp_path):
+    """Authors with one text are half right, and those with nine all are."""
+    truth = write(
+        tmp_path / "truth.csv", "user,team\n" + "".join(f"{n},{'ab'[n % 2]}\n" for n in range(80))
+    )
+    rows = [f"{n},en,a,0.6,0.4,1,\n" for n in range(40)]
+    rows += [f"{n},en,{('a,0.9,0.1', 'b,0.1,0.9')[n % 2]},9,\n" for n in range(40, 80)]
+    scores = write(tmp_path / "s.csv", "id,lang,team,team:a,team:b,n_texts,flag\n" + "".join(rows))
+    run("evaluate", "-i", scores, "-t", truth, "--report", tmp_path / "r.html")
+    page = show(browser, tmp_path / "r.html")
+    assert titles(page) == {
+        "Reliability",
+        "Precision against recall",
+        "Accuracy by number of posts",
+    }
+    figure = page.locator("figure", has_text="Reliability")
+    frame = figure.locator("polyline.reference").evaluate("e => e.getBoundingClientRect()")
+    for marker, expected in zip(
+        figure.locator("g path").all(), [(0.6, 0.5), (0.9, 1)], strict=True
+    ):
+        box = marker.bounding_box()
+        x = (box["x"] + box["width"] / 2 - frame["left"]) / frame["width"]
+        y = (frame["bottom"] - box["y"] - box["height"] / 2) / frame["height"]
+        assert (x, y) == pytest.approx(expected, abs=0.01)
+
+
+def test_the_crossval_report(browser, tmp_path):
+    log, ratios = (
+        invented.write_log(tmp_path / "log", 36),
+        ("--train-ratio", 0.5, "--train-ratio", 1),
+    )
+    methods = ("--method", "stack", "--method", "random")
+    run("crossval", "-i", log, "--folds", 2, *methods, *ratios, "--report", tmp_path / "r.html")
+    page = show(browser, tmp_path / "r.html")
+    assert {"Learning curve of mood", "Reliability", "Precision against recall"} < titles(page)
+    curve = page.locator("figure", has_text="Learning curve of gender")
+    assert curve.locator(".legend bdi").all_inner_texts() == ["stack", "random"]
+    assert curve.locator("g path").count() == 4
+    assert "GLOBAL" not in page.content()
+
+
+def test_the_shares_report(browser, model, tmp_path):
+    people = invented.people([("female", "female", "male"), ("canada",)], count=30, seed=1)
+    rows = [
+        {"author": id_, "text": text, "site": HOSTILE if place < 18 else "plain"}
+        for place, (id_, _, texts) in enumerate(people)
+        for text in texts
+    ]
+    posts, report = write_rows(tmp_path / "posts.csv", rows), tmp_path / "r.html"
+    first, *_ = run_json("shares", "-i", posts, "-m", model, "--by", "site", "--report", report)
+    page = show(browser, report)
+    assert "like the training set's" in page.inner_text("body")
+    row = page.locator(".chart tbody tr").first
+    assert row.locator("th").inner_text() == HOSTILE
+    assert f"{first['low']:.1%} to {first['high']:.1%}" in row.inner_text()
+    frame, dot = row.locator("svg").bounding_box(), row.locator(".estimate").bounding_box()
+    centre = dot["x"] + dot["width"] / 2 - frame["x"]
+    assert centre / frame["width"] == pytest.approx(2 / 3, abs=0.02)

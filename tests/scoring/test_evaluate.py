@@ -62,10 +62,10 @@ def test_quirks_count_as_they_do_officially_and_are_explained(truth, tmp_path):
         write(tmp_path / f"run/en/{name}.xml", f"<author {attributes}/>")
     write(tmp_path / "run/en/.DS_Store", "x")
     write(tmp_path / "run/.tracking-results.yml", "x")
-    found = run_json("evaluate", "-i", tmp_path / "run", "-t", truth)
-    measures = found["languages"]["en"]["measures"]
+    result = run_json("evaluate", "-i", tmp_path / "run", "-t", truth)
+    measures = result["languages"]["en"]["measures"]
     assert [measures[name] for name in ("gender", "variety", "joint")] == [0.4, 0.4, 0.2]
-    assert (found["ranking"], found["mean"]) == (0.05, 0.2)
+    assert (result["ranking"], result["mean"]) == (0.05, 0.2)
     for phrase in (
         "no prediction count as wrong: 2",
         "unknown ids are ignored: 1",
@@ -74,7 +74,7 @@ def test_quirks_count_as_they_do_officially_and_are_explained(truth, tmp_path):
         "without a usable variety",
         "(1) are skipped",
     ):
-        assert any(phrase in warning for warning in found["warnings"]), phrase
+        assert any(phrase in warning for warning in result["warnings"]), phrase
 
 
 def test_two_files_with_one_id_are_refused(truth, tmp_path):
@@ -99,19 +99,19 @@ def test_macro_f_and_confusion_on_a_logs_truth(tmp_path):
         "user,team\nunlabelled,\n" + "".join(f"{i},{t}\n" for i, t in enumerate(true)),
     )
     folder = write_run(tmp_path / "run", dict(enumerate(guess)) | {"unlabelled": "a"}, "team")
-    found = run_json("evaluate", "-i", folder, "-t", truth)["languages"]["en"]
-    assert found["measures"] == pytest.approx(
+    result = run_json("evaluate", "-i", folder, "-t", truth)["languages"]["en"]
+    assert result["measures"] == pytest.approx(
         {"team": np.mean(true == guess), "team macro-F": f1_score(true, guess, average="macro")}
     )
-    assert found["confusion"]["team"]["a"]["b"] == np.sum((true == "a") & (guess == "b"))
+    assert result["confusion"]["team"]["a"]["b"] == np.sum((true == "a") & (guess == "b"))
 
 
 def test_a_column_that_nothing_predicts_is_not_scored(tmp_path):
     truth = write(tmp_path / "truth.csv", "user,team,remarks\n1,a,new\n2,b,\n3,,moved\n")
     folder = write_run(tmp_path / "run", {1: "a", 2: "a"}, "team")
-    found = run_json("evaluate", "-i", folder, "-t", truth)
-    assert (found["ranking"], found["languages"]["en"]["authors"]) == (0.5, 2)
-    assert found["warnings"] == ["truth.csv: nothing predicts remarks, so it is not scored."]
+    result = run_json("evaluate", "-i", folder, "-t", truth)
+    assert (result["ranking"], result["languages"]["en"]["authors"]) == (0.5, 2)
+    assert result["warnings"] == ["truth.csv: nothing predicts remarks, so it is not scored."]
 
     other = write_run(tmp_path / "other", {1: "new", 3: "moved"}, "remarks")
     assert {"team", "remarks"} <= run_json("compare", "-t", truth, folder, other)["en"].keys()
@@ -123,11 +123,11 @@ def test_compare_agrees_with_the_exact_test(tmp_path):
     )
     a = write_run(tmp_path / "a", {i: "female" if i < 60 else "male" for i in range(100)})
     b = write_run(tmp_path / "b", {i: "female" if 5 <= i < 74 else "male" for i in range(100)})
-    found = run_json("compare", "-t", truth, a, b)["en"]["gender"]
-    assert found["difference"] == pytest.approx(0.09)
-    assert found["p"] == pytest.approx(stats.binomtest(5, 19).pvalue, abs=0.01)
+    result = run_json("compare", "-t", truth, a, b)["en"]["gender"]
+    assert result["difference"] == pytest.approx(0.09)
+    assert result["p"] == pytest.approx(stats.binomtest(5, 19).pvalue, abs=0.01)
     spread = 1.96 * np.sqrt((0.19 - 0.09**2) / 100)
-    assert found["interval"] == pytest.approx([0.09 - spread, 0.09 + spread], abs=0.012)
+    assert result["interval"] == pytest.approx([0.09 - spread, 0.09 + spread], abs=0.012)
     assert "+0.0000 to +0.0000  1.0000" in run("compare", "-t", truth, a, a).stdout
 
 
@@ -152,5 +152,5 @@ def test_predictions_survive_the_round_trip(tmp_path_factory, authors):
         seen.add(id_.lower())
         write(folder / "run" / file_name(author), to_xml(Prediction(id_, "nl", labels), edition))
         lines.append(":::".join([id_, "FM"[is_male], "XX-XX", *[str(tenths / 10)] * 5]))
-    found = pan_profiler.evaluate(folder / "run", write(folder / "truth.txt", "\n".join(lines)))
-    assert (found.edition, found.ranking, found.warnings) == (2015, 1, [])
+    result = pan_profiler.evaluate(folder / "run", write(folder / "truth.txt", "\n".join(lines)))
+    assert (result.edition, result.ranking, result.warnings) == (2015, 1, [])
