@@ -70,7 +70,7 @@ def _features(method: Method[Any], authors: Sequence[Author]) -> None:
         encode([author.texts for author in authors], method.config.tokenizer, method.embeddings)
     else:
         for author in authors:
-            ngrams.distinct(ngrams.join(author.texts))
+            ngrams.count([ngrams.join(author.texts)], (1, 2, 3))
 
 
 def _timed(work: Callable[[Item], Result], items: Sequence[Item]) -> tuple[float, list[Result]]:

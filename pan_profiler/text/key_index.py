@@ -11,6 +11,8 @@ _CONTINUED = 255
 
 
 class KeyIndex:
+    """Finds many keys at once, with one read of memory for each."""
+
     def __init__(self, keys: Keys, space: int) -> None:
         """`keys` are distinct and rising. A key's row is its place among them."""
         bits = np.zeros(space >> 5, dtype=np.uint32)
@@ -22,17 +24,16 @@ class KeyIndex:
 
     @classmethod
     def from_gaps(cls, gaps: NDArray[np.uint8], space: int) -> Self:
+        """The set that `to_gaps` packed."""
         return cls(np.cumsum(gaps, dtype=np.uint32)[gaps != _CONTINUED], space)
 
-    def contains(self, keys: Keys) -> NDArray[np.bool_]:
-        return np.asarray(self._cells[keys >> 5, 0] >> (keys & 31) & 1, dtype=bool)
-
-    def rows(self, keys: Keys) -> Positions:
-        """The rows of those keys that are in the set."""
+    def find(self, keys: Keys) -> tuple[Positions, Keys]:
+        """Which of `keys` are in the set, as places in `keys`, and the row of each."""
         cells = self._cells.take(keys >> 5, axis=0)
-        upto = cells[:, 0] << (~keys & 31)
-        rows = cells[:, 1] + np.bitwise_count(upto)
-        return np.asarray(rows.compress(upto >= 2**31) - 1, dtype=np.intp)
+        bits_up_to_key = cells[:, 0] << (~keys & 31)
+        rows = cells[:, 1] + np.bitwise_count(bits_up_to_key)
+        places = np.flatnonzero(bits_up_to_key >= 2**31)
+        return places, rows.take(places) - 1
 
 
 def to_gaps(keys: Keys) -> NDArray[np.uint8]:

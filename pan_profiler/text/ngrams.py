@@ -5,8 +5,9 @@ on code points, so it is the same on every platform and in every process. Saved 
 every constant here.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,13 +20,30 @@ Positions = NDArray[np.intp]
 BLOCKS = ("characters", "words", "word pairs")
 BITS = 23
 KEY_SPACE = len(BLOCKS) << BITS
-LONGEST = 5
+KEY_BITS = BITS + 2
 URL_MASK = "\N{LINK SYMBOL}"
+
+_BATCH_AUTHORS = 1 << (32 - KEY_BITS)
+"""An author's place in a batch goes in the bits above a key, so one sort serves the batch."""
+_BATCH_CHARACTERS = 16_000
+"""Enough to repay the cost of calling NumPy, and few enough for the arrays to stay in cache."""
+_NO_KEY = np.uint32(2**32 - 1)
+"""It is in no block, and sorts last."""
 
 _STEP = np.uint32(0x01000193)
 _SCRAMBLE = np.uint32(0x9E3779B1)
 _POWERS = np.cumprod(np.full(64, _STEP), dtype=np.uint32)
 _SPACE, _SYMBOL, _LETTER = 0, 1, 2
+
+
+class Counted(NamedTuple):
+    """The distinct n-grams of some authors, one author after another."""
+
+    keys: Keys
+    """In rising order within each author."""
+    counts: Positions
+    edges: Positions
+    """(authors + 1,): where each author's keys start, and where the last one's end."""
 
 
 def clean(text: str) -> str:
@@ -38,28 +56,50 @@ def join(texts: Sequence[str]) -> str:
     return clean("\n" + "\n".join(texts) + "\n")
 
 
-def distinct(text: str) -> Keys:
-    """The keys that occur in a joined text, in rising order."""
-    keys = _all_keys(text)
+def batches(authors: Iterable[Sequence[str]]) -> Iterator[list[str]]:
+    """The authors' joined texts, in lists of a size that `count` takes."""
+    batch, characters = [], 0
+    for texts in authors:
+        batch.append(join(texts))
+        characters += len(batch[-1])
+        if len(batch) == _BATCH_AUTHORS or characters >= _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+def count(batch: Sequence[str], sizes: Sequence[int]) -> Counted:
+    """Count each author's words, word pairs, and character n-grams of the given rising sizes."""
+    points = _code_points("".join(batch))
+    words, word_starts, _ = _words(points)
+    lengths = np.array([len(text) for text in batch])
+    word_counts = np.diff(word_starts.searchsorted(lengths.cumsum()), prepend=0)
+    places = np.arange(len(batch), dtype=np.uint32) << np.uint32(KEY_BITS)
+    keys = np.concatenate(
+        [
+            *_by_author(_character_keys(points, sizes), sizes, places.repeat(lengths)),
+            *_by_author(_word_keys(words), (1, 2), places.repeat(word_counts)),
+        ]
+    )
     keys.sort()
-    new = np.ones(len(keys), dtype=bool)
-    np.not_equal(keys[1:], keys[:-1], out=new[1:])
-    return keys.compress(new)
+    keys = keys[: keys.searchsorted(_NO_KEY)]
+    is_edge = np.ones(len(keys) + 1, dtype=bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_edge[1:-1])
+    run_edges = np.flatnonzero(is_edge)
+    keys = keys.take(run_edges[:-1])
+    edges = np.append(keys.searchsorted(places), len(keys))
+    keys &= np.uint32((1 << KEY_BITS) - 1)
+    return Counted(keys, run_edges[1:] - run_edges[:-1], edges)
 
 
-def counted(text: str) -> tuple[Keys, NDArray[np.float32]]:
-    """The same keys, each with one plus the log of its count."""
-    keys, counts = np.unique(_all_keys(text), return_counts=True)
-    return keys, 1 + np.log(counts, dtype=np.float32)
-
-
-def locate(text: str) -> tuple[Keys, Positions, Positions]:
+def locate(text: str, sizes: Sequence[int]) -> tuple[Keys, Positions, Positions]:
     """Every occurrence in a joined text: its key, where it starts and where it ends."""
     points = _code_points(text)
     words, first, last = _words(points)
-    characters = _character_keys(points)
+    characters = _character_keys(points, sizes)
     starts = [np.arange(len(keys)) for keys in characters]
-    ends = [start + size for size, start in enumerate(starts, 1)]
+    ends = [start + size for size, start in zip(sizes, starts, strict=True)]
     return (
         np.concatenate([*characters, *_word_keys(words)]),
         np.concatenate([*starts, first, first[:-1]]),
@@ -67,9 +107,13 @@ def locate(text: str) -> tuple[Keys, Positions, Positions]:
     )
 
 
-def _all_keys(text: str) -> Keys:
-    points = _code_points(text)
-    return np.concatenate([*_character_keys(points), *_word_keys(_words(points)[0])])
+def _by_author(keys_by_size: list[Keys], sizes: Sequence[int], places: Keys) -> list[Keys]:
+    """Mark each key with its author's place, and strike out those that reach into the next."""
+    for keys, size in zip(keys_by_size, sizes, strict=True):
+        keys |= places[: len(keys)]
+        if size > 1:
+            keys[places[: len(keys)] != places[size - 1 :]] = _NO_KEY
+    return keys_by_size
 
 
 def _code_points(text: str) -> Keys:
@@ -90,13 +134,15 @@ def _mix(values: Keys) -> Keys:
     return mixed
 
 
-def _character_keys(points: Keys) -> list[Keys]:
+def _character_keys(points: Keys, sizes: Sequence[int]) -> list[Keys]:
     rolling = mixed = _mix(points)
-    keys = [_key(rolling, 0)]
-    for size in range(1, LONGEST):
-        rolling = rolling[:-1] * _STEP
-        rolling += mixed[size:]
-        keys.append(_key(rolling, 0))
+    keys = []
+    for size in range(1, sizes[-1] + 1):
+        if size > 1:
+            rolling = rolling[:-1] * _STEP
+            rolling += mixed[size - 1 :]
+        if size in sizes:
+            keys.append(_key(rolling, 0))
     return keys
 
 

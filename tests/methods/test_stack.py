@@ -23,14 +23,11 @@ def by_presence(label, rng):
 
 
 @pytest.mark.parametrize("words", [by_frequency, by_presence])
-def test_stack_takes_counts_or_presence_as_the_corpus_needs(words):
+def test_stack_learns_from_counts_and_from_presence(words):
     rng, labels = random.Random(0), ["tea", "coffee"] * 40
     authors = [[f"x {word} x" for word in words(label, rng)] for label in labels]
     model = ProfilerClassifier(settings={"small_corpus": 0}).fit(authors[:60], labels[:60])
     assert model.predict(authors[60:]).tolist() == labels[60:]
-
-    once, often = model.predict_proba([authors[0] + ["x tea x"] * n for n in (1, 50)])
-    assert (once != pytest.approx(often)) == (words is by_frequency)
 
 
 def noise(count, rng):

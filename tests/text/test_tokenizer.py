@@ -97,12 +97,12 @@ def test_ngram_keys_equal_a_plain_integer_computation():
     keys |= {key(word, 1) for word in words} | {
         key(words[i] * step + words[i + 1], 2) for i in (0, 1)
     }
-    assert ngrams.distinct(ngrams.join(["Hi é😀"])).tolist() == sorted(keys)
+    assert ngrams.count([ngrams.join(["Hi é😀"])], range(1, 6)).keys.tolist() == sorted(keys)
 
 
 @given(st.sets(st.integers(0, 4095)), st.lists(st.integers(0, 4095)))
 def test_key_index_finds_each_row(keys, asked):
     keys = sorted(keys)
     index = KeyIndex.from_gaps(to_gaps(np.array(keys, dtype=np.uint32)), 4096)
-    rows = index.rows(np.array(asked, dtype=np.uint32))
+    _, rows = index.find(np.array(asked, dtype=np.uint32))
     assert rows.tolist() == [keys.index(key) for key in asked if key in keys]

@@ -1,165 +1,219 @@
-"""Train `stack`: choose the features, fit the members, and blend them into one table."""
+"""Train `stack`: write the features, solve the members, and blend them into one table.
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from typing import NamedTuple
+Every member is fitted once without each fold of the authors, and last on all of them. These fits
+are solved side by side, so the folds' models, which the blend needs, cost no extra pass.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, sparse, special
+from scipy import sparse
 
 from pan_profiler import progress
 from pan_profiler.arrays import Array, Floats
-from pan_profiler.methods.base import Context
-from pan_profiler.methods.stack import members
+from pan_profiler.data import Trait
+from pan_profiler.methods.base import HELD_OUT_FOLDS, Context
+from pan_profiler.methods.stack.blending import blend_classes, blend_numbers
 from pan_profiler.methods.stack.config import StackConfig
-from pan_profiler.methods.stack.members import Features
-from pan_profiler.methods.stack.table import NORM_FLOOR, columns_of, compand, per_class
+from pan_profiler.methods.stack.features import Features, write_features
+from pan_profiler.methods.stack.scaling import Scaling, scale
+from pan_profiler.methods.stack.solver import Solver
+from pan_profiler.methods.stack.table import Counting, columns_of, compand, per_class
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.text import ngrams
-from pan_profiler.text.key_index import KeyIndex, to_gaps
+from pan_profiler.scratch import scratch_folder
+from pan_profiler.text.key_index import to_gaps
+from pan_profiler.text.ngrams import Keys
 
-_FOLDS, _SMALL_CORPUS_FOLDS = 4, 10
-_SMALL_CORPUS_RIDGE = 1 / 6  # as a share of the usual penalty
-_AUTHORS_A_USER = 250
-_WORD_USERS = 5
-
-# The blend's prior: with few authors to fit it on, members count about equally.
-_USUAL_WEIGHT, _WEIGHT_SPREAD, _BIAS_SPREAD = 6.0, 2.0, 0.5
-_SLOPE_PRIOR = 0.5
-
-
-class _Fit(NamedTuple):
-    """One trait, fitted."""
-
-    columns: Floats
-    bias: Array
-    loss: float
-    """The negative log-likelihood of its labels, out of fold."""
+_COUNTING = Counting(sizes=(1, 2, 3), saturation=1.0)
+_SMALL_CORPUS_COUNTING = Counting(sizes=(1, 2, 3, 4, 5), saturation=3.0)
+_SMALL_CORPUS_FOLDS = 10
+_SMALL_CORPUS_RIDGE = 1 / 6
+"""As a share of the usual penalty."""
+_PASSES = 12, 24
 
 
-def fit_arrays(config: StackConfig, data: TrainingSet, context: Context) -> dict[str, Array]:
-    """Counts suit some corpora and presence others, so both are fitted, and the better is kept."""
+@dataclass(frozen=True)
+class Member:
+    """One linear model for one trait, in each fit."""
+
+    squares: Floats
+    inverse_norms: Floats
+    solver: Solver
+
+
+@dataclass(frozen=True)
+class _TraitTable:
+    """One trait's blended members, in each fit."""
+
+    weights: Floats
+    """(features, fits, columns)"""
+    biases: Array
+    """(fits, classes)"""
+    norm_squares: Floats
+    """(features, fits)"""
+    mean_squares: Floats
+    """(features,)"""
+
+
+@dataclass(frozen=True)
+class Fits:
+    """The models without each fold, and after them the model of all the authors."""
+
+    folds: Array
+    """(authors,): the fit that left each author out."""
+    keys: Keys
+    counting: Counting
+    tables: list[_TraitTable]
+
+    def arrays(self, fit: int, kept_features: int) -> dict[str, Array]:
+        """One fit as a model's arrays, with only the features that move its scores most."""
+        importance = np.zeros(len(self.keys))
+        for table in self.tables:
+            moved = np.square(table.weights[:, fit], dtype=float).sum(axis=1) * table.mean_squares
+            importance += moved / (moved.sum() or 1)
+        kept = np.sort(np.argsort(-importance, kind="stable")[:kept_features])
+        columns = []
+        for table in self.tables:
+            # The kept features stand in for the rest, so that an average author's norm stays.
+            masses = table.norm_squares[:, fit] * table.mean_squares
+            growth = masses.sum() / (masses[kept].sum() or 1)
+            columns += [table.weights[kept, fit], table.norm_squares[kept, fit, None] * growth]
+        codes, scales = compand(np.hstack(columns))
+        return {
+            "key_gaps": to_gaps(self.keys[kept]),
+            "table": codes,
+            "table_scales": scales,
+            **self.counting.to_arrays(),
+            **{f"bias{number}": table.biases[fit] for number, table in enumerate(self.tables)},
+        }
+
+
+def fit_all(config: StackConfig, data: TrainingSet, context: Context) -> Fits:
+    """Fit every trait, without each fold and on everyone."""
     small = len(data) < config.small_corpus
-    folds = data.folds(_SMALL_CORPUS_FOLDS if small else _FOLDS, context.seed)
+    counting = _SMALL_CORPUS_COUNTING if small else _COUNTING
+    folds = data.folds(_SMALL_CORPUS_FOLDS if small else HELD_OUT_FOLDS, context.seed)
     ridge = config.ridge * (_SMALL_CORPUS_RIDGE if small else 1)
-    pool = ThreadPoolExecutor(context.threads)
-
-    def fit(features: Features, title: str) -> list[_Fit]:
-        traits = progress.track(range(len(data.traits)), title, len(data.traits))
-        return [_fit_trait(features, data, trait, folds, ridge, small, pool) for trait in traits]
-
-    try:
-        features = _features(data, config)
-        fits, counts = fit(features, "Fitting on counts"), True
-        if not small:
-            features.values.data[:] = 1  # in place: this matrix is most of the memory
-            rival = fit(replace(features, counts=False), "Fitting on presence")
-            if sum(own.loss for own in rival) < sum(own.loss for own in fits):
-                fits, counts = rival, False
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-    table, scales = compand(np.hstack([own.columns for own in fits]))
-    return {
-        "key_gaps": to_gaps(features.keys),
-        "table": table,
-        "table_scales": scales,
-        **({"counts": np.ones(1, dtype=np.uint8)} if counts else {}),
-        **{f"bias{number}": own.bias for number, own in enumerate(fits)},
-    }
+    with scratch_folder(data.scratch) as folder:
+        features = write_features(data, counting, config, folder, context.threads)
+        numbers = progress.track(range(len(data.traits)), "Scaling n-grams", len(data.traits))
+        problems = [_Problem(features, data, n, folds, ridge, by_labels=not small) for n in numbers]
+        members = [member for problem in problems for member in problem.members]
+        solve(features, members, config.passes or _passes(len(data)))
+        tables = [problem.blended(features) for problem in problems]
+    return Fits(folds, features.keys, counting, tables)
 
 
-def _features(data: TrainingSet, config: StackConfig) -> Features:
-    users = np.zeros(ngrams.KEY_SPACE, dtype=np.int32)
-    authors, values = [], []
-    for texts in progress.track(data, "Hashing n-grams", len(data)):
-        own, frequencies = ngrams.counted(ngrams.join(texts))
-        authors.append(own)
-        values.append(frequencies)
-        users[own] += 1
-    least = config.min_authors or min(max(round(len(data) / _AUTHORS_A_USER), 2), 10)
-    least_for_words = config.min_authors or min(least, _WORD_USERS)
-    keys = np.flatnonzero(users >= least_for_words).astype(np.uint32)
-    keys = keys[(users[keys] >= least) | (keys >> ngrams.BITS == ngrams.BLOCKS.index("words"))]
-    keys = np.sort(keys[np.argsort(-users[keys], kind="stable")[: config.max_features]])
-    del users
+def solve(features: Features, members: Sequence[Member], passes: int) -> None:
+    """Take one step with every member's solver in each pass over the features."""
+    with progress.task("Fitting", passes * len(features.keys)) as advance:
+        for _ in range(passes):
+            gradients = _side_by_side(members, [member.solver.gradient() for member in members])
 
-    index = KeyIndex(keys, ngrams.KEY_SPACE)
-    for number, own in enumerate(authors):
-        values[number] = values[number][index.contains(own)]
-        authors[number] = index.rows(own).astype(np.int32)
-    starts = np.cumsum([0, *map(len, authors)])
-    rows = np.concatenate(authors)
-    authors.clear()
-    starts = starts.astype(np.int32 if len(rows) < 2**31 else np.int64)
-    cells = np.concatenate(values)
-    values.clear()
-    by_feature = sparse.csc_array((cells, rows, starts), (len(keys), len(data))).tocsr()
-    return Features(keys, by_feature, counts=True)
+            def multiply(
+                shard: sparse.csr_array, rows: slice, gradients: Floats = gradients
+            ) -> tuple[Floats, int]:
+                return shard @ _feature_weights(members, gradients, shard, rows), shard.shape[1]
+
+            products = np.zeros_like(gradients)
+            for product, features_done in features.map(multiply):
+                products += product
+                advance(features_done)
+            for member, product in zip(members, _by_member(members, products), strict=True):
+                member.solver.step(product * member.inverse_norms[:, :, None])
 
 
-def _fit_trait(
-    features: Features,
-    data: TrainingSet,
-    number: int,
-    folds: Array,
-    ridge: float,
-    small: bool,
-    pool: ThreadPoolExecutor,
-) -> _Fit:
-    trait, prior = data.traits[number], data.prior(number)
-    known, labels = data.labelled(number)
-    # One fold more than there are, which holds nobody out: the model that is kept.
-    training = np.zeros((len(data), folds.max() + 2), dtype=np.float32)
-    training[known] = folds[known, None] != np.arange(training.shape[1])
-    targets = np.zeros((len(data), trait.width), dtype=np.float32)
-    targets[known] = labels[:, None] if trait.numeric else np.eye(trait.width)[labels]
+class _Problem:
+    """One trait's labels and members."""
 
-    scalings = [members.idf_squares(features, training.shape[1])]
-    if not (trait.numeric or small):
-        scalings.insert(0, members.skew_squares(features, targets, training))
-    inverse_norms = 1 / np.sqrt(features.squared.T @ scalings[0] + np.float32(NORM_FLOOR))
-    goals = targets[:, -columns_of(trait) :]
-    scores, weights, intercepts = zip(
-        *pool.map(
-            lambda s: members.solve(features, s, inverse_norms, goals, training, ridge), scalings
-        ),
-        strict=True,
+    def __init__(
+        self,
+        features: Features,
+        data: TrainingSet,
+        number: int,
+        folds: Array,
+        ridge: float,
+        by_labels: bool,
+    ) -> None:
+        self._trait: Trait = data.traits[number]
+        self._labelled, self._labels = data.labelled(number)
+        self._folds = folds[self._labelled]
+        self._label_weights = data.weights[self._labelled, number]
+        weights = np.zeros((len(data), folds.max() + 2), dtype=np.float32)
+        in_fit = self._folds[:, None] != np.arange(weights.shape[1])
+        weights[self._labelled] = in_fit * self._label_weights[:, None]
+
+        targets = np.zeros((len(data), self._trait.width), dtype=np.float32)
+        if self._trait.numeric:
+            # In standard units, single precision serves a number of any size.
+            self._mean = np.average(self._labels, weights=self._label_weights)
+            self._deviation = self._labels.std() or 1.0
+            self._labels = (self._labels - self._mean) / self._deviation
+            targets[self._labelled, 0] = self._labels
+        else:
+            targets[self._labelled, self._labels] = 1
+        classes = targets if by_labels and not self._trait.numeric else None
+        self._scaling: Scaling = scale(features, weights, classes)
+        goals = targets[:, None, -columns_of(self._trait) :]
+        self.members = [
+            Member(
+                squares,
+                self._scaling.inverse_norms,
+                Solver(goals, weights[:, :, None], ridge, hinge=not self._trait.numeric),
+            )
+            for squares in self._scaling.squares
+        ]
+
+    def blended(self, features: Features) -> _TraitTable:
+        """The solved members, weighted by their merit out of fold and added up."""
+        solvers = [member.solver for member in self.members]
+        held_out = [(s.scores - s.baseline)[self._labelled, self._folds] for s in solvers]
+        scores = np.stack([per_class(part, self._trait) for part in held_out], axis=-1)
+        if self._trait.numeric:
+            blend = blend_numbers(scores[:, 0], self._labels, self._label_weights) * self._deviation
+            bias = self._mean + solvers[0].baseline * np.float64(self._deviation)
+        else:
+            blend, bias = blend_classes(scores, self._labels, self._label_weights)
+        intercepts = np.stack([s.intercept - s.baseline for s in solvers], axis=-1) @ blend
+        shares = zip(solvers, blend.tolist(), strict=True)
+        duals = _side_by_side(self.members, [solver.duals * share for solver, share in shares])
+        weights = np.empty((len(features.keys), *intercepts.shape), dtype=np.float32)
+
+        def add_up(shard: sparse.csr_array, rows: slice) -> None:
+            side_by_side = _feature_weights(self.members, duals, shard, rows)
+            weights[rows] = sum(_by_member(self.members, side_by_side))
+
+        list(features.map(add_up))
+        biases = bias + per_class(intercepts, self._trait)
+        return _TraitTable(weights, biases, self._scaling.squares[0], self._scaling.mean_squares)
+
+
+def _passes(authors: int) -> int:
+    """The kernel's largest eigenvalues grow with the corpus, and each takes steps to resolve."""
+    return int(np.clip(round(1.5 * authors**0.25), *_PASSES))
+
+
+def _side_by_side(members: Sequence[Member], duals: Sequence[Floats]) -> Floats:
+    """Each member's duals over its norms, as the columns of one matrix."""
+    pairs = zip(members, duals, strict=True)
+    return np.hstack([(d * m.inverse_norms[:, :, None]).reshape(len(d), -1) for m, d in pairs])
+
+
+def _by_member(members: Sequence[Member], matrix: Floats) -> list[Floats]:
+    """Views of each member's columns, as (rows, fits, columns)."""
+    shapes = [member.solver.intercept.shape for member in members]
+    parts = np.hsplit(
+        matrix, np.cumsum([fits * columns for fits, columns in shapes[:-1]], dtype=int)
     )
-    held_out = np.stack([per_class(own[known, folds[known]], trait) for own in scores], axis=-1)
-    if trait.numeric:
-        blend, bias, loss = _blend_numbers(held_out[:, 0], labels, prior)
-    else:
-        blend, bias, loss = _blend_classes(held_out, labels, prior)
-    folded = sum(w * np.float32(share) for w, share in zip(weights, blend, strict=True))
-    bias = bias + per_class(blend @ np.array(intercepts), trait)
-    return _Fit(np.hstack([folded, scalings[0][:, -1:]]), bias, loss)
+    return [part.reshape(-1, *shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
-def _blend_classes(scores: Array, labels: Array, prior: Array) -> tuple[Array, Array, float]:
-    """A non-negative weight a member and a bias a class, by log-loss, and that loss.
-
-    Scores: (authors, classes, members).
-    """
-    _, width, count = scores.shape
-    truth = np.eye(width)[labels]
-    centre = np.concatenate([np.full(count, _USUAL_WEIGHT / count), np.log(prior + 1e-4)])
-    precision = np.repeat([_WEIGHT_SPREAD**-2, _BIAS_SPREAD**-2], [count, width])
-
-    def loss(values: Array) -> tuple[float, Array]:
-        logs = special.log_softmax(scores @ values[:count] + values[count:], axis=1)
-        errors, pull = np.exp(logs) - truth, precision * (values - centre)
-        gradient = np.concatenate([np.einsum("ac,acm->m", errors, scores), errors.sum(axis=0)])
-        return pull @ (values - centre) / 2 - (logs * truth).sum(), gradient + pull
-
-    bounds = [(0, None)] * count + [(None, None)] * width
-    best = optimize.minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds)
-    return best.x[:count], best.x[count:], best.fun
-
-
-def _blend_numbers(scores: Array, labels: Array, mean: Array) -> tuple[Array, Array, float]:
-    """Non-negative slopes by least squares, drawn towards an even blend. The loss is Gaussian."""
-    count, deviations = scores.shape[1], labels - mean
-    pull = (deviations.std() + 1e-9) / _SLOPE_PRIOR
-    rows = np.vstack([scores, pull * np.eye(count)])
-    slopes, residual = optimize.nnls(rows, np.append(deviations, np.full(count, pull / count)))
-    return slopes, mean, len(labels) * np.log(residual + 1e-9)
+def _feature_weights(
+    members: Sequence[Member], duals: Floats, shard: sparse.csr_array, rows: slice
+) -> Floats:
+    """The weights that these duals give to a shard's features."""
+    weights = np.ascontiguousarray(shard.T @ duals)
+    for member, view in zip(members, _by_member(members, weights), strict=True):
+        view *= member.squares[rows, :, None]
+    return weights

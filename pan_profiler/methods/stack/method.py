@@ -8,15 +8,16 @@ class, and a prediction is a sum of rows of one table. This module predicts with
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from pan_profiler.arrays import Array, Floats
 from pan_profiler.data import Evidence, Texts, Trait, WeightedText
-from pan_profiler.methods.base import Context, Method, Scores, to_scores
+from pan_profiler.methods.base import Context, HeldOut, Method, Scores, to_scores
 from pan_profiler.methods.stack.config import StackConfig
-from pan_profiler.methods.stack.table import NORM_FLOOR, columns_of, expand, per_class
+from pan_profiler.methods.stack.table import NORM_FLOOR, Counting, columns_of, expand, per_class
 from pan_profiler.text import ngrams
 from pan_profiler.text.key_index import KeyIndex
 
@@ -25,36 +26,61 @@ if TYPE_CHECKING:
 
 
 class Stack(Method[StackConfig]):
+    """The default method."""
+
     presets = {"default": StackConfig()}
 
     @classmethod
     def fit(cls, config: StackConfig, data: "TrainingSet", context: Context) -> Self:
-        from pan_profiler.methods.stack.fitting import fit_arrays
+        return cls.fit_with_folds(config, data, context)[0]
 
-        return cls(config, data.traits, fit_arrays(config, data, context), context)
+    @classmethod
+    def fit_with_folds(
+        cls, config: StackConfig, data: "TrainingSet", context: Context
+    ) -> tuple[Self, Iterator[HeldOut]]:
+        """The folds are those of the blend, whose few weights they share with the whole model."""
+        from pan_profiler.methods.stack.fitting import fit_all
+
+        fits = fit_all(config, data, context)
+
+        def model(fit: int) -> Self:
+            return cls(config, data.traits, fits.arrays(fit, config.kept_features), context)
+
+        return model(-1), (
+            HeldOut(np.flatnonzero(fits.folds == fold), model(fold))
+            for fold in np.unique(fits.folds)
+            if data.subset(np.flatnonzero(fits.folds != fold)).has_every_class()
+        )
 
     def scores(self, authors: Sequence[Texts]) -> Scores:
-        sums = np.array([self._sum(ngrams.join(texts)) for texts in authors])
+        rows = [row for batch in ngrams.batches(authors) for row in self._sums(batch)]
+        sums = np.array(rows, dtype=np.float64).reshape(len(authors), self._table.shape[1])
         return [
             to_scores(self._outputs(sums, number, columns), trait)
             for number, trait, columns in self._traits()
         ]
 
-    def explain(self, texts: Texts) -> list[Evidence]:
-        """Each n-gram's weight is shared among its occurrences, and each's among its characters."""
+    def explain(self, texts: Texts, chosen: Sequence[int] = ()) -> list[Evidence]:
+        """The margin of the chosen class, or else of the top one, over its best rival.
+
+        Each n-gram's weight is shared among its occurrences, and each's among its characters.
+        """
         cleaned = [ngrams.clean(text) for text in texts]
         joined = "\n" + "\n".join(cleaned) + "\n"
-        keys, starts, ends = ngrams.locate(joined)
-        known = self._index.contains(keys)
-        rows, starts, ends = self._index.rows(keys), starts[known], ends[known]
+        keys, starts, ends = ngrams.locate(joined, self._counting.sizes)
+        known, rows = self._index.find(keys)
+        starts, ends = starts[known], ends[known]
         counts = np.bincount(rows)[rows]
-        shares = (1 + np.log(counts) * self._counts) / counts / (ends - starts)
-        sums = self._sum(joined)[None]
+        shares = self._counting.values(counts) / counts / (ends - starts)
+        sums = np.array(self._sums([joined]), dtype=np.float64)
         evidence = []
         for number, trait, columns in self._traits():
             weights = per_class(self._table[rows, columns.start : columns.stop - 1], trait)
-            ranked = np.argsort(self._outputs(sums, number, columns)[0])
-            margin = weights[:, ranked[-1]] - (weights[:, ranked[-2]] if trait.width > 1 else 0)
+            margin = weights[:, 0]
+            if trait.width > 1:
+                ranked = np.argsort(self._outputs(sums, number, columns)[0])
+                label = chosen[number] if len(chosen) else ranked[-1]
+                margin = weights[:, label] - weights[:, ranked[ranked != label][-1]]
             margin = margin * shares / _norm(sums, columns)[0]
             steps = np.bincount(starts, margin, len(joined) + 1)
             steps -= np.bincount(ends, margin, len(joined) + 1)
@@ -68,21 +94,20 @@ class Stack(Method[StackConfig]):
         for number, trait in enumerate(self.traits):
             yield number, trait, slice(start, start := start + columns_of(trait) + 1)
 
-    def _sum(self, joined: str) -> Array:
-        if self._counts:
-            keys, values = ngrams.counted(joined)
-            values = values[self._index.contains(keys)]
-            rows = self._table.take(self._index.rows(keys), axis=0)
-            rows[:, [columns.stop - 1 for _, _, columns in self._traits()]] *= values[:, None]
-        else:
-            rows = self._table.take(self._index.rows(ngrams.distinct(joined)), axis=0)
-            values = np.ones(len(rows), dtype=np.float32)
-        return np.asarray(values @ rows, dtype=np.float64)
+    def _sums(self, batch: Sequence[str]) -> list[Floats]:
+        """Each author's sum of the table's rows, by the features' values or, for norms, squares."""
+        counted = ngrams.count(batch, self._counting.sizes)
+        known, rows = self._index.find(counted.keys)
+        values = self._counting.values(counted.counts.take(known))
+        weights = self._table.take(rows, axis=0)
+        for _, _, columns in self._traits():
+            weights[:, columns.stop - 1] *= values
+        edges = known.searchsorted(counted.edges).tolist()
+        return [values[start:stop] @ weights[start:stop] for start, stop in pairwise(edges)]
 
-    @property
-    def _counts(self) -> bool:
-        """Whether a feature is an n-gram's sublinear count. Otherwise it is its presence."""
-        return "counts" in self.arrays
+    @cached_property
+    def _counting(self) -> Counting:
+        return Counting.from_arrays(self.arrays)
 
     def _outputs(self, sums: Array, number: int, columns: slice) -> Array:
         linear = per_class(sums[:, columns][:, :-1] / _norm(sums, columns), self.traits[number])

@@ -1,4 +1,8 @@
-"""The weight table, whose layout training and prediction share."""
+"""The features' values and the weight table, which training and prediction share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -8,6 +12,38 @@ from pan_profiler.data import Trait
 NORM_FLOOR = 0.02
 """Added to a squared norm that is about 1 for a usual author, so a few words give a mild score."""
 
+_FORMAT_1_SIZES = (1, 2, 3, 4, 5)
+
+
+@dataclass(frozen=True)
+class Counting:
+    """Which character n-grams a model counts, and how a count becomes a feature's value."""
+
+    sizes: tuple[int, ...]
+    saturation: float | None
+    """BM25's k1: a value rises from 1 towards 1 + k1. With None, it is 1 + log(count)."""
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        """Format 1 has no sizes, and takes the logs of counts or else their presence."""
+        if "sizes" not in arrays:
+            return cls(_FORMAT_1_SIZES, None if "counts" in arrays else 0)
+        return cls(tuple(arrays["sizes"].tolist()), arrays["saturation"].item())
+
+    def to_arrays(self) -> dict[str, Array]:
+        """What a saved model holds of this."""
+        return {
+            "sizes": np.array(self.sizes, dtype=np.uint8),
+            "saturation": np.array([self.saturation], dtype=np.float32),
+        }
+
+    def values(self, counts: Array) -> Floats:
+        """The value of each n-gram that an author uses so many times."""
+        counts = counts.astype(np.float32)
+        if self.saturation is None:
+            return np.asarray(1 + np.log(counts))
+        return np.asarray(counts * (1 + self.saturation) / (counts + self.saturation))
+
 
 def columns_of(trait: Trait) -> int:
     """Two classes need only one column, the second's score."""
@@ -15,6 +51,7 @@ def columns_of(trait: Trait) -> int:
 
 
 def per_class(outputs: Array, trait: Trait) -> Array:
+    """A trait's columns, on the last axis, as one score for each class."""
     return np.concatenate([-outputs, outputs], axis=-1) if trait.width == 2 else outputs
 
 
@@ -26,6 +63,7 @@ def compand(matrix: Floats) -> tuple[Array, Floats]:
 
 
 def expand(codes: Array, scales: Floats) -> Floats:
+    """The matrix that `compand` packed."""
     values = codes * scales
     values *= np.square(values)
     return np.asarray(values, dtype=np.float32)

@@ -1,0 +1,44 @@
+"""The weight of each member, from its scores for the authors that it was not fitted on."""
+
+import numpy as np
+from scipy import optimize, special
+
+from pan_profiler.arrays import Array
+
+# The priors. With few authors to fit the blend on, members count about equally.
+_USUAL_WEIGHT, _WEIGHT_SPREAD, _BIAS_SPREAD = 6.0, 2.0, 0.5
+_SLOPE_SPREAD = 0.5
+_LEAST_SHARE = 1e-4
+
+
+def blend_classes(scores: Array, labels: Array, weights: Array) -> tuple[Array, Array]:
+    """A non-negative weight a member and a bias a class, by log-loss.
+
+    `scores` are (authors, classes, members).
+    """
+    _, width, members = scores.shape
+    truth, weights = np.eye(width)[labels], weights[:, None]
+    log_shares = np.log((truth * weights).sum(axis=0) / weights.sum() + _LEAST_SHARE)
+    centre = np.concatenate([np.full(members, _USUAL_WEIGHT / members), log_shares])
+    precision = np.repeat([_WEIGHT_SPREAD**-2, _BIAS_SPREAD**-2], [members, width])
+
+    def loss(values: Array) -> tuple[float, Array]:
+        logs = special.log_softmax(scores @ values[:members] + values[members:], axis=1)
+        errors, pull = (np.exp(logs) - truth) * weights, precision * (values - centre)
+        gradient = np.concatenate([np.einsum("ac,acm->m", errors, scores), errors.sum(axis=0)])
+        return pull @ (values - centre) / 2 - (logs * truth * weights).sum(), gradient + pull
+
+    bounds = [(0, None)] * members + [(None, None)] * width
+    best = optimize.minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds)
+    return best.x[:members], best.x[members:]
+
+
+def blend_numbers(scores: Array, labels: Array, weights: Array) -> Array:
+    """Non-negative slopes by least squares, drawn towards an even blend.
+
+    `scores` are (authors, members), and `labels` have a mean of 0 and a deviation of 1.
+    """
+    members, roots = scores.shape[1], np.sqrt(weights)
+    rows = np.vstack([scores * roots[:, None], np.eye(members) / _SLOPE_SPREAD])
+    goals = np.append(labels * roots, np.full(members, 1 / members / _SLOPE_SPREAD))
+    return np.asarray(optimize.nnls(rows, goals)[0])
