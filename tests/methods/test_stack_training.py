@@ -70,7 +70,7 @@ def test_the_shards_hold_every_ngram_that_two_authors_use(data, features):
     assert features.keys.tolist() == sorted(key for key in users if users[key] >= 2)
     matrix = np.array([[author[key] for key in features.keys.tolist()] for author in counts])
     assert len(features.edges) > 5
-    np.testing.assert_allclose(dense(features), COUNTING.values(matrix), atol=features.unit)
+    np.testing.assert_allclose(dense(features), COUNTING.values(matrix), rtol=1e-6)
 
 
 @pytest.mark.parametrize("hinge", [False, True])

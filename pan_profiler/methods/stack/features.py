@@ -20,7 +20,7 @@ from pan_profiler import progress
 from pan_profiler.arrays import Array
 from pan_profiler.data import Texts
 from pan_profiler.methods.stack.config import StackConfig
-from pan_profiler.methods.stack.table import Counting
+from pan_profiler.methods.stack.table import MOST_COUNT, Counting
 from pan_profiler.text import ngrams
 from pan_profiler.text.key_index import KeyIndex
 
@@ -40,9 +40,7 @@ _MOST_THREADS = 8
 """Each holds a shard and its product, and more would only wait for the memory bus."""
 
 _COUNT_BITS = 32 - ngrams.KEY_BITS
-_MOST_COUNT = (1 << _COUNT_BITS) - 1
-"""A larger count is stored as this one, whose value is nearly saturated."""
-_CELL = np.dtype([("column", np.uint16), ("value", np.uint8)])
+_CELL = np.dtype([("column", np.uint16), ("count", np.uint8)])
 _LENGTH = np.dtype(np.uint16)
 
 
@@ -57,8 +55,7 @@ class Features:
     """(shards + 1,): where each shard's features start."""
     offsets: Array
     """(shards + 1,): where its bytes start."""
-    unit: np.float32
-    """A stored value is a whole number of these."""
+    counting: Counting
     threads: int
 
     @property
@@ -82,8 +79,7 @@ class Features:
             np.cumsum(np.fromfile(file, _LENGTH, self.authors), dtype=np.int32, out=starts[1:])
             cells = np.fromfile(file, _CELL, starts[-1])
         shape = self.authors, self.edges[shard + 1] - self.edges[shard]
-        values = cells["value"].astype(np.float32)
-        values *= self.unit
+        values = self.counting.values(cells["count"])
         return sparse.csr_array((values, cells["column"].astype(np.int32), starts), shape)
 
 
@@ -101,10 +97,8 @@ def write_features(
     edges = _cut(cells_before, shard_cells, _SHARD_FEATURES)
     offsets = cells_before[edges] * _CELL.itemsize
     offsets += np.arange(len(edges)) * len(authors) * _LENGTH.itemsize
-    values = counting.values(np.arange(_MOST_COUNT + 1).clip(min=1))
-    unit = values.max() / np.iinfo(_CELL["value"]).max
-    features = Features(keys, len(authors), folder / "shards", edges, offsets, unit, threads)
-    _write_shards(features, folder / "counts", lengths, np.rint(values / unit).astype(np.uint8))
+    features = Features(keys, len(authors), folder / "shards", edges, offsets, counting, threads)
+    _write_shards(features, folder / "counts", lengths)
     (folder / "counts").unlink()
     return features
 
@@ -118,7 +112,7 @@ def _write_counts(
     with path.open("wb") as file:
         for batch in _in_order(lambda texts: ngrams.count(texts, counting.sizes), batches, threads):
             np.add.at(users, batch.keys, np.uint32(1))
-            counts = np.minimum(batch.counts, _MOST_COUNT).astype(np.uint32)
+            counts = np.minimum(batch.counts, MOST_COUNT).astype(np.uint32)
             file.write((batch.keys << _COUNT_BITS | counts).data)
             lengths += np.diff(batch.edges).tolist()
     return users, np.array(lengths)
@@ -133,7 +127,7 @@ def _choose_keys(users: Array, authors: int, config: StackConfig) -> ngrams.Keys
     return np.sort(keys[np.argsort(~users[keys], kind="stable")[: config.max_features]])
 
 
-def _write_shards(features: Features, counts: Path, lengths: Array, value_of_count: Array) -> None:
+def _write_shards(features: Features, counts: Path, lengths: Array) -> None:
     """Deal the cells of a few authors at a time to the shards, whose sizes are already known."""
     index, shards = KeyIndex(features.keys, ngrams.KEY_SPACE), len(features.edges) - 1
     shard_of_row = np.arange(shards, dtype=np.min_scalar_type(shards))
@@ -149,7 +143,7 @@ def _write_shards(features: Features, counts: Path, lengths: Array, value_of_cou
         places, rows = index.find(packed >> _COUNT_BITS)
         cells = np.empty(len(rows), _CELL)
         cells["column"] = column_of_row.take(rows)
-        cells["value"] = value_of_count.take(packed.take(places) & _MOST_COUNT)
+        cells["count"] = packed.take(places) & MOST_COUNT
         owners = shard_of_row.take(rows)
         by_author = np.split(owners, places.searchsorted(keys_before[first + 1 : last] - start))
         sizes = np.array([np.bincount(part, minlength=shards) for part in by_author], _LENGTH).T

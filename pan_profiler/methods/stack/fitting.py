@@ -26,7 +26,7 @@ from pan_profiler.text.key_index import to_gaps
 from pan_profiler.text.ngrams import Keys
 
 _COUNTING = Counting(sizes=(1, 2, 3), saturation=1.0)
-_SMALL_CORPUS_COUNTING = Counting(sizes=(1, 2, 3, 4, 5), saturation=3.0)
+_SMALL_CORPUS_COUNTING = Counting(sizes=(1, 2, 3), saturation=10.0)
 _SMALL_CORPUS_FOLDS = 10
 _SMALL_CORPUS_RIDGE = 1 / 6
 """As a share of the usual penalty."""

@@ -12,6 +12,9 @@ from pan_profiler.data import Trait
 NORM_FLOOR = 0.02
 """Added to a squared norm that is about 1 for a usual author, so a few words give a mild score."""
 
+MOST_COUNT = 127
+"""A larger count is taken as this one. In training, it must fit in the 7 bits beside a key."""
+
 _FORMAT_1_SIZES = (1, 2, 3, 4, 5)
 
 
@@ -39,10 +42,14 @@ class Counting:
 
     def values(self, counts: Array) -> Floats:
         """The value of each n-gram that an author uses so many times."""
-        counts = counts.astype(np.float32)
+        values = counts.astype(np.float32)
         if self.saturation is None:
-            return np.asarray(1 + np.log(counts))
-        return np.asarray(counts * (1 + self.saturation) / (counts + self.saturation))
+            return np.asarray(1 + np.log(values))
+        np.minimum(values, MOST_COUNT, out=values)
+        divisors = values + self.saturation
+        values *= 1 + self.saturation
+        values /= divisors
+        return values
 
 
 def columns_of(trait: Trait) -> int:
