@@ -101,7 +101,7 @@ class Outcomes:
             errors = {t.name: np.sqrt(mean(t.name, "error")) for t in self.traits if t.numeric}
             if errors:
                 measures |= errors | {RMSE: np.mean(list(errors.values()), axis=0)}
-                if self.categorical:
+                if self.categorical and not (self.edition and self.edition.f1):
                     measures[GLOBAL] = (1 - measures[RMSE] + mean("", "right")) / 2
         if rule := self.edition and self.edition.f1:
             counts = {

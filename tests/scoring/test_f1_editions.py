@@ -141,6 +141,21 @@ def test_a_run_that_cannot_be_scored_is_explained(tmp_path, content, reason):
     assert reason in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        ('[\n  {"id": 0,\n "gender": "male"}\n]', "line 1, is not JSON"),
+        ('{"id": 0, "gender": "male"}'.encode("utf-16"), "Save the file as UTF-8"),
+        ('{"id": 0, "birthyear": "the eighties"}', "line 1: birthyear is 'the eighties'"),
+    ],
+)
+def test_a_truth_that_cannot_be_read_is_explained(tmp_path, content, reason):
+    write(tmp_path / "truth/labels.ndjson", content)
+    write_lines(tmp_path / "run/labels.ndjson", celebrities(random.Random(0), range(3)))
+    result = run("evaluate", "-i", tmp_path / "run", "-t", tmp_path / "truth", status=1)
+    assert reason in result.stderr
+
+
 def influencers(labels):
     return [{ID: f"u{number}", "class": label} for number, label in enumerate(labels)]
 

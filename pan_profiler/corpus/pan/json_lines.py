@@ -115,14 +115,14 @@ def _inputs(source: Source) -> list[tuple[Path, Edition, JsonLines]]:
             for record in json_records.sample(file, options.encoding)
         )
 
-    if rows and path.is_file():  # `--edition` vouches for a file of any name
-        return [(path, *rows[0])] if holds_authors(path, rows[0][1]) else []
     inputs: dict[Path, tuple[Edition, JsonLines]] = {}
     for edition, layout in rows or JSON_LINES_ROWS:
         names = [name for name in layout.files if name in by_name] or [layout.extra_input or ""]
         for file in filter(None, map(by_name.get, names)):
             if file not in inputs and holds_authors(file, layout):
                 inputs[file] = edition, layout
+    if rows and not inputs:  # `--edition` vouches for a file of any name
+        inputs = {file: rows[0] for file in files if holds_authors(file, rows[0][1])}
     return [(file, *row) for file, row in inputs.items()]
 
 

@@ -144,10 +144,12 @@ def truth_of(
         return truth
     if corpus.path.is_dir():
         raise _no_truth_in(corpus.path)
-    raise NoTruthError(
-        f"{corpus.path} has no labels. Name the truth file with --truth"
-        f"{'' if corpus.from_shared_task else ', or its own columns of labels with --trait'}."
-    )
+    remedy = "Name the truth file with --truth"
+    if specs:
+        names = " or ".join(spec.name for spec in specs)
+        raise NoTruthError(f"{corpus.path} has no labels of {names}. {remedy}.")
+    columns = "" if corpus.from_shared_task else ", or its own columns of labels with --trait"
+    raise NoTruthError(f"{corpus.path} has no labels. {remedy}{columns}.")
 
 
 def _sources(corpus: Corpus, path: Path | None, search: _Search) -> Iterator[Truth | None]:

@@ -91,6 +91,8 @@ def _candidates(
         is_named = path.name.lower() in layout.files.values()
         return key is not None or traits <= fields or (is_named and fields <= traits)
 
+    if not records and path.is_file():  # It has a truth's name, so reading it should say why not.
+        return [row for row in JSON_LINES_ROWS if path.name.lower() in row[1].files.values()]
     return [row for row in JSON_LINES_ROWS if any(fits(*row, record) for record in records)]
 
 
