@@ -5,28 +5,30 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, median
-from tempfile import TemporaryDirectory
 
 from pan_profiler import progress
+from pan_profiler.corpus.account import Account
 from pan_profiler.corpus.authors import Authors
-from pan_profiler.corpus.base import Corpus, Source
-from pan_profiler.corpus.editions import Edition, edition_of
+from pan_profiler.corpus.base import Source
+from pan_profiler.corpus.editions import EditionKey
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.truth.finding import NoTruthError, Truth, truth_of
+from pan_profiler.corpus.truth.finding import NoTruthError, truth_of
 from pan_profiler.corpus.truth.truth_file import TruthFile
 from pan_profiler.errors import InputError
-from pan_profiler.output.runs import Run, read_run
-from pan_profiler.scoring.matching import match
-from pan_profiler.scoring.surprises import layout_faults
+from pan_profiler.scoring.run_check import check_run
+from pan_profiler.scratch import scratch_folder
 from pan_profiler.training.labelled import without_text
 from pan_profiler.wording import some
 
 _FEW_AUTHORS = 5
+"""A class with fewer cannot be in every fold of the usual cross-validation."""
 
 
 @dataclass
 class LanguageSummary:
+    """One language's authors, and their labels."""
+
     authors: int
     labelled: int = 0
     texts: dict[str, float] = field(default_factory=dict)
@@ -37,71 +39,93 @@ class LanguageSummary:
 
 @dataclass
 class Validation:
+    """All that `validate` says."""
+
     kind: str
-    edition: int | None = None
+    """`posts` or `queries`."""
+    edition: EditionKey | None = None
     languages: dict[str, LanguageSummary] = field(default_factory=dict)
     errors: list[str] = field(default_factory=list)
     """What would stop training, or leave an author without a prediction."""
     warnings: list[str] = field(default_factory=list)
     accepted: bool | None = None
     """Whether the official evaluator would score the run."""
+    layout: str = ""
+    """What the input was read as, such as `PAN corpus`."""
+    summary: str = ""
+    """The line that `predict` prints about it."""
+    account: Account | None = None
+    """For a table, the columns used and what became of each row."""
 
 
 def validate(
     path: Path, options: ReadOptions, truth_path: Path | None = None, run: Path | None = None
 ) -> Validation:
-    with TemporaryDirectory(prefix="pan-profiler-") as scratch:
-        corpus = open_corpus(Source(path, options, Path(scratch), truth_path))
-        found = Validation(corpus.genre, options.edition, warnings=list(corpus.notes))
+    """Read every author and label. Only an input that cannot be opened is an `InputError`."""
+    with scratch_folder() as scratch:
+        corpus = open_corpus(Source(path, options, scratch, truth_path))
+        report = Validation(
+            corpus.genre, options.edition or corpus.edition, warnings=list(corpus.notes),
+            layout=corpus.layout, summary=corpus.summary, account=corpus.account,
+        )  # fmt: skip
         truth = None
         try:
             truth = truth_of(corpus, options, truth_path)
         except NoTruthError:
-            found.warnings.append("There is no truth: the corpus can be predicted, not trained on.")
+            remedy = "" if corpus.account is None else " unless --trait names its own columns"
+            report.warnings.append(
+                f"There is no truth: the corpus can be predicted, not trained on{remedy}."
+            )
         except InputError as error:
-            found.errors.append(str(error))
+            report.errors.append(str(error))
         if truth:
-            found.edition = truth.edition.year if truth.edition else None
-            (found.errors if corpus.from_shared_task else found.warnings).extend(
+            report.edition = truth.edition.key if truth.edition else None
+            (report.errors if corpus.from_shared_task else report.warnings).extend(
                 without_text(corpus, truth)
             )
         for lang, authors in corpus.languages.items():
-            found.languages[lang] = _summarise(authors, truth.of(lang) if truth else None, found)
+            report.languages[lang] = _summarise(authors, truth.of(lang) if truth else None, report)
         if run:
-            _check_run(run, corpus, truth, found)
-    return found
+            try:
+                rejections, warnings = check_run(run, corpus, truth, report.edition)
+            except InputError as error:
+                rejections, warnings = [str(error)], []
+            report.accepted = not rejections
+            report.errors += rejections
+            report.warnings += warnings
+    return report
 
 
-def _summarise(authors: Authors, file: TruthFile | None, found: Validation) -> LanguageSummary:
+def _summarise(authors: Authors, file: TruthFile | None, report: Validation) -> LanguageSummary:
     summary, counts, labels = LanguageSummary(len(authors)), [], []
     first_with: dict[bytes, str] = {}
-    amiss: dict[str, list[str]] = {}
+    doubts: dict[str, list[str]] = {}
     for index, id_ in enumerate(progress.track(authors.ids(), "Reading authors", len(authors))):
         if file and file.labels.get(id_):
             labels.append(file.labels[id_])
         elif file:
-            amiss.setdefault("authors with no label", []).append(id_)
+            doubts.setdefault("authors with no label", []).append(id_)
         try:
             author = authors.read(index)
         except InputError as error:
-            found.errors.append(str(error))
+            report.errors.append(str(error))
             continue
         counts.append(len(author.texts))
         digest = hashlib.sha256(repr(sorted(author.texts)).encode()).digest()
         if not author.texts:
-            amiss.setdefault("empty authors, with no text", []).append(id_)
+            doubts.setdefault("empty authors, with no text", []).append(id_)
         elif (twin := first_with.setdefault(digest, id_)) != id_:
             differ = file and file.labels.get(twin) != file.labels.get(id_)
             what = f"duplicate authors, with the same texts{' and other labels' if differ else ''}"
-            amiss.setdefault(what, []).append(f"{twin} = {id_}")
+            doubts.setdefault(what, []).append(f"{twin} = {id_}")
         if author.was_cut:
-            amiss.setdefault("authors past the limit, of whom the latest is read", []).append(id_)
+            doubts.setdefault("authors past the limit, of whom the latest is read", []).append(id_)
 
     summary.labelled = len(labels)
     if counts:
         summary.texts = {"least": min(counts), "median": median(counts), "most": max(counts)}
     for trait in file.traits if file else ():
-        values = [own[trait.name] for own in labels if trait.name in own]
+        values = [author[trait.name] for author in labels if trait.name in author]
         if trait.numeric and (numbers := [float(value) for value in values]):
             summary.traits[trait.name] = {
                 "least": min(numbers),
@@ -111,45 +135,8 @@ def _summarise(authors: Authors, file: TruthFile | None, found: Validation) -> L
         else:
             classes = summary.traits[trait.name] = dict(sorted(Counter(map(str, values)).items()))
             if len(classes) < 2:
-                amiss.setdefault("traits with fewer than two classes", []).append(trait.name)
+                doubts.setdefault("traits with fewer than two classes", []).append(trait.name)
             elif rare := [name for name, count in classes.items() if count < _FEW_AUTHORS]:
-                amiss[f"classes of {trait.name} with under {_FEW_AUTHORS} authors"] = rare
-    found.warnings += [f"{authors.lang}: {what}: {some(ids, 5)}." for what, ids in amiss.items()]
+                doubts[f"classes of {trait.name} with under {_FEW_AUTHORS} authors"] = rare
+    report.warnings += [f"{authors.lang}: {what}: {some(ids, 5)}." for what, ids in doubts.items()]
     return summary
-
-
-def _check_run(path: Path, corpus: Corpus, truth: Truth | None, found: Validation) -> None:
-    try:
-        run = read_run(path)
-        if truth:
-            matched = match(run, truth)
-            rejections, warnings = matched.rejections, matched.warnings
-        else:
-            edition = edition_of(found.edition)
-            rejections = layout_faults(run, edition, corpus.nested)
-            warnings = _coverage(run, corpus, edition)
-        if run.is_table:
-            rejections.append(
-                "The official evaluators read XML files, not a table. Use predict -o."
-            )
-    except InputError as error:
-        rejections, warnings = [str(error)], []
-    found.accepted = not rejections
-    found.errors += rejections
-    found.warnings += warnings
-
-
-def _coverage(run: Run, corpus: Corpus, edition: Edition | None) -> list[str]:
-    """What can be said of a run without the truth."""
-    predictions = {id_: own for group in run.predictions.values() for id_, own in group.items()}
-    ids = {id_ for authors in corpus.languages.values() for id_ in authors.ids()}
-    amiss = {
-        "Authors with no prediction count as wrong": ids - predictions.keys(),
-        "Predictions for unknown ids are ignored": predictions.keys() - ids,
-    }
-    for name in edition.attributes if edition else ():
-        amiss[f"Predictions lack {name}"] = {i for i, own in predictions.items() if name not in own}
-    warnings = [f"{what}: {some(which)}." for what, which in amiss.items() if which]
-    if edition is None:
-        warnings.append("Give --edition to have the run's folders and attributes checked too.")
-    return warnings

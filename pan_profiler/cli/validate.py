@@ -1,4 +1,6 @@
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,10 +11,18 @@ from pan_profiler.cli.reading import reading
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.wording import count
 
+if TYPE_CHECKING:
+    from pan_profiler.validation import Validation
+
 
 @click.command(cls=Command)
 @click.option(
-    "-i", "--input", "corpus", type=shared.PATH, required=True, help="A corpus or a query log."
+    "-i",
+    "--input",
+    "corpus",
+    type=shared.PATH,
+    required=True,
+    help="A corpus, posts or a query log.",
 )
 @click.option("--predictions", type=shared.PATH, help="A run on it, to check as well.")
 @shared.truth_elsewhere
@@ -24,26 +34,34 @@ def validate(
     """Say what is in a corpus, and what is wrong with it."""
     from pan_profiler import validation
 
-    found = validation.validate(corpus, options, truth, predictions)
+    report = validation.validate(corpus, options, truth, predictions)
     if as_json:
-        print_json(found)
+        print_json(report)
     else:
-        kind = "Query log" if found.kind == "queries" else "PAN corpus"
-        click.echo(f"{kind}, edition {found.edition}" if found.edition else kind)
-        for lang, own in found.languages.items():
-            click.echo(f"\n{lang}: {count(own.authors, 'author')}, {own.labelled:,} labelled")
-            for name, values in {"texts per author": own.texts, **own.traits}.items():
-                click.echo(
-                    f"  {name}: " + ", ".join(f"{k} {round(v, 3):,}" for k, v in values.items())
-                )
-        problems = [
-            *(f"Error: {e}" for e in found.errors),
-            *(f"Warning: {w}" for w in found.warnings),
-        ]
-        click.echo("\n" + ("\n".join(problems) or "Nothing is wrong."))
-        if found.accepted is not None:
-            click.echo(
-                f"The official evaluator would {'' if found.accepted else 'not '}accept the run."
-            )
-    if found.errors:
+        click.echo("\n".join(_lines(report)))
+    if report.errors:
         click.get_current_context().exit(FAILED)
+
+
+def _lines(report: "Validation") -> Iterator[str]:
+    yield f"{report.layout}, edition {report.edition}" if report.edition else report.layout
+    if account := report.account:
+        for way in account.readings:
+            yield f"  layout: {way.layout}\n    author: {way.author}\n    text: {way.text}"
+            yield f"    time: {way.time or 'none, so the order is that of the file'}"
+        yield f"  {count(account.rows, 'row')} in {count(account.files, 'file')}"
+        yield f"    read: {account.texts:,}"
+        yield from (f"    left out: {reason}" for reason in account.reasons)
+    elif report.summary:
+        yield f"  {report.summary}"
+    for lang, summary in report.languages.items():
+        yield f"\n{lang}: {count(summary.authors, 'author')}, {summary.labelled:,} labelled"
+        for name, values in {"texts per author": summary.texts, **summary.traits}.items():
+            yield f"  {name}: " + ", ".join(f"{k} {round(v, 3):,}" for k, v in values.items())
+    problems = [
+        *(f"Error: {error}" for error in report.errors),
+        *(f"Warning: {warning}" for warning in report.warnings),
+    ]
+    yield "\n" + ("\n".join(problems) or "Nothing is wrong.")
+    if report.accepted is not None:
+        yield f"The official evaluator would {'' if report.accepted else 'not '}accept the run."

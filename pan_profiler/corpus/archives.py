@@ -8,11 +8,11 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 
 from pan_profiler import progress
 from pan_profiler.corpus import folders, limits
 from pan_profiler.errors import InputError
+from pan_profiler.scratch import scratch_folder
 
 # Photos and videos are most of a personal archive's size, and nothing here reads them.
 _MEDIA = re.compile(r".*\.(gif|webp|heic|svg|ico|mp[34]|m4[av]|mov|webm|woff2?|ttf)", re.IGNORECASE)
@@ -48,8 +48,8 @@ def unpacked(path: Path) -> Iterator[Path]:
     if not is_archive(path):
         yield path
         return
-    with TemporaryDirectory(prefix="pan-profiler-") as scratch:
-        yield unpack(path, Path(scratch))
+    with scratch_folder() as scratch:
+        yield unpack(path, scratch)
 
 
 def check_size(path: Path, members: Sequence[zipfile.ZipInfo]) -> None:

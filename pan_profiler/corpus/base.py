@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pan_profiler.corpus.account import Account
 from pan_profiler.corpus.authors import Authors
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.sheet import Sheet
@@ -58,6 +59,8 @@ class Corpus:
     """One line that says what was read, where the format had to choose. Otherwise empty."""
     edition: int | str | None = None
     """The key of the edition, if the files alone settle it."""
+    account: Account | None = None
+    """What became of each row, if the input is a table."""
 
 
 class Format(ABC):

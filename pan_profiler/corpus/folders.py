@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from pan_profiler.corpus.editions import EDITIONS, LANGUAGE_NAMES
+from pan_profiler.corpus.editions import LANGUAGE_NAMES, ROWS
 from pan_profiler.corpus.options import LANGUAGE_CODE
 from pan_profiler.errors import InputError
 
@@ -14,8 +14,11 @@ _LITTER = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _TRUTH = re.compile(r"truth([-_](train|dev|test))?\.(txt|tsv|csv)", re.IGNORECASE)
-PAN_LANGUAGES = {lang for edition in EDITIONS.values() for lang in edition.languages}
+PAN_LANGUAGES = {lang for edition in ROWS for lang in edition.languages}
 _DEEPEST_WRAPPER = 3
+# A prediction is one empty element, with an id and at least a language and a label.
+_PREDICTION = re.compile(rb'(<\?xml[^>]*>)?\s*<author id="[^"]*"(\s+[^\s=]+="[^"]*"){2,}\s*/>\s*')
+_PREDICTION_BYTES = 2**14
 
 
 def listing(folder: Path) -> tuple[list[str], list[str]]:
@@ -35,19 +38,39 @@ def is_litter(name: str) -> bool:
 
 
 def is_xml(name: str) -> bool:
+    """Whether a file of this name is XML."""
     return name[-4:].lower() == ".xml"
 
 
+def holds_predictions(folder: Path) -> bool:
+    """Whether a folder's XML files, and those of its `<lang>/` folders, are a run's predictions."""
+    places = [folder, *language_folders(folder).values()]
+    files = [(place, name) for place in places for name in listing(place)[0] if is_xml(name)]
+    return bool(files) and all(is_prediction(place / name) for place, name in files)
+
+
+def is_prediction(path: Path) -> bool:
+    """Whether an XML file is a prediction, and so no author's texts."""
+    try:
+        with path.open("rb") as file:
+            return bool(_PREDICTION.fullmatch(file.read(_PREDICTION_BYTES)))
+    except OSError:
+        return False  # reading it as an author reports why
+
+
 def is_truth(name: str) -> bool:
+    """Whether a file of this name holds labels."""
     return bool(_TRUTH.fullmatch(name))
 
 
 def require(path: Path) -> None:
+    """Raise an `InputError` unless `path` exists."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
 
 
 def language_folders(folder: Path) -> dict[str, Path]:
+    """The subfolders that are named for a language, by its code."""
     return {
         name.lower(): folder / name
         for name in listing(folder)[1]

@@ -2,29 +2,26 @@
 
 from dataclasses import replace
 
-from pan_profiler.corpus import folders
+from pan_profiler.corpus import archives, folders
 from pan_profiler.corpus.base import Corpus, Format, Source
 from pan_profiler.corpus.pan.files import PanFormat
 from pan_profiler.corpus.pan.json_lines import JsonLinesFormat
-from pan_profiler.corpus.tables.logs import LogFormat
+from pan_profiler.corpus.tables.format import TableFormat
 from pan_profiler.errors import InputError
 
 # The first that recognises an input opens it, so the most particular come first.
 FORMATS: dict[str, Format] = {
     "pan-json-lines": JsonLinesFormat(),
     "pan": PanFormat(),
-    "log": LogFormat(),
+    "table": TableFormat(),
 }
 
 
 def open_corpus(source: Source) -> Corpus:
     """Open an input with the first format that recognises it, or raise an `InputError`."""
-    path = source.path
-    folders.require(path)
-    if path.is_dir():
-        source = replace(source, path=(path := folders.unwrap(path)))
-    elif path.suffix.lower() in (".zip", ".xz", ".tar", ".tgz", ".xlsx", ".xls"):
-        raise InputError(f"{path} is an archive or a workbook. Unpack it, or save it as CSV.")
+    folders.require(source.path)
+    path = archives.unpack(source.path, source.scratch)
+    source = replace(source, path=(path := folders.unwrap(path) if path.is_dir() else path))
     for input_format in FORMATS.values():
         if input_format.recognises(source):
             corpus = input_format.open(source)
@@ -33,6 +30,11 @@ def open_corpus(source: Source) -> Corpus:
                     f"{path} has no column {absent[0]!r}: a {corpus.layout} has no columns."
                 )
             return corpus
+    if folders.holds_predictions(path):
+        raise InputError(f"{path} holds predictions, and no texts. Give the corpus itself.")
     subfolders = folders.listing(path)[1]
     hint = f" Give one of its folders: {', '.join(subfolders[:8])}." if subfolders else ""
-    raise InputError(f"{path} holds no authors: no XML files, <lang>/ folders or query logs.{hint}")
+    raise InputError(
+        f"{path} holds no authors: no XML files, <lang>/ folders, tables of posts or query logs."
+        f"{hint}"
+    )

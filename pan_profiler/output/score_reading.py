@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pan_profiler.corpus.tables import delimited
+from pan_profiler.corpus.tables.delimited import filled
+from pan_profiler.corpus.tables.reading import read_rows
+from pan_profiler.corpus.tables.table import plain_name
 from pan_profiler.errors import InputError
 
 TEXT_COUNT, FLAG = "_n_texts", "_flag"
@@ -19,12 +21,12 @@ def read_labels(path: Path) -> Iterator[dict[str, str]]:
     `TRAIT:high`, `input:NAME`, `TEXT_COUNT` and `FLAG`.
     """
     rows = _parquet_rows(path) if path.suffix.lower() == ".parquet" else _csv_rows(path)
-    header = next((row for row in rows if delimited.find_column(row, ["id"]) is not None), None)
+    header = next((row for row in rows if "id" in map(plain_name, row)), None)
     if header is None:
         raise InputError(f"{path} has no column `id`. Give a table that --scores wrote.")
     keys = _keys([name.strip().lower() for name in header])
     for row in rows:
-        if delimited.filled(row):
+        if filled(row):
             yield {key: cell for key, cell in zip(keys, row, strict=False) if key and cell}
 
 
@@ -43,8 +45,7 @@ def _keys(names: list[str]) -> list[str]:
 
 
 def _csv_rows(path: Path) -> Iterator[Sequence[str]]:
-    dialect = delimited.sniff(delimited.head(path, "utf-8"))
-    for row in dialect.rows(delimited.lines(path, "utf-8")):
+    for row in read_rows(path, "utf-8", lambda row: "id" in map(plain_name, row)):
         yield [cell.removeprefix("'") for cell in row]
 
 

@@ -73,8 +73,11 @@ class PanFormat(Format):
         path = source.path
         if path.is_file():
             return folders.is_xml(path.name)
-        places = (path, *folders.language_folders(path).values())
-        return any(any(map(folders.is_xml, _files_in(place)[1])) for place in places)
+        places = map(_files_in, (path, *folders.language_folders(path).values()))
+        files = (
+            folder / name for folder, names in places for name in filter(folders.is_xml, names)
+        )
+        return not all(map(folders.is_prediction, files))
 
     def open(self, source: Source) -> Corpus:
         corpus = open_pan(source.path, source.options)
@@ -88,27 +91,29 @@ def open_pan(path: Path, options: ReadOptions) -> Corpus | None:
     html = edition is not None and edition.html
     folder, names = (path.parent, [path.name]) if path.is_file() else _author_files(path)
     names = [name for name in names if folders.is_xml(name)]
-    found = {}
+    languages = {}
     if names:
         for lang, group in _by_language(folder, names, options.lang).items():
-            found[lang] = PanFiles(lang, folder, group, html)
+            languages[lang] = PanFiles(lang, folder, group, html)
     elif path.is_dir():
         for lang, subfolder in folders.language_folders(path).items():
             folder, group = _author_files(subfolder)
             if group:
-                found[lang] = PanFiles(lang, folder, group, html)
-    if not found:
+                languages[lang] = PanFiles(lang, folder, group, html)
+    if not languages:
         return None
     if options.lang:
-        if options.lang not in found:
-            raise InputError(f"{path} has no authors in {options.lang}, only {', '.join(found)}.")
-        found = {options.lang: found[options.lang]}
-    for authors in found.values():
+        if options.lang not in languages:
+            raise InputError(
+                f"{path} has no authors in {options.lang}, only {', '.join(languages)}."
+            )
+        languages = {options.lang: languages[options.lang]}
+    for authors in languages.values():
         _refuse_shared_ids(authors)
-    places = {lang: authors.folder for lang, authors in found.items()}
+    places = {lang: authors.folder for lang, authors in languages.items()}
     return Corpus(
-        path, "PAN corpus", "posts", found,
-        edition_hints=partial(_edition_hints, found),
+        path, "PAN corpus", "posts", languages,
+        edition_hints=partial(_edition_hints, languages),
         from_shared_task=True, nested=not names, folders=places,
     )  # fmt: skip
 

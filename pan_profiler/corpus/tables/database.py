@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import duckdb
+from typing import TYPE_CHECKING
 
 from pan_profiler.errors import InputError
 
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
-    "memory_limit": "800MB",
+    "memory_limit": "600MB",
     "threads": 2,  # each needs its own share of the limit
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -21,29 +23,48 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 
 
 @contextmanager
-def connect(subject: Path, scratch: Path | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
+def connect(subject: Path, scratch: Path | None = None) -> Iterator["DuckDBPyConnection"]:
     """A database whose failures become errors about `subject`."""
-    with TemporaryDirectory(dir=scratch) as spill:
-        try:
-            with duckdb.connect(config={**_SETTINGS, "temp_directory": spill}) as db:
-                db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-                yield db
-        except duckdb.Error as error:
-            reason = str(error).splitlines()[0]
-            if os.strerror(errno.ENOSPC) in reason or "max_temp_directory_size" in str(error):
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), spill) from error
-            raise InputError(f"{subject} cannot be processed: {reason}") from error
-        except RuntimeError as error:
-            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
-                raise KeyboardInterrupt from error
-            raise
+    import duckdb  # slow to import, and a PAN corpus has no need of it
+
+    with (
+        TemporaryDirectory(dir=scratch) as spill,
+        about(subject, Path(spill)),
+        duckdb.connect(config={**_SETTINGS, "temp_directory": spill}) as db,
+    ):
+        db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        yield db
+
+
+@contextmanager
+def about(subject: Path, scratch: Path) -> Iterator[None]:
+    """Turn DuckDB's failures into errors about `subject`, or about a full disk at `scratch`."""
+    import duckdb
+
+    try:
+        yield
+    except duckdb.Error as error:
+        reason = str(error).splitlines()[0]
+        if os.strerror(errno.ENOSPC) in reason or "max_temp_directory_size" in str(error):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(scratch)) from error
+        if "Malformed JSON" in reason:
+            cause = reason.rpartition('"')[2].strip(" ,")
+            raise InputError(f"{subject} is cut short or is no valid JSON: {cause}") from error
+        raise InputError(f"{subject} cannot be processed: {reason}") from error
+    except RuntimeError as error:
+        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from error
+        raise
 
 
 def quote(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
+    """SQL for exactly this text."""
+    literal = "'" + text.replace("'", "''") + "'"
+    return "(" + literal.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else literal
 
 
 def identifier(name: str) -> str:
+    """SQL for the column of exactly this name."""
     return '"' + name.replace('"', '""') + '"'
 
 
@@ -53,4 +74,5 @@ def file(path: Path) -> str:
 
 
 def parquet(path: Path, options: str = "") -> str:
+    """SQL for a Parquet file's rows."""
     return f"read_parquet({file(path)}, hive_partitioning = false{options})"

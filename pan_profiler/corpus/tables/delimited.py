@@ -1,141 +1,178 @@
-"""Text tables as people save them: any common separator, gzipped or not, quoted or not."""
+"""CSV and TSV as people save them: any usual separator, titles above the header, quoted or not."""
 
-import csv
-import gzip
-import re
-import zlib
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
+from itertools import cycle, islice
 from pathlib import Path
 
-from pan_profiler.corpus import limits
+from pan_profiler.corpus.tables import database, nesting, text_files
+from pan_profiler.corpus.tables.database import quote
+from pan_profiler.corpus.tables.dialect import Dialect, Mender, Piece, likely_dialects
+from pan_profiler.corpus.tables.table import SAMPLE_CHARACTERS, SAMPLE_ROWS, Field, Table
 from pan_profiler.errors import InputError
+from pan_profiler.wording import count
 
-USER_NAMES = (
-    "user", "userid", "anonid", "uid", "author", "authorid", "username", "visitorid", "clientid",
-    "id",
-)  # fmt: skip
+HeaderTest = Callable[[Sequence[str]], bool]
 
-TITLE_LINES = 30
-
-_SEPARATORS = "\t,;|"
-_BLOCK = 2**21
-_SAMPLE_LINES = 200
-_LINES_IN_A_FIELD = 50
-_QUOTED_TAB_FIELD = re.compile(r'"(?:[^"]|"")*"')
+_TITLE_ROWS = 30
+"""How many rows may stand above the header."""
+_MOST_COLUMNS = 16_384  # as in Excel
 
 
-def blocks(path: Path, encoding: str, size: int = _BLOCK) -> Iterator[str]:
-    """The file in pieces of whole lines, without a BOM or each piece's last line break."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding=encoding) as file:
-            block = file.read(size).removeprefix("\ufeff")
-            while block:
-                rest = file.readline(limits.LINE_CHARACTERS)
-                if len(rest) == limits.LINE_CHARACTERS:
-                    raise InputError(
-                        f"{path} has a line past the limit of {limits.LINE_CHARACTERS:,} "
-                        "characters. Split it."
-                    )
-                yield (block + rest).removesuffix("\n")
-                block = file.read(size)
-    except UnicodeError as error:
-        raise InputError(
-            f"{path} is not {encoding} text. Name its encoding with --encoding, such as gb18030, "
-            "cp1252 or utf-16."
-        ) from error
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is cut short or is not gzip ({error}). Copy it again.") from error
+@dataclass
+class DelimitedTable(Table):
+    """A table of text cells. Without a header, its columns are named by their numbers."""
+
+    path: Path
+    encoding: str
+    dialect: Dialect
+    sample: Sequence[Sequence[str]]
+    """The first rows, from the header on. Their cells are stripped."""
+    titles: int
+    """How many rows stand above those."""
+    has_header: bool = True
+    width: int = 0
+    """By default, that of the first row."""
+    copy: Path | None = None
+    """The well-formed CSV to read, if `path` is a workbook."""
+
+    def __post_init__(self) -> None:
+        self.width = self.width or len(self.sample[0])
+        self.kind = "Excel" if self.copy else "TSV" if self.dialect.separator == "\t" else "CSV"
+        self.unit = "row" if self.copy else "line"
+
+    @cached_property
+    def fields(self) -> list[Field]:  # type: ignore[override]
+        """Each column, and what is nested in any whose cells are JSON objects."""
+        fields = []
+        rows = [row for row in self.sample[self.has_header :] if row != self.header]
+        for column in range(self.width):
+            name = self.header[column] if self.has_header else str(column + 1)
+            values = [row[column] for row in rows if column < len(row) and row[column]]
+            are_objects = bool(values) and all(value.startswith(('{"', "{'")) for value in values)
+            fields.append(Field(name, column, (), values, are_objects))
+            if are_objects and name:
+                fields += nesting.nested_fields(name, column, map(nesting.parse, values))[1:]
+        return fields
+
+    @property
+    def header(self) -> Sequence[str]:
+        """The columns' names as they were written, or nothing."""
+        return self.sample[0] if self.has_header else ()
+
+    def pieces(self, folder: Path, one_line_texts: bool = False) -> Iterator[str]:
+        """See `Table.pieces`."""
+        if self.width > _MOST_COLUMNS:
+            raise InputError(f"{self.path} is past the limit of {_MOST_COLUMNS:,} columns.")
+        separator = self.dialect.separator
+        quoted = None if separator == "\t" else True
+        mender = Mender(separator, self.width, quoted, one_line_texts and not self.copy)
+        blocks = text_files.blocks(self.copy or self.path, self.encoding)
+        cells = [f"c{column}" for column in range(self.width)]
+        wanted = [" OR ".join(f"trim({cell}) <> ''" for cell in [*cells, "surplus"])]
+        if self.has_header:  # it comes again where files were joined
+            names = zip(cells, self.header, strict=True)
+            differences = (f"trim({cell}) IS DISTINCT FROM {quote(name)}" for cell, name in names)
+            wanted.append(" OR ".join(differences))
+        rows_above = self.titles + self.has_header
+        for rows in read_pieces(mender, blocks, folder, counts_lines=not self.copy):
+            yield f"FROM ({rows}) WHERE number > {rows_above} AND ({') AND ('.join(wanted)})"
+            rows_above = 0
+        if mender.stray_quotes and not one_line_texts:
+            self.notes = [
+                *self.notes,
+                f"In {count(mender.stray_quotes, 'row')} of {self.path}, a quotation mark opens a "
+                "cell and does not close it, so it was read as text. The first is on line "
+                f"{mender.first_stray_line}.",
+            ]
 
 
-def lines(path: Path, encoding: str) -> Iterator[str]:
-    for block in blocks(path, encoding, 2**16):
-        yield from block.split("\n")
+def open_delimited(
+    path: Path, encoding: str, is_header: HeaderTest, copy: Path | None = None
+) -> DelimitedTable | None:
+    """The table under the first row that passes for a header, or None if the file is blank.
 
-
-def head(path: Path, encoding: str) -> list[str]:
-    return list(islice(lines(path, encoding), _SAMPLE_LINES))
-
-
-def plain_name(name: str) -> str:
-    """A column's name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
-def find_column(header: Sequence[str], names: Iterable[str]) -> int | None:
-    """The column of the first of `names` that the header has."""
-    plain = [plain_name(cell) for cell in header]
-    return next((plain.index(name) for name in map(plain_name, names) if name in plain), None)
-
-
-@dataclass(frozen=True)
-class Dialect:
-    separator: str
-    quoted: bool
-
-    def rows(self, source: Iterable[str]) -> Iterator[list[str]]:
-        """A row for every line. A field that spans lines leaves empty rows, to keep the count."""
-        source = iter(source)
-        ahead: deque[str] = deque()
-        while (line := ahead.popleft() if ahead else next(source, None)) is not None:
-            if not self.quoted or '"' not in line:
-                yield line.split(self.separator)
-                continue
-            ahead.extend(islice(source, _LINES_IN_A_FIELD - len(ahead)))
-            reader = csv.reader(
-                (f"{part.rstrip(' ')}\n" for parts in ([line], ahead) for part in parts),
-                delimiter=self.separator,
-                skipinitialspace=True,
-                strict=True,
-            )
-            try:
-                row = next(reader)
-            except csv.Error:  # a quotation mark that never closes is text
-                yield line.split(self.separator)
-                continue
-            yield row
-            for _ in range(reader.line_num - 1):
-                ahead.popleft()
-                yield []
-
-
-def sniff(sample: Sequence[str]) -> Dialect:
-    """The separator that cuts most lines into the same number of fields. A tab wins outright."""
-    sample = [line for line in sample if line.strip()]
-    if 2 * sum("\t" in line for line in sample) > len(sample):
-        return Dialect("\t", _tabs_are_quoted(sample))
-
-    def agreement(separator: str) -> int:
-        widths = Counter(map(len, Dialect(separator, True).rows(sample)))
-        return max((count for width, count in widths.items() if width > 1), default=0)
-
-    return Dialect(max(_SEPARATORS, key=agreement), True)
-
-
-def with_header(sample: Sequence[str], is_header: Callable[[list[str]], bool]) -> Dialect:
-    """A dialect under which an early row is the header, or else the likeliest one.
-
-    A short table's titles, or commas in its text, can outvote the true separator.
+    Every dialect is tried, since titles, or commas in the texts, can outvote the true separator.
+    If no row passes, the first with several cells is taken.
     """
-    likely = sniff(sample)
-    others = [Dialect("\t", _tabs_are_quoted(sample)), *(Dialect(s, True) for s in ",;|")]
-    for dialect in (likely, *others):
-        if any(filled(row) > 1 and is_header(row) for row in dialect.rows(sample[:TITLE_LINES])):
-            return dialect
-    return likely
+    text = text_files.head(copy or path, encoding, SAMPLE_CHARACTERS)
+    if not text.strip():
+        return None
+    dialects = [Dialect(",", True)] if copy else likely_dialects(text)
+
+    def table(dialect: Dialect, titles: int) -> DelimitedTable:
+        sample = _rows(dialect, text, titles + SAMPLE_ROWS)[titles:]
+        return DelimitedTable(path, encoding, dialect, sample, titles, copy=copy)
+
+    for dialect in dialects:
+        rows = _rows(dialect, text, _TITLE_ROWS)
+        for number, row in enumerate(rows):
+            if filled(row) > 1 and is_header(row) and not _is_among_rows(rows, number):
+                return table(dialect, number)
+    widths = [filled(row) for row in _rows(dialects[0], text, SAMPLE_ROWS)]
+    return table(dialects[0], next((i for i, width in enumerate(widths) if width > 1), 0))
 
 
-def _tabs_are_quoted(sample: Sequence[str]) -> bool:
-    """Between tabs a quotation mark is text, unless the writer evidently quotes its fields."""
-    rows = [line.split("\t") for line in sample if "\t" in line]
-    marked = [field for row in rows for field in row if '"' in field]
-    return all(row[0].startswith('"') for row in rows[:2]) or (
-        all(map(_QUOTED_TAB_FIELD.fullmatch, marked)) and any('""' in f[1:-1] for f in marked)
-    )
+def read_pieces(
+    mender: Mender, blocks: Iterator[str], folder: Path, counts_lines: bool = True
+) -> Iterator[str]:
+    """SQL for each piece's rows, with their `number` in the piece and their `line` in the file."""
+    cells = [*(f"c{column}" for column in range(mender.width)), "surplus"]
+    files = cycle([folder / "piece-1.csv", folder / "piece-2.csv"])
+    pieces = mender.pieces(blocks)
+
+    def write_next() -> str | None:
+        if (piece := next(pieces, None)) is None:
+            return None
+        size = (file := next(files)).write_bytes(piece.text.encode())
+        return _piece_rows(piece, file, size, cells, counts_lines)
+
+    # The next piece is unpacked and mended while DuckDB reads this one.
+    with ThreadPoolExecutor(1) as pool:
+        ahead = pool.submit(write_next)
+        while (rows := ahead.result()) is not None:
+            ahead = pool.submit(write_next)
+            yield rows
 
 
 def filled(row: Sequence[str]) -> int:
+    """How many cells are not blank."""
     return sum(bool(cell.strip()) for cell in row)
+
+
+def _rows(dialect: Dialect, text: str, most: int) -> list[list[str]]:
+    records = list(islice(dialect.records(text), most))
+    if len(text) >= SAMPLE_CHARACTERS - 1:  # the last row was cut
+        cut = (i for i, record in enumerate(records) if record.is_open or record.end == len(text))
+        records = records[: next(cut, most) + 1]
+    return [[cell.strip() for cell in record.cells] for record in records]
+
+
+def _is_among_rows(rows: Sequence[Sequence[str]], number: int) -> bool:
+    """Whether this is a row of data whose cells happen to be names, such as `user` for a role."""
+    row = rows[number]
+    return any(filled(above) >= filled(row) for above in rows[:number]) and any(
+        below != row and any(a and a == b for a, b in zip(row, below, strict=False))
+        for below in rows[number + 1 :]
+    )
+
+
+def _piece_rows(piece: Piece, file: Path, size: int, cells: list[str], counts_lines: bool) -> str:
+    mark = quote('"' if piece.dialect.quoted else "")
+    room = size + 2**10  # one buffer holds the piece, so no row is too long for it
+    # No cell outside quotation marks is a line feed, so only an absent cell is NULL.
+    rows = f"""read_csv({database.file(file)}, auto_detect = false, header = false,
+        columns = {{{", ".join(f"{cell}: 'TEXT'" for cell in cells)}}},
+        delim = {quote(piece.dialect.separator)}, quote = {mark}, escape = {mark},
+        new_line = {quote(piece.line_end.encode("unicode_escape").decode())},
+        null_padding = true, nullstr = chr(10), allow_quoted_nulls = false, parallel = false,
+        max_line_size = {room}, buffer_size = {room}, hive_partitioning = false)"""
+    line = f"{piece.first_line - 1} + row_number() OVER ()"
+    if piece.dialect.quoted and counts_lines:
+        whole = f"concat({', '.join(cells)})"
+        breaks = f"strlen({whole}) - strlen(replace({whole}, chr(10), ''))"
+        rows = f"(SELECT *, {breaks} AS breaks FROM {rows})"
+        line += " + (sum(breaks) OVER (ROWS UNBOUNDED PRECEDING))::BIGINT - breaks"
+    return f"SELECT *, row_number() OVER () AS number, {line} AS line FROM {rows}"

@@ -1,68 +1,123 @@
-"""A log's users, grouped and ordered on disk: a JSON line each, and an index of the lines."""
+"""A table's authors, grouped and ordered on disk, to be read in any process.
+
+DuckDB writes two kinds of file: one of every author's texts, and a list of authors for each
+language. Both are series of records. A record starts with `RECORD_MARK` and holds JSON values with
+commas between, and an index gives each record's offset. A long text lies in a file of its own
+piece of the input, and its value here is `[piece, offset, size]`.
+"""
 
 import json
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from pan_profiler.corpus import limits
 from pan_profiler.corpus.authors import Authors
 from pan_profiler.data import Author
 
-_ENTRY = struct.Struct("<2q")  # offset, size
-_USERS, _INDEX = "users.jsonl", "users.index"
+RECORD_MARK = "\x1e"  # JSON never holds it unescaped
+TEXTS = "texts"
+
+_SPAN = struct.Struct("<2q")  # a record's offset, and the next one's
+_OFFSET_BYTES = 8
+_SCANNED_BYTES = 2**23
+_MOST_BYTES_A_CHARACTER = 4
+_READ_BYTES = 8 * limits.AUTHOR_CHARACTERS
+"""The end of a record that is read. It holds more than an author's limits, even if all escaped."""
 
 
-def write_spool(folder: Path, users: Iterable[tuple[str, Sequence[str], bool]]) -> int:
-    """Write each user's id, queries and whether they were cut. Twins must come side by side."""
-    count, previous = 0, None
-    with (folder / _USERS).open("wb") as file, (folder / _INDEX).open("wb") as index:
-        for id_, queries, was_cut in users:
-            record = [id_, queries, id_.lower() == previous, was_cut]
-            line = json.dumps(record, ensure_ascii=False).encode() + b"\n"
-            index.write(_ENTRY.pack(file.tell(), len(line)))
-            file.write(line)
-            count, previous = count + 1, id_.lower()
-    return count
+def long_texts(folder: Path, piece: int) -> Path:
+    """The file of one piece's long texts, in UTF-8 with nothing between them."""
+    return folder / f"long-texts-{piece}"
+
+
+def write_index(path: Path) -> int:
+    """Index a file of records, and count them."""
+    import numpy as np
+
+    records = position = 0
+    with path.open("rb") as file, _index_of(path).open("wb") as index:
+        while block := file.read(_SCANNED_BYTES):
+            marks = np.flatnonzero(np.frombuffer(block, np.uint8) == ord(RECORD_MARK))
+            index.write((marks + position).astype("<i8").tobytes())
+            records, position = records + len(marks), position + len(block)
+        index.write(position.to_bytes(_OFFSET_BYTES, "little"))
+    return records
 
 
 @dataclass(frozen=True)
-class SpooledUsers(Authors):
+class SpooledAuthors(Authors):
+    """Some rows of a list of authors.
+
+    An author's record is their id, their texts' size, the number of their texts' record, whether
+    they have a twin in letter case, and their value in each of `columns`.
+    """
+
     lang: str
-    folder: Path
+    path: Path
     rows: Sequence[int]
+    columns: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def ids(self) -> Iterator[str]:
-        return (self._record(row)[0] for row in self.rows)
+        return (record[0] for record in _records(self.path, self.rows))
 
     def sizes(self) -> Iterator[int]:
-        with (self.folder / _INDEX).open("rb") as index:
-            for row in self.rows:
-                index.seek(row * _ENTRY.size)
-                yield _ENTRY.unpack(index.read(_ENTRY.size))[1]
+        return (record[1] for record in _records(self.path, self.rows))
 
-    def select(self, indices: Sequence[int]) -> "SpooledUsers":
+    def select(self, indices: Sequence[int]) -> "SpooledAuthors":
         if isinstance(indices, range):
             return replace(self, rows=self.rows[indices.start : indices.stop : indices.step])
         return replace(self, rows=[self.rows[index] for index in indices])
 
     def read(self, index: int) -> Author:
-        id_, queries, has_case_twin, was_cut = self._record(self.rows[index])
-        texts, cut_here = limits.latest(queries, f"User {id_!r}")
+        ((id_, _, number, has_case_twin, *values),) = _records(self.path, [self.rows[index]])
+        (texts,) = [[]] if number is None else _records(self.path.with_name(TEXTS), [number])
+        if list in map(type, texts):
+            texts = self._with_long_texts(texts)
+        kept, was_cut = limits.latest(texts, f"User {id_!r}")
+        columns = dict(zip(self.columns, values, strict=True))
         return Author(
-            id_, self.lang, texts, has_case_twin=has_case_twin, was_cut=was_cut or cut_here
+            id_, self.lang, kept, has_case_twin=has_case_twin, was_cut=was_cut, columns=columns
         )
 
-    def _record(self, row: int) -> Any:
-        offset, size = _ENTRY.unpack(self._bytes(_INDEX, row * _ENTRY.size, _ENTRY.size))
-        return json.loads(self._bytes(_USERS, offset, size))
+    def _with_long_texts(self, values: Sequence[Any]) -> list[str]:
+        """The latest texts, as far back as the first that passes the author's limit."""
+        texts, characters = [], 0
+        for value in reversed(values):
+            if isinstance(value, list):
+                piece, offset, size = value
+                with long_texts(self.path.parent, piece).open("rb") as file:
+                    file.seek(offset)
+                    # Enough of an overlong text is read for it to be refused.
+                    most = _MOST_BYTES_A_CHARACTER * (limits.TEXT_CHARACTERS + 1)
+                    value = file.read(min(size, most)).decode(errors="ignore")
+            texts.append(value)
+            if (characters := characters + len(value)) > limits.AUTHOR_CHARACTERS:
+                break
+        return texts[::-1]
 
-    def _bytes(self, name: str, offset: int, size: int) -> bytes:
-        with open(f"{self.folder}/{name}", "rb", buffering=0) as file:  # noqa: PTH123
-            file.seek(offset)
-            return file.read(size)
+
+def _index_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.index")
+
+
+def _records(path: Path, numbers: Sequence[int]) -> Iterator[list[Any]]:
+    buffering = -1 if len(numbers) > 1 else 0
+    with open(path, "rb", buffering) as file, open(f"{path}.index", "rb", buffering) as index:  # noqa: PTH123
+        for number in numbers:
+            start, end = _SPAN.unpack(_bytes_at(index, number * _OFFSET_BYTES, _SPAN.size))
+            first = max(start + len(RECORD_MARK), end - _READ_BYTES)
+            values = _bytes_at(file, first, end - first)
+            if first > start + len(RECORD_MARK):
+                values = values.partition(b"\n,")[2]
+            yield json.loads(f"[{values.decode()}]")
+
+
+def _bytes_at(file: BinaryIO, offset: int, size: int) -> bytes:
+    file.seek(offset)
+    return file.read(size)

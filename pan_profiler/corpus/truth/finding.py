@@ -10,7 +10,8 @@ from pan_profiler.corpus.editions import Edition, EditionKey
 from pan_profiler.corpus.options import LANGUAGE_CODE, ReadOptions
 from pan_profiler.corpus.pan import files as pan
 from pan_profiler.corpus.sheet import Row, Sheet
-from pan_profiler.corpus.tables import logs
+from pan_profiler.corpus.tables.files import table_files
+from pan_profiler.corpus.tables.format import inline_labels
 from pan_profiler.corpus.trait_specs import TraitSpec, parse_traits, trait_columns
 from pan_profiler.corpus.truth import json_truth
 from pan_profiler.corpus.truth.cells import is_unknown
@@ -60,10 +61,8 @@ class _Search:
         if files := json_truth.truth_files(path, self.key, self.options.encoding):
             return self.in_json(files[0])
         if path.is_dir():
-            sheets = self.in_folder(path) or logs.inline_labels(logs.log_files(path), self.options)
-        elif folders.is_truth(path.name) or not (
-            sheets := logs.inline_labels([path], self.options)
-        ):
+            sheets = self.in_folder(path) or inline_labels(table_files(path), self.options)
+        elif folders.is_truth(path.name) or not (sheets := inline_labels([path], self.options)):
             stem = path.stem.lower()
             lang = stem if len(stem) == 2 and LANGUAGE_CODE.fullmatch(stem) else UNDETERMINED
             sheets = {lang: self._sheet(path)}
@@ -99,10 +98,10 @@ class _Search:
             return sheets
         if file := _first_of(folder, [*_NAMES, f"{folder.resolve().name.lower()}.txt"]):
             return {UNDETERMINED: self._sheet(file)}
-        files = logs.log_files(folder)
+        files = table_files(folder)
         if files and all(p.suffix == ".txt" and p.stem in folders.PAN_LANGUAGES for p in files):
             return {file.stem: self._sheet(file) for file in files}
-        if any(folders.is_xml(file.name) for file in files):
+        if any(map(folders.is_xml, folders.listing(folder)[0])):
             return {UNDETERMINED: sheet} if (sheet := _in_file_names(folder)) else {}
         return {}
 

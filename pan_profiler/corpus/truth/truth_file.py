@@ -11,7 +11,7 @@ from pan_profiler.corpus import json_records
 from pan_profiler.corpus.editions import Edition
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.sheet import Row, Sheet
-from pan_profiler.corpus.tables import delimited
+from pan_profiler.corpus.tables import text_files
 from pan_profiler.corpus.tables.labels import read_label_sheet
 from pan_profiler.corpus.trait_specs import AGE, AGE_GROUP, TraitSpec, trait_name
 from pan_profiler.corpus.truth.cells import CellError, is_unknown, plain
@@ -48,7 +48,7 @@ def read_sheet(path: Path, options: ReadOptions, columns: Sequence[str] = ()) ->
     if path.suffix.lower() in _ALWAYS_TABLES or not _has_separators(path, options.encoding):
         sheet = read_label_sheet(path, options, columns)
     else:
-        split = (line.split(SEPARATOR) for line in delimited.lines(path, options.encoding))
+        split = (line.split(SEPARATOR) for line in text_files.lines(path, options.encoding))
         cells = ([cell.strip() for cell in row] for row in split)
         sheet = Sheet(path, [Row(n, row[0], row[1:]) for n, row in enumerate(cells, 1) if any(row)])
     if not sheet.rows and not sheet.unread_columns:
@@ -110,7 +110,7 @@ def usual_width(sheet: Sheet) -> int:
 
 def _has_separators(path: Path, encoding: str) -> bool:
     """One post in a table may hold `:::` too, so half of the opening lines must."""
-    opening = list(islice(filter(str.strip, delimited.lines(path, encoding)), _OPENING_LINES))
+    opening = list(islice(filter(str.strip, text_files.lines(path, encoding)), _OPENING_LINES))
     return 2 * sum(SEPARATOR in line for line in opening) >= len(opening)
 
 

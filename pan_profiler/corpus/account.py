@@ -1,0 +1,56 @@
+"""What was read from a table, and what was left out."""
+
+from dataclasses import dataclass
+
+from pan_profiler.data import Genre
+from pan_profiler.wording import count
+
+_SHOWN_READINGS = 3
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A layout, and the columns that were used."""
+
+    layout: str
+    author: str
+    text: str
+    time: str | None
+
+    def __str__(self) -> str:
+        time = f"time: {self.time}" if self.time else "no time"
+        return f"{self.layout}, with author: {self.author}, text: {self.text}, {time}"
+
+
+@dataclass(frozen=True)
+class Account:
+    """Every row of an input is one of its `texts`, or is counted in `left_out`."""
+
+    readings: list[Reading]
+    """One for each way in which some file was read."""
+    files: int
+    rows: int
+    authors: int
+    texts: int
+    left_out: dict[str, int]
+    """The number of rows for each reason."""
+
+    @property
+    def reasons(self) -> list[str]:
+        """Such as `12 retweets` and `3 empty`."""
+        return [
+            f"{rows:,} {reason.removesuffix('s') if rows == 1 else reason}"
+            for reason, rows in self.left_out.items()
+        ]
+
+    def summary(self, genre: Genre) -> str:
+        """All of it on one line."""
+        readings = "; ".join(map(str, self.readings[:_SHOWN_READINGS]))
+        more = "; and others" if self.readings[_SHOWN_READINGS:] else ""
+        texts = count(self.texts, "post")
+        if genre == "queries":
+            texts = f"{self.texts:,} {'query' if self.texts == 1 else 'queries'}"
+        return (
+            f"Read {texts} of {count(self.authors, 'author')} from {readings}{more}. "
+            f"Rows left out: {', '.join(self.reasons) or 'none'}."
+        )

@@ -1,0 +1,55 @@
+"""The one way to open a table, whatever its kind."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pan_profiler.corpus.tables import database, nesting, text_files, workbooks
+from pan_profiler.corpus.tables.delimited import HeaderTest, open_delimited
+from pan_profiler.corpus.tables.json_tables import JsonTable, is_json
+from pan_profiler.corpus.tables.parquet import ParquetTable
+from pan_profiler.corpus.tables.table import Table
+from pan_profiler.errors import InputError
+from pan_profiler.scratch import scratch_folder
+
+_PARQUET = (".parquet", ".pq")
+_UNREAD = (".xls", ".ods", ".xz", ".bz2", ".tar", ".tgz", ".7z", ".rar", ".zip", *_PARQUET)
+_START_CHARACTERS = 4096
+_ROWS_AT_ONCE = 10_000
+
+
+def open_table(path: Path, encoding: str, scratch: Path, is_header: HeaderTest) -> Table | None:
+    """The table in a file, or None if it is blank. `is_header` finds a header under titles."""
+    suffix = path.suffix.lower()
+    if suffix in _PARQUET:
+        return ParquetTable(path, scratch)
+    if suffix in workbooks.SUFFIXES:
+        return workbooks.open_workbook(path, scratch, is_header)
+    if text_files.plain_suffix(path) in (*_UNREAD, *workbooks.SUFFIXES):
+        raise InputError(
+            f"{path} is an archive or a workbook of a kind that is not read. Unpack it, or save "
+            "it as CSV or .xlsx."
+        )
+    start = text_files.head(path, encoding, _START_CHARACTERS)
+    if "\0" in start.lstrip().partition("\n")[0]:
+        raise InputError(f"{path} is not {encoding} text. Name its --encoding.")
+    if is_json(start):
+        table = JsonTable(path, encoding)
+        return table if table.fields else None
+    return open_delimited(path, encoding, is_header)
+
+
+def read_rows(
+    path: Path, encoding: str, is_header: HeaderTest = lambda row: True
+) -> Iterator[list[str]]:
+    """The header and then every row that is not blank, as text. An absent cell is empty."""
+    with scratch_folder() as scratch:
+        if (table := open_table(path, encoding, scratch, is_header)) is None:
+            return
+        yield [field.name for field in table.columns]
+        fields = {f"cell{number}": field for number, field in enumerate(table.columns)}
+        cells = ", ".join(f"coalesce({name}, '')" for name in fields)
+        with database.connect(path, scratch) as db:
+            for piece in table.pieces(scratch):
+                db.execute(f"SELECT {cells} FROM ({nesting.select(piece, fields)})")
+                while rows := db.fetchmany(_ROWS_AT_ONCE):
+                    yield from map(list, rows)

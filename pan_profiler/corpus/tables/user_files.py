@@ -1,0 +1,112 @@
+"""A folder of `<user>.txt`, with a text on each line."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, islice
+from pathlib import Path
+
+from pan_profiler.corpus import folders, limits
+from pan_profiler.corpus.authors import Authors
+from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.corpus.tables import text_files
+from pan_profiler.corpus.tables.delimited import open_delimited
+from pan_profiler.corpus.tables.json_tables import is_json
+from pan_profiler.corpus.tables.recognition import is_header
+from pan_profiler.data import Author
+from pan_profiler.errors import InputError
+
+_SAMPLE_FILES, _SAMPLE_LINES = 5, 200
+# AOL's log, split by user: a query and its time, and on the next line the site that was clicked.
+_TIMED = re.compile(
+    r"([^\t]*)\t(\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?)\s*(?:\t[\d\s]*(?:http\S*)?)?"
+)
+_CLICK = re.compile(r"(?:\d+\s+)?(?:https?|ftp)://\S*\s*")
+
+
+@dataclass(frozen=True)
+class UserFiles(Authors):
+    """Queries lose their repeats, and posts their retweets, as in a table."""
+
+    lang: str
+    folder: Path
+    names: Sequence[str]
+    options: ReadOptions
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def ids(self) -> Iterator[str]:
+        return (name[:-4] for name in self.names)
+
+    def sizes(self) -> Iterator[int]:
+        return (folders.size_of(self.folder, name) for name in self.names)
+
+    def select(self, indices: Sequence[int]) -> "UserFiles":
+        return replace(self, names=[self.names[index] for index in indices])
+
+    def read(self, index: int) -> Author:
+        path = self.folder / self.names[index]
+        with limits.author_file(path):
+            lines = [*filter(str.strip, text_files.lines(path, self.options.encoding))]
+        if _are_timed(lines[:_SAMPLE_LINES]):
+            lines = _in_time_order(_unclicked(lines))
+        if self.options.genre != "posts":
+            queries = filter(None, (line.replace("\xa0", " ").strip() for line in lines))
+            lines = [query for query, _ in groupby(queries)]
+        elif not self.options.keep_retweets:
+            lines = [line for line in lines if not line.lstrip().startswith("RT @")]
+        texts, was_cut = limits.latest(lines, path)
+        return Author(path.name[:-4], self.lang, texts, was_cut=was_cut)
+
+
+def are_user_files(files: Sequence[Path], options: ReadOptions) -> bool:
+    """Whether these are each one user's texts, and not tables."""
+
+    def is_table(path: Path) -> bool:
+        try:
+            lines = _first_lines(path, options)
+            if not lines or _are_timed(lines):
+                return False
+            if 2 * sum("\t" in line.strip() for line in lines) > len(lines) or is_json(lines[0]):
+                return True
+            table = open_delimited(path, options.encoding, lambda row: is_header(row, options))
+        except InputError:
+            if len(files) == 1:
+                raise
+            return False  # reading the user reports it
+        return table is not None and table.width > 1 and is_header(table.header, options)
+
+    sample = files[:_SAMPLE_FILES]
+    return all(path.suffix.lower() == ".txt" for path in files) and (
+        2 * sum(map(is_table, sample)) < len(sample)
+    )
+
+
+def have_times(files: Sequence[Path], options: ReadOptions) -> bool:
+    """Whether the first user's file is in AOL's layout."""
+    try:
+        return _are_timed(_first_lines(files[0], options))
+    except (InputError, OSError):
+        return False  # reading the user reports it
+
+
+def _first_lines(path: Path, options: ReadOptions) -> list[str]:
+    return [*islice(filter(str.strip, text_files.lines(path, options.encoding)), _SAMPLE_LINES)]
+
+
+def _unclicked(lines: Sequence[str]) -> list[str]:
+    return [line for line in lines if not _CLICK.fullmatch(line)]
+
+
+def _are_timed(lines: Sequence[str]) -> bool:
+    others = _unclicked(lines)
+    return 2 * sum(bool(_TIMED.fullmatch(line)) for line in others) > len(others)
+
+
+def _in_time_order(lines: Sequence[str]) -> list[str]:
+    """The queries without their times. A line that has no time comes last."""
+    matches = [*map(_TIMED.fullmatch, lines)]
+    timed = sorted(filter(None, matches), key=lambda match: match[2])
+    untimed = (line for line, match in zip(lines, matches, strict=True) if not match)
+    return [*(match[1] for match in timed), *untimed]
