@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -11,8 +10,8 @@ import numpy as np
 from pan_profiler import progress
 from pan_profiler.arrays import Array, Floats
 from pan_profiler.data import Texts
+from pan_profiler.embeddings.token_ids import token_ids
 from pan_profiler.embeddings.vectors import Embeddings
-from pan_profiler.text.tokenizers import get_tokenizer
 
 _CHARACTERS_AT_ONCE = 4_000_000
 
@@ -36,6 +35,7 @@ class Encoded:
         return self.ids[starts[0] : starts[-1]], starts[1:] - starts[:-1]
 
     def vectors(self, ids: Array) -> Floats:
+        """A row for each id."""
         size, dim = len(self.embeddings.words), self.embeddings.dim
         known = ids < size
         result = np.empty((len(ids), dim), dtype=np.float32)
@@ -45,21 +45,10 @@ class Encoded:
 
 
 def encode(authors: Sequence[Texts], tokenizer: str, embeddings: Embeddings) -> Encoded:
-    tokenize = get_tokenizer(tokenizer)
-    texts = [tokenize(text) for author in authors for text in author]
-    tokens = list(chain.from_iterable(texts))
-    ids = np.fromiter(map(embeddings.index.get, tokens, repeat(-1)), np.int64, len(tokens))
-    unknown: dict[str, int] = {}
-    places = np.flatnonzero(ids < 0)
-    ids[places] = [unknown.setdefault(tokens[place], len(unknown)) for place in places.tolist()]
-    ids[places] += len(embeddings.words)
-    return Encoded(
-        embeddings,
-        ids,
-        np.cumsum([0, *map(len, texts)]),
-        np.cumsum([0, *map(len, authors)]),
-        embeddings.vectors(list(unknown)),
-    )
+    """Encode a batch of authors in memory."""
+    ids, text_starts, unknown = token_ids(authors, tokenizer, embeddings)
+    author_starts = np.cumsum([0, *map(len, authors)])
+    return Encoded(embeddings, ids, text_starts, author_starts, embeddings.from_ngrams(unknown))
 
 
 def encode_to_disk(

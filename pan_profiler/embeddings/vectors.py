@@ -40,10 +40,14 @@ class Embeddings:
         known = rows >= 0
         result = np.zeros((len(words), self.dim), dtype=np.float32)
         result[known] = self.word_vectors.rows(rows[known], self.dim)
-        unknown = [words[i][:LONGEST_WORD] for i in np.flatnonzero(~known).tolist()]
-        sums, counts = self.ngram_sums(unknown)
-        result[~known] = sums / np.maximum(counts, 1)
+        result[~known] = self.from_ngrams([words[i] for i in np.flatnonzero(~known).tolist()])
         return result
+
+    def from_ngrams(self, words: Sequence[str]) -> Floats:
+        """A row for each word as if it were unknown: the mean of its n-grams' vectors."""
+        sums, counts = self.ngram_sums([word[:LONGEST_WORD] for word in words])
+        sums /= np.maximum(counts, 1)
+        return sums
 
     def ngram_sums(self, words: Sequence[str]) -> tuple[Floats, Floats]:
         """The sum of each word's n-gram vectors, and a column of how many there are."""
