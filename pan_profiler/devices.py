@@ -18,3 +18,8 @@ def check_device(name: object) -> str:
             f"There is no device {name!r}. Give auto, cpu, cuda, or cuda:N for GPU number N."
         )
     return text
+
+
+def names_gpu(name: object) -> bool:
+    """Whether a GPU is asked for by name, and not left to `auto`."""
+    return check_device(name).startswith("cuda")

@@ -44,6 +44,20 @@ class Encoded:
         return result
 
 
+def distinct_ids(ids: Array) -> tuple[Array, Array, Array]:
+    """The distinct ids in order, each id's place among them, and their counts.
+
+    It is `np.unique`, but sorts each id with its position, several times quicker than an argsort.
+    """
+    keys = np.sort(ids << 32 | np.arange(len(ids)))
+    ordered = keys >> 32
+    is_first = np.ones(len(ids), dtype=bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    places = np.empty(len(ids), dtype=np.intp)
+    places[keys & 0xFFFFFFFF] = np.cumsum(is_first) - 1
+    return ordered[is_first], places, np.bincount(places)
+
+
 def encode(authors: Sequence[Texts], tokenizer: str, embeddings: Embeddings) -> Encoded:
     """Encode a batch of authors in memory."""
     ids, text_starts, unknown = token_ids(authors, tokenizer, embeddings)

@@ -21,6 +21,7 @@ class Chance(Method[ChanceConfig]):
     """Each author's draw is seeded by their text, so it is the same in any batch."""
 
     presets = {"default": ChanceConfig()}
+    calibrates = False
 
     @classmethod
     def fit(cls, config: ChanceConfig, data: TrainingSet, context: Context) -> Self:

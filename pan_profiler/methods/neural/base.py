@@ -1,99 +1,102 @@
 """What the networks share: fitting one for all traits or one for each, storing and running them."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
-import torch
-from torch import nn
 
-from pan_profiler.arrays import Array
+from pan_profiler.arrays import Array, Floats
 from pan_profiler.data import Texts
-from pan_profiler.errors import TrainingError
+from pan_profiler.devices import names_gpu
+from pan_profiler.errors import ModelError, TrainingError
 from pan_profiler.methods.base import Context, Method, Scores, to_scores
-from pan_profiler.methods.neural.training_loop import Inputs, Schedule, train
-from pan_profiler.methods.torch_runtime import resolve_device, seeded, using_threads
+from pan_profiler.methods.neural.config import NeuralConfig
+from pan_profiler.methods.neural.numpy_layers import blas_threads
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.settings import setting
-from pan_profiler.text.tokenizers import TOKENIZERS
+from pan_profiler.packages import require_packages
 
-
-@dataclass(frozen=True)
-class NeuralConfig:
-    tokenizer: str = setting("tweet", among=TOKENIZERS)
-    per_trait: bool = False
-    """A network for each trait, as in both papers.
-
-    Otherwise the traits share all but the last layer.
-    """
-    training: Schedule = field(default_factory=Schedule)
-
+if TYPE_CHECKING:
+    import torch
 
 Config = TypeVar("Config", bound=NeuralConfig)
+Batch = TypeVar("Batch")
+"""Some authors as a network reads them, in NumPy's arrays."""
+
+Inputs = Callable[[Array, np.random.Generator | None], Batch]
+"""Gives the batch of some training authors. With a generator, it may drop input at random."""
+
+_MISFIT = "The model's model.json does not describe its network's weights. Copy the model again."
 
 
-class NeuralMethod(Method[Config]):
+class NeuralMethod(Method[Config], Generic[Config, Batch]):
     """A subclass gives the network, and how authors become its arguments."""
 
+    trains_with: ClassVar[tuple[str, ...]] = ("torch",)
+
     @abstractmethod
-    def network(self, outputs: range) -> nn.Module:
+    def network(self, outputs: range) -> "torch.nn.Module":
         """A new network for these among all the traits' scores."""
 
     @abstractmethod
-    def prepare(self, data: TrainingSet) -> Inputs:
+    def prepare(self, data: TrainingSet) -> Inputs[Batch]:
         """Fit what precedes the network, such as idf, into `arrays`."""
 
     @abstractmethod
-    def batches(self, authors: Sequence[Texts]) -> Iterator[Sequence[Any]]:
-        """The network's arguments for consecutive authors."""
+    def batches(self, authors: Sequence[Texts]) -> Iterator[Batch]:
+        """Batches of consecutive authors."""
+
+    @abstractmethod
+    def arguments(self, batch: Batch) -> Sequence[Any]:
+        """A batch as the network's arguments, on its device."""
+
+    def outputs(self, batch: Batch) -> list[Floats]:
+        """Each network's (authors, outputs) on a CPU. A subclass may do this without torch."""
+        return self.torch_outputs(batch)
 
     @classmethod
     def fit(cls, config: Config, data: TrainingSet, context: Context) -> Self:
+        require_packages("Training a network", "torch")
         method = cls(config, data.traits, {}, context)
-        inputs = method.prepare(data)
         # Numbers are standardised, so that their loss weighs about as much as a class's.
         numeric = np.array([trait.numeric for trait in data.traits])
         centre = np.where(numeric, np.nanmean(data.targets, axis=0), 0)
         spread = np.where(numeric, np.nanstd(data.targets, axis=0) + 1e-9, 1)
-        targets = method.tensor(((data.targets - centre) / spread).astype(np.float32))
-        label_weights = method.tensor(data.weights.astype(np.float32))
         method.arrays |= {"target_centre": centre, "target_spread": spread}
 
+        inputs = method.prepare(data)
         for number, group in enumerate(method.groups):
-            traits = [data.traits[i] for i in group]
-            rows = _training_and_validation(data, group, config.training.holdout, context.seed)
-            with using_threads(context.threads), seeded(context.seed, method.device):
-                network = method.network(method._outputs(group)).to(method.device)
-                rng = np.random.default_rng(context.seed)
-                train(
-                    network,
-                    inputs,
-                    targets[:, group],
-                    label_weights[:, group],
-                    traits,
-                    rows,
-                    config.training,
-                    rng,
-                )
+            network = method._trained(group, inputs, data, (data.targets - centre) / spread)
             for name, weights in network.state_dict().items():
                 method.arrays[f"network{number}.{name}"] = weights.cpu().half().numpy()
         return method
 
     def scores(self, authors: Sequence[Texts]) -> Scores:
-        with using_threads(self.context.threads), torch.inference_mode():
-            parts = [
-                torch.cat([network(*batch) for network in self.networks], dim=1).cpu().numpy()
-                for batch in self.batches(authors)
-            ]
-        heads = np.hsplit(np.vstack(parts), np.cumsum([t.width for t in self.traits])[:-1])
+        run = self.torch_outputs if names_gpu(self.context.device) else self.outputs
+        with blas_threads(self.context.threads):
+            outputs = np.vstack([np.hstack(run(batch)) for batch in self.batches(authors)])
+        *edges, width = np.cumsum([trait.width for trait in self.traits])
+        if outputs.shape[1] != width:
+            raise ModelError(_MISFIT)
         scaling = zip(self.arrays["target_spread"], self.arrays["target_centre"], strict=True)
         return [
             to_scores(head * spread + centre, trait)
-            for head, trait, (spread, centre) in zip(heads, self.traits, scaling, strict=True)
+            for head, trait, (spread, centre) in zip(
+                np.hsplit(outputs, edges), self.traits, scaling, strict=True
+            )
         ]
+
+    def torch_outputs(self, batch: Batch) -> list[Floats]:
+        """Each network's (authors, outputs), computed by torch on the context's device."""
+        require_packages("Predicting with this method or on a GPU", "torch")
+        import torch
+
+        from pan_profiler.methods.torch_runtime import using_threads
+
+        with using_threads(self.context.threads), torch.inference_mode():
+            arguments = self.arguments(batch)
+            return [network(*arguments).cpu().numpy() for network in self._networks]
 
     @property
     def groups(self) -> list[list[int]]:
@@ -102,26 +105,67 @@ class NeuralMethod(Method[Config]):
         return [[i] for i in every] if self.config.per_trait else [every]
 
     @cached_property
-    def networks(self) -> list[nn.Module]:
-        networks = []
-        for number, group in enumerate(self.groups):
-            with torch.random.fork_rng(devices=[]):
-                network = self.network(self._outputs(group))
-            names = network.state_dict()
-            network.load_state_dict(
-                {name: torch.tensor(self.arrays[f"network{number}.{name}"]) for name in names}
+    def weights(self) -> list[Mapping[str, Floats]]:
+        """Each network's parameters in float32, under torch's names for them."""
+        return [
+            {
+                name.removeprefix(prefix): array.astype(np.float32)
+                for name, array in self.arrays.items()
+                if name.startswith(prefix)
+            }
+            for prefix in (f"network{number}." for number in range(len(self.groups)))
+        ]
+
+    @cached_property
+    def device(self) -> "torch.device":
+        """Where torch runs."""
+        from pan_profiler.methods.torch_runtime import resolve_device
+
+        return resolve_device(self.context.device)
+
+    def tensor(self, array: Array) -> "torch.Tensor":
+        """An array on the device."""
+        import torch
+
+        return torch.from_numpy(array).to(self.device)
+
+    def _trained(
+        self, group: list[int], inputs: Inputs[Batch], data: TrainingSet, targets: Array
+    ) -> "torch.nn.Module":
+        from pan_profiler.methods.neural.training_loop import train
+        from pan_profiler.methods.torch_runtime import seeded, using_threads
+
+        schedule, seed = self.config.training, self.context.seed
+        with using_threads(self.context.threads), seeded(seed, self.device):
+            network = self.network(self._columns(group)).to(self.device)
+            train(
+                network,
+                lambda rows, noise: self.arguments(inputs(rows, noise)),
+                self.tensor(targets[:, group].astype(np.float32)),
+                self.tensor(data.weights[:, group].astype(np.float32)),
+                [data.traits[i] for i in group],
+                _training_and_validation(data, group, schedule.holdout, seed),
+                schedule,
+                np.random.default_rng(seed),
             )
+        return network
+
+    @cached_property
+    def _networks(self) -> list["torch.nn.Module"]:
+        import torch
+
+        networks = []
+        for group, weights in zip(self.groups, self.weights, strict=True):
+            with torch.random.fork_rng(devices=[]):
+                network = self.network(self._columns(group))
+            try:
+                network.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
+            except RuntimeError as error:
+                raise ModelError(_MISFIT) from error
             networks.append(network.to(self.device).eval())
         return networks
 
-    @cached_property
-    def device(self) -> torch.device:
-        return resolve_device(self.context.device)
-
-    def tensor(self, array: Array) -> torch.Tensor:
-        return torch.from_numpy(array).to(self.device)
-
-    def _outputs(self, group: list[int]) -> range:
+    def _columns(self, group: list[int]) -> range:
         edges = np.cumsum([0, *(trait.width for trait in self.traits)])
         return range(edges[group[0]], edges[group[-1] + 1])
 

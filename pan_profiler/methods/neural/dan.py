@@ -2,20 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from torch import nn
 
 from pan_profiler.arrays import Floats
 from pan_profiler.data import Texts
 from pan_profiler.embeddings.averaging import average
 from pan_profiler.embeddings.config import DAN_PAPER_EMBEDDINGS, EmbeddingConfig
 from pan_profiler.embeddings.encoding import encode
-from pan_profiler.methods.neural.base import NeuralConfig, NeuralMethod
-from pan_profiler.methods.neural.training_loop import Inputs, Schedule
+from pan_profiler.methods.neural.base import Inputs, NeuralMethod
+from pan_profiler.methods.neural.config import NeuralConfig, Schedule
+from pan_profiler.methods.neural.numpy_layers import linear, relu
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.settings import setting
+
+if TYPE_CHECKING:
+    import torch
 
 _SCHEDULE = Schedule(learning_rate=0.002, weight_decay=0.1, epochs=10, min_steps=300)
 
@@ -45,12 +48,14 @@ PAPER = DanConfig(
 )
 
 
-class Dan(NeuralMethod[DanConfig]):
+class Dan(NeuralMethod[DanConfig, Floats]):
     """The embeddings are static, so each author's average is computed once, before the layers."""
 
     presets = {"default": DanConfig(), "paper": PAPER}
 
-    def network(self, outputs: range) -> nn.Module:
+    def network(self, outputs: range) -> "torch.nn.Module":
+        from torch import nn
+
         width = self.embeddings.dim
         hidden = self.config.hidden or width
         layers: list[nn.Module] = []
@@ -59,18 +64,31 @@ class Dan(NeuralMethod[DanConfig]):
             width = hidden
         return nn.Sequential(*layers, nn.Linear(width, len(outputs)))
 
-    def prepare(self, data: TrainingSet) -> Inputs:
+    def prepare(self, data: TrainingSet) -> Inputs[Floats]:
         encoded = data.encoded(self.config.tokenizer, self.embeddings)
         averages = average(encoded, data.rows, self.config.sublinear)
         if self.config.standardize:
             self.arrays |= {"centre": averages.mean(axis=0), "spread": averages.std(axis=0) + 1e-4}
-        vectors = self.tensor(self._standardized(averages))
-        return lambda rows, noise: [vectors[rows]]
+        vectors = self._standardized(averages)
+        return lambda rows, noise: vectors[rows]
 
-    def batches(self, authors: Sequence[Texts]) -> Iterator[Sequence[Any]]:
+    def batches(self, authors: Sequence[Texts]) -> Iterator[Floats]:
         encoded = encode(authors, self.config.tokenizer, self.embeddings)
         averages = average(encoded, range(len(authors)), self.config.sublinear)
-        yield [self.tensor(self._standardized(averages))]
+        yield self._standardized(averages)
+
+    def arguments(self, batch: Floats) -> Sequence[Any]:
+        return [self.tensor(batch)]
+
+    def outputs(self, batch: Floats) -> list[Floats]:
+        outputs = []
+        for weights in self.weights:
+            *hidden_layers, last = sorted({name.partition(".")[0] for name in weights}, key=int)
+            hidden: Array = batch.astype(np.float64)  # so that the batch changes no printed digit
+            for layer in hidden_layers:
+                hidden = relu(linear(hidden, weights, layer))
+            outputs.append(linear(hidden, weights, last))
+        return outputs
 
     def _standardized(self, averages: Floats) -> Floats:
         return np.asarray((averages - self.arrays.get("centre", 0)) / self.arrays.get("spread", 1))

@@ -6,18 +6,20 @@ It is built in torch, so that it shares early stopping and numeric traits with t
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
-from torch import Tensor, nn
 
 from pan_profiler.data import Texts
-from pan_profiler.methods.neural.base import NeuralConfig, NeuralMethod
-from pan_profiler.methods.neural.training_loop import Inputs, Schedule
+from pan_profiler.methods.neural.base import Inputs, NeuralMethod
+from pan_profiler.methods.neural.config import NeuralConfig, Schedule
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.settings import setting
 from pan_profiler.text.bag_of_words import count_words, learn_words, pack_words, unpack_words
+
+if TYPE_CHECKING:
+    import torch
 
 _SCHEDULE = Schedule(learning_rate=0.02, one_cycle=False, epochs=30, min_steps=200, holdout=0.1)
 
@@ -30,36 +32,28 @@ class FastTextConfig(NeuralConfig):
     max_words: int = setting(200_000, least=1)
 
 
-class FastTextNetwork(nn.Module):
-    def __init__(self, words: int, dim: int, outputs: int) -> None:
-        super().__init__()
-        self.vectors = nn.EmbeddingBag(words, dim, mode="sum", include_last_offset=True)
-        nn.init.uniform_(self.vectors.weight, -1 / dim, 1 / dim)
-        self.classifier = nn.Linear(dim, outputs)
+class FastTextClassifier(NeuralMethod[FastTextConfig, sparse.csr_array]):
+    """A batch is its authors' word counts."""
 
-    def forward(self, words: Tensor, starts: Tensor, shares: Tensor) -> Tensor:
-        logits: Tensor = self.classifier(self.vectors(words, starts, shares))
-        return logits
-
-
-class FastTextClassifier(NeuralMethod[FastTextConfig]):
     presets = {"default": FastTextConfig()}
 
-    def network(self, outputs: range) -> nn.Module:
+    def network(self, outputs: range) -> "torch.nn.Module":
+        from pan_profiler.methods.neural.baseline_networks import FastTextNetwork
+
         return FastTextNetwork(max(len(self._index), 1), self.config.dim, len(outputs))
 
-    def prepare(self, data: TrainingSet) -> Inputs:
+    def prepare(self, data: TrainingSet) -> Inputs[sparse.csr_array]:
         words, counts = learn_words(data, self.config.tokenizer, self.config.max_words)
         self.arrays["words"] = pack_words(words)
-        return lambda rows, noise: self._arguments(counts[rows])
+        return lambda rows, noise: counts[rows]
 
-    def batches(self, authors: Sequence[Texts]) -> Iterator[Sequence[Any]]:
-        yield self._arguments(count_words(authors, self.config.tokenizer, self._index))
+    def batches(self, authors: Sequence[Texts]) -> Iterator[sparse.csr_array]:
+        yield count_words(authors, self.config.tokenizer, self._index)
 
     @cached_property
     def _index(self) -> dict[str, int]:
         return {word: i for i, word in enumerate(unpack_words(self.arrays["words"]))}
 
-    def _arguments(self, counts: sparse.csr_array) -> list[Tensor]:
-        shares = counts.data / np.repeat(counts.sum(axis=1), np.diff(counts.indptr))
-        return [self.tensor(array) for array in (counts.indices, counts.indptr, shares)]
+    def arguments(self, batch: sparse.csr_array) -> Sequence[Any]:
+        shares = batch.data / np.repeat(batch.sum(axis=1), np.diff(batch.indptr))
+        return [self.tensor(array) for array in (batch.indices, batch.indptr, shares)]

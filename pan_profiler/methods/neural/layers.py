@@ -6,22 +6,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pan_profiler.methods.neural.packing import Packed, Segments
+from pan_profiler.methods.neural.segments import PackedTensors, Segments
 
 
 class Words(NamedTuple):
-    """Rows kept as `table[places]` beside `own`, because many words of a batch are the same."""
+    """Rows kept as `table[places]` beside `extra`, because many words of a batch are the same."""
 
     table: Tensor
     places: Tensor
-    own: Tensor
+    extra: Tensor
 
     @classmethod
     def of(cls, rows: Tensor) -> "Words":
         return cls(rows, torch.arange(len(rows), device=rows.device), rows[:, :0])
 
     def rows(self) -> Tensor:
-        return torch.cat([functional.embedding(self.places, self.table), self.own], dim=1)
+        return torch.cat([functional.embedding(self.places, self.table), self.extra], dim=1)
 
 
 class WordVectors(nn.Module):
@@ -32,7 +32,7 @@ class WordVectors(nn.Module):
         self.width = dim + lexical
         self.changes = nn.Parameter(torch.zeros(tuned + 1, dim)) if tuned else None
 
-    def forward(self, batch: Packed) -> Words:
+    def forward(self, batch: PackedTensors) -> Words:
         table = batch.vectors
         if self.changes is not None:
             untuned = len(self.changes) - 1
@@ -51,9 +51,9 @@ class Convolution(nn.Module):
 
     def forward(self, words: Words, groups: Segments) -> Tensor:
         """(rows, filters)"""
-        table, index, own = words
+        table, index, extra = words
         shared, rest = self.filters.weight.unflatten(1, (self.window, -1)).split(
-            [table.shape[1], own.shape[1]], dim=2
+            [table.shape[1], extra.shape[1]], dim=2
         )
         places = torch.arange(self.window, device=table.device)
         around = self._neighbours(groups, places)
@@ -62,8 +62,8 @@ class Convolution(nn.Module):
         terms = functional.linear(_with_zero_row(table), shared.transpose(0, 1).flatten(0, 1))
         rows = functional.pad(index, (0, 1), value=len(table))[around] * self.window + places
         sums = functional.embedding_bag(rows, terms.float().view(-1, len(shared)), mode="sum")
-        if own.shape[1]:
-            windows = functional.embedding(around, _with_zero_row(own)).flatten(1)
+        if extra.shape[1]:
+            windows = functional.embedding(around, _with_zero_row(extra)).flatten(1)
             sums = sums.addmm_(windows, rest.flatten(1).T)
         return sums.add_(self.filters.bias).relu_()
 

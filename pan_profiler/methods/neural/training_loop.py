@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,31 +14,7 @@ from pan_profiler import progress
 from pan_profiler.arrays import Array
 from pan_profiler.data import Trait
 from pan_profiler.errors import TrainingError
-from pan_profiler.settings import setting
-
-Inputs = Callable[[Array, np.random.Generator | None], Sequence[Any]]
-"""A network's arguments for some training authors.
-
-With a generator, it may drop input at random.
-"""
-
-
-@dataclass(frozen=True)
-class Schedule:
-    optimizer: str = setting("adamw", among=("adamw", "rmsprop"))
-    learning_rate: float = 0.001
-    weight_decay: float = 0.0
-    one_cycle: bool = True
-    """Warm the rate up, then lower it to zero. Otherwise it is constant."""
-    epochs: int = setting(10, least=1)
-    min_steps: int = 0
-    """A small corpus gets more epochs, until it has had this many steps."""
-    batch_size: int = setting(32, least=1)
-    holdout: float = setting(0.0, most=0.5)
-    """The share of authors held out, whose loss picks the epoch to keep."""
-    patience: int = setting(3, least=1)
-    mixed_precision: bool = False
-    """Train in bfloat16 on a GPU that has it."""
+from pan_profiler.methods.neural.config import Schedule
 
 
 def loss_of(outputs: Tensor, targets: Tensor, weights: Tensor, traits: Sequence[Trait]) -> Tensor:
@@ -60,7 +35,7 @@ def loss_of(outputs: Tensor, targets: Tensor, weights: Tensor, traits: Sequence[
 
 def train(
     network: nn.Module,
-    inputs: Inputs,
+    inputs: Callable[[Array, np.random.Generator | None], Sequence[Any]],
     targets: Tensor,
     weights: Tensor,
     traits: Sequence[Trait],
@@ -68,7 +43,10 @@ def train(
     schedule: Schedule,
     rng: np.random.Generator,
 ) -> None:
-    """Fit on the first of `rows`. If the second has authors, stop early on their loss."""
+    """Fit on the first of `rows`. If the second has authors, stop early on their loss.
+
+    `inputs` gives the network's arguments for some authors, with noise if it gets a generator.
+    """
     training, validation = rows
     steps = math.ceil(len(training) / schedule.batch_size)
     epochs = max(schedule.epochs, math.ceil(schedule.min_steps / steps))
