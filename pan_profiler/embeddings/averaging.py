@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from pan_profiler.arrays import Array, Floats
-from pan_profiler.embeddings.encoding import Encoded
+from pan_profiler.embeddings.encoding import Encoded, distinct_ids
 
 _AUTHORS_AT_ONCE = 128
 
@@ -19,7 +19,7 @@ def average(encoded: Encoded, rows: Sequence[int] | Array, sublinear: bool = Fal
         bags = [np.unique(encoded.author(row)[0], return_counts=True) for row in part]
         ids, counts = (np.concatenate(column) for column in zip(*bags, strict=True))
         weights = 1 + np.log(counts) if sublinear else counts
-        distinct, columns = np.unique(ids, return_inverse=True)
+        distinct, columns, _ = distinct_ids(ids)
         matrix = sparse.csr_array(
             (weights.astype(np.float32), columns, np.cumsum([0, *(len(bag[0]) for bag in bags)])),
             shape=(len(part), len(distinct)),

@@ -10,6 +10,7 @@ from pan_profiler.arrays import Array, Floats
 _ROWS_AT_ONCE = 20_000
 # With 16 levels, clipping the largest few values loses less than spacing the levels out for them.
 _FOUR_BIT_STEP = 0.335
+_FOUR_BIT_MIDDLE = 7.5
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,17 @@ class Table:
         return len(self.values)
 
     def rows(self, index: Array | slice, width: int) -> Floats:
+        """Some rows in float32. `width` is the matrix's, which a packed row may round up."""
         values = self.values[index]
         if self.scales is None:
             return np.asarray(values, dtype=np.float32)
         if values.dtype == np.uint8:
-            values = np.hstack([values & 15, values >> 4])[:, :width] - np.float32(7.5)
-        return np.asarray(values * self.scales[index, None], dtype=np.float32)
+            rows = np.hstack([values & 15, values >> 4])[:, :width].astype(np.float32)
+            rows -= _FOUR_BIT_MIDDLE
+        else:
+            rows = values.astype(np.float32)
+        rows *= self.scales[index, None]
+        return rows
 
     def arrays(self, name: str) -> dict[str, Array]:
         return {name: self.values} | (

@@ -14,6 +14,7 @@ from pan_profiler.text.bag_of_words import pack_words, unpack_words
 
 _WORDS_AT_ONCE = 10_000
 _UNPACKED_VALUES = 2**24
+"""A table of n-grams is kept unpacked if that takes at most 64 MB."""
 LONGEST_WORD = 200
 """An unknown word's n-grams are taken from this many of its first characters."""
 
@@ -60,7 +61,8 @@ class Embeddings:
                 used, rows = np.unique(rows, return_inverse=True)  # type: ignore[assignment]
                 table = self.ngram_vectors.rows(used, self.dim)
             bags = (np.ones(len(rows), dtype=np.float32), rows, offsets)
-            sums[part] = sparse.csr_array(bags, shape=(len(offsets) - 1, len(table))) @ table
+            matrix = sparse.csr_array(bags, shape=(len(offsets) - 1, len(table)))
+            sums[part] = matrix.tocsc() @ table  # by columns, the large table is read in order
             counts[part, 0] = np.diff(offsets)
         return sums, counts
 

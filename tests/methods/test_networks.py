@@ -5,11 +5,11 @@ import pytest
 
 import pan_profiler
 from pan_profiler.model.folder import ModelFolder
-from pan_profiler.model.manifest import read_manifest
+from pan_profiler.model.manifest import bundled_folder, read_manifest
 from pan_profiler.settings import flatten
 from pan_profiler.training.recipe import make_recipes
 from tests import invented
-from tests.helpers import run
+from tests.helpers import EXAMPLES, run, texts_of
 
 TEXTS = ["we saw the unknownword", "today", f"a {invented.marker('male', 1)} again", "near some"]
 TINY = {
@@ -33,7 +33,7 @@ def softmax(values):
 
 def hura_by_hand(method, texts):
     weights = {
-        name.removeprefix("network0."): own.astype(float) for name, own in method.arrays.items()
+        name.removeprefix("network0."): array.astype(float) for name, array in method.arrays.items()
     }
 
     def convolve(rows, name):  # equations 1 and 5
@@ -81,6 +81,22 @@ def test_hura_computes_equations_1_to_9(corpus, tmp_path, off):
     np.testing.assert_allclose(
         [text.weight for text in method.explain(TEXTS)[0].texts], alphas, atol=1e-5
     )
+    assert_torch_agrees(method, [["we made"], [" "], TEXTS])
+
+
+def assert_torch_agrees(method, authors):
+    """The network that is trained, and that a GPU runs, is the one that NumPy runs."""
+    for batch in method.batches(authors):
+        for ours, torchs in zip(method.outputs(batch), method.torch_outputs(batch), strict=True):
+            np.testing.assert_allclose(ours, torchs, atol=2e-5)
+
+
+@pytest.mark.parametrize("method", ["dan", "hura"])
+def test_numpy_and_torch_agree_on_the_bundled_networks(method):
+    folder = ModelFolder.open(bundled_folder())
+    entry = next(e for e in folder.entries if (e.lang, e.method) == ("en", method))
+    authors = [*texts_of(EXAMPLES / "tweets" / "en").values(), TEXTS * 900, ["so long " * 300]]
+    assert_torch_agrees(folder.predictor(entry, "cpu").members[0], authors)
 
 
 def test_the_loss_is_equation_10_over_the_labels_that_exist():

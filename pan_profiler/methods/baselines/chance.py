@@ -14,7 +14,7 @@ from pan_profiler.methods.training_set import TrainingSet
 
 @dataclass(frozen=True)
 class ChanceConfig:
-    pass
+    """Chance has no settings."""
 
 
 class Chance(Method[ChanceConfig]):

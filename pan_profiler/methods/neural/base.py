@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -33,7 +33,7 @@ _MISFIT = "The model's model.json does not describe its network's weights. Copy 
 class NeuralMethod(Method[Config], Generic[Config, Batch]):
     """A subclass gives the network, and how authors become its arguments."""
 
-    trains_with: ClassVar[tuple[str, ...]] = ("torch",)
+    trains_with = ("torch",)
 
     @abstractmethod
     def network(self, outputs: range) -> "torch.nn.Module":
@@ -89,7 +89,8 @@ class NeuralMethod(Method[Config], Generic[Config, Batch]):
 
     def torch_outputs(self, batch: Batch) -> list[Floats]:
         """Each network's (authors, outputs), computed by torch on the context's device."""
-        require_packages("Predicting with this method or on a GPU", "torch")
+        on_gpu = names_gpu(self.context.device)
+        require_packages("--device cuda" if on_gpu else "This method", "torch")
         import torch
 
         from pan_profiler.methods.torch_runtime import using_threads

@@ -57,7 +57,8 @@ _SCHEDULE = Schedule(
     learning_rate=0.0015, weight_decay=0.05, epochs=4, min_steps=50, batch_size=16,
     mixed_precision=True,
 )  # fmt: skip
-_READING = Reading(text_dropout=0.3)
+_READING = Reading(text_dropout=0.5)
+"""A step costs in proportion to the texts that it keeps. Keeping fewer loses on gender."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pan_profiler.arrays import Floats
+from pan_profiler.arrays import Array, Floats
 from pan_profiler.data import Texts
 from pan_profiler.embeddings.averaging import average
 from pan_profiler.embeddings.config import DAN_PAPER_EMBEDDINGS, EmbeddingConfig
