@@ -75,7 +75,8 @@ def test_a_model_keeps_the_given_vectors(corpus, tmp_path, header):
         for i in range(3)
     ]
     vectors = invented.write(tmp_path / "words.vec", header + "".join(rows))
-    run("train", "-i", corpus, "-o", tmp_path / "m", "--method", "dan", "--embeddings", vectors)
+    options = ["--method", "subword-lr", "--embeddings", vectors]
+    run("train", "-i", corpus, "-o", tmp_path / "m", *options)
     vectors.unlink()
     model = pan_profiler.load(tmp_path / "m")
     for gender in ("female", "male"):

@@ -16,6 +16,7 @@ TINY = {
     "embeddings.dim": 12,
     "embeddings.epochs": 2,
     "training.epochs": 3,
+    "training.min_steps": 0,
     "training.learning_rate": 0.02,
 }
 
@@ -24,7 +25,7 @@ def fitted(corpus, folder, method, preset, settings):
     pan_profiler.train(
         corpus, folder, method=method, preset=preset, settings=TINY | settings, traits=["variety"]
     )
-    return ModelFolder.open(folder).predictor(read_manifest(folder)[0], "cpu").method
+    return ModelFolder.open(folder).predictor(read_manifest(folder)[0], "cpu").members[0]
 
 
 def softmax(values):
@@ -152,7 +153,7 @@ def test_the_nltk_tokenizer_is_recorded_and_used(corpus, tmp_path, cache):
         "nltk",
         "--cache",
         cache,
-        *invented.flags(invented.SMALL),
+        *invented.flags(invented.SMALL | {"training.min_steps": 0}),
     )
     run("train", "-i", corpus, "-o", tmp_path / "m", *flags)
     assert "tokenizer=nltk" in run("info", tmp_path / "m", "--settings").stdout
@@ -165,7 +166,7 @@ def test_explanations_cover_every_word_with_weights_that_make_sense(tmp_path, ca
     corpus = invented.write_pan(tmp_path / "c", invented.people([("female", "male")], count=40))
     settings = invented.SMALL | {"training.epochs": 2} if method == "hura" else {}
     pan_profiler.train(corpus, tmp_path / "m", method=method, settings=settings)
-    fitted = ModelFolder.open(tmp_path / "m").predictor(read_manifest(tmp_path / "m")[0]).method
+    fitted = ModelFolder.open(tmp_path / "m").predictor(read_manifest(tmp_path / "m")[0]).members[0]
     telling = invented.marker("male", 0)
     (evidence,) = fitted.explain(["we saw the", f"today really {telling} near some", "made a"])
     assert [len(text.pieces) for text in evidence.texts] == [3, 5, 2]
