@@ -1,82 +1,75 @@
 """Our methods and the peers, on the same folds."""
 
-from collections.abc import Sequence
+import json
+import subprocess
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from benchmarks import peer, report
 from benchmarks.peer_folds import cross_validate_peer
+from benchmarks.release import RELEASE, profiler_at
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.experiments.crossval import cross_validate, opened
 from pan_profiler.experiments.design import Design, systems
-from pan_profiler.experiments.results import Result, compare_with_best
+from pan_profiler.experiments.results import Result, Summary, compare_with_best
+from pan_profiler.model.manifest import bundled_folder
 from pan_profiler.training.recipe import Resources
 
 
 @dataclass(frozen=True)
 class Contest:
+    """A corpus, and what is cross-validated on it."""
+
     folder: str
     design: Design
     methods: Sequence[str]
     peer_name: str
     peer_blocks: Sequence[dict[str, Any]]
     measures: Sequence[str]
+    with_release: bool = False
+    """Add the release's `stack`. On PAN 2017, `lengths` does that."""
 
 
 _N_GRAM = (peer.WORDS, peer.CHARACTERS)
+_BLENDED = ("stack", "hura", "stack+hura")
 _EN = Contest(
-    "pan17/en",
-    Design(5, 2),
-    ("stack", "hura", "dan"),
-    "N-GrAM",
-    _N_GRAM,
-    ("gender", "variety", "joint"),
+    "pan17/en", Design(5), (*_BLENDED, "dan"), "N-GrAM", _N_GRAM, ("gender", "variety", "joint")
 )
 CONTESTS = {
-    "ar": replace(_EN, folder="pan17/ar", methods=("stack",)),
+    "ar": replace(_EN, folder="pan17/ar", methods=_BLENDED),
     "en": _EN,
-    "es": replace(_EN, folder="pan17/es", methods=("stack",)),
+    "es": replace(_EN, folder="pan17/es", methods=_BLENDED),
     "blog-log": Contest(
-        "blog-log", Design(5), ("stack", "hura"), "word SVM", (peer.WORDS,), ("gender", "age_group")
+        "blog-log", Design(5), ("stack",), "word SVM", (peer.WORDS,),
+        ("gender", "age_group", "joint"), with_release=True,
     ),
     "pan15": Contest(
-        "pan15",
-        Design(5, 5),
-        ("stack",),
-        "N-GrAM features",
-        _N_GRAM,
-        ("gender", "joint", "RMSE", "GLOBAL"),
+        "pan15", Design(5, 5), ("stack",), "N-GrAM features", _N_GRAM,
+        ("gender", "joint", "RMSE", "GLOBAL"), with_release=True,
     ),
-}
+}  # fmt: skip
 
 
 def run(name: str, data: Path, work: Path, resources: Resources) -> None:
-    contest = CONTESTS[name]
-    with opened(data / contest.folder, ReadOptions(), resources.cache) as labelled:
+    contest, cache = CONTESTS[name], resources.cache or work
+    design, corpus = contest.design, data / contest.folder
+    # The bundled embeddings are what training them would give, and that takes minutes.
+    bundled = next(bundled_folder().glob(f"{name}/embeddings-*"), None)
+    with opened(corpus, ReadOptions(), cache) as labelled:
         ours = systems(contest.methods, "default", {}, {})
-        experiment = cross_validate(labelled, ours, contest.design, resources)
+        experiment = cross_validate(labelled, ours, design, replace(resources, embeddings=bundled))
         results = experiment.results + [
-            cross_validate_peer(
-                contest.peer_name,
-                contest.peer_blocks,
-                lang,
-                part,
-                contest.design,
-                resources.cache or work,
-            )
+            cross_validate_peer(contest.peer_name, contest.peer_blocks, lang, part, design, cache)
             for lang, part in labelled.sets.items()
         ]
-    compare_with_best(results, contest.design)
+    results += _released(corpus, design, cache) if contest.with_release else ()
+    compare_with_best(results, design)
     report.save(results, work / f"accuracy-{name}.json")
-    design = contest.design
+    title = f"{contest.folder}: {design.folds} folds, repeats: {design.repeats}."
     report.table(
-        " ".join(
-            [
-                f"{contest.folder}: {design.folds} folds, repeats: {design.repeats}.",
-                *experiment.notes,
-            ]
-        ),
+        " ".join([title, *experiment.notes]),
         [
             "Language",
             "Method",
@@ -88,13 +81,21 @@ def run(name: str, data: Path, work: Path, resources: Resources) -> None:
     )
 
 
+def _released(corpus: Path, design: Design, cache: Path) -> Iterator[Result]:
+    command = [*profiler_at(RELEASE, cache), "crossval", "-i", corpus, "--json", "--cache", cache]
+    command += ["--folds", str(design.folds), "--repeats", str(design.repeats)]
+    for result in json.loads(subprocess.check_output(list(map(str, command))))["results"]:
+        measures = {name: Summary(**summary) for name, summary in result["measures"].items()}
+        yield Result(**result | {"system": f"stack at {RELEASE}", "measures": measures})
+
+
 def _row(result: Result, names: Sequence[str]) -> list[str]:
-    found = [result.measures.get(name) for name in names]
+    summaries = [result.measures.get(name) for name in names]
     last = result.measures[names[-1]]
     return [
         result.lang,
         result.system,
-        *(f"{own.mean:.4f} ± {own.deviation:.3f}" if own else "-" for own in found),
+        *(f"{s.mean:.4f} ± {s.deviation:.3f}" if s else "-" for s in summaries),
         "best" if last.best else "-" if last.p is None else f"{last.p:.4f}",
         " / ".join(f"{error:.3f}" for error in result.calibration_error.values()) or "-",
     ]
