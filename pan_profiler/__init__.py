@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pan_profiler.version import VERSION
 
 if TYPE_CHECKING:
-    from pan_profiler.api import Model, evaluate, load, train
+    from pan_profiler.api import Model, evaluate, load, shares, train
     from pan_profiler.data import Prediction
     from pan_profiler.errors import ProfilerError
     from pan_profiler.experiments.estimator import ProfilerClassifier
@@ -22,6 +22,7 @@ __all__ = [
     "ProfilerError",
     "evaluate",
     "load",
+    "shares",
     "train",
 ]
 

@@ -20,6 +20,7 @@ from pan_profiler.model.manifest import Entry
 from pan_profiler.runs import writing
 from pan_profiler.runs.loop import predict_authors
 from pan_profiler.runs.plan import Hardware, make_plan, output_language
+from pan_profiler.runs.shares import estimate_groups
 from pan_profiler.scoring import evaluation
 from pan_profiler.scoring.evaluation import Evaluation
 from pan_profiler.scratch import scratch_folder
@@ -265,12 +266,15 @@ def train(
     return Model(output, method, device)
 
 
-def evaluate(predictions: Input, truth: Input, **reading: Unpack[Reading]) -> Evaluation:
+def evaluate(
+    predictions: Input, truth: Input, *, by: str | None = None, **reading: Unpack[Reading]
+) -> Evaluation:
     """Score predictions, as `pan-profiler evaluate` does.
 
     Args:
         predictions: A run's folder, a score table, or what `Model.predict` returned.
         truth: A truth file, a corpus that has one, or a data frame with the labels.
+        by: Also score each value of this column, such as `n_texts`.
         reading: The options for reading the truth.
 
     Returns:
@@ -281,7 +285,51 @@ def evaluate(predictions: Input, truth: Input, **reading: Unpack[Reading]) -> Ev
     """
     with scratch_folder() as scratch:
         run, labels = _file(predictions, scratch), _file(truth, scratch)
-        return evaluation.evaluate(run, labels, ReadOptions(**reading))
+        return evaluation.evaluate(run, labels, ReadOptions(**reading), by)
+
+
+def shares(
+    corpus: Input,
+    model: Model | Place | None = None,
+    *,
+    by: str | None = None,
+    traits: Sequence[str] = (),
+    truth: Input | None = None,
+    min_texts: int = 1,
+    jobs: int = 1,
+    **reading: Unpack[Reading],
+) -> list[dict[str, Any]]:
+    """Estimate each group's class shares, as `pan-profiler shares` does.
+
+    What the estimates assume is logged as a warning.
+
+    Args:
+        corpus: A file, folder or data frame of posts.
+        model: An opened model, or what `load` takes.
+        by: The column whose values are the groups. Without it, all authors are one group.
+        traits: Only these.
+        truth: Labels for some authors, which correct for a change of genre.
+        min_texts: Authors with fewer texts are left out, like all who are flagged.
+        jobs: The cores to use, or -1 for all.
+        reading: The options for reading, such as `lang="en"`.
+
+    Returns:
+        A dict for each group and class: `group`, `trait`, `class`, `share`, the `low` and `high`
+        of its 95% interval, the share that is `counted` from the labels, and `authors`.
+
+    Raises:
+        ProfilerError: An input cannot be read, or the model lacks a trait.
+    """
+    opened = model if isinstance(model, Model) else load(model)
+    with scratch_folder() as scratch:
+        estimates = estimate_groups(
+            _file(corpus, scratch), opened._folder, ReadOptions(**reading), method=opened._method,
+            by=by, traits=_names(traits), truth=None if truth is None else _file(truth, scratch),
+            min_texts=min_texts, hardware=Hardware(cores_for(jobs), opened._device),
+        )  # fmt: skip
+    for assumption in estimates.assumptions:
+        logger.warning("%s", assumption)
+    return estimates.rows()
 
 
 def _source(corpus: Input, scratch: Path, keep: Sequence[str], reading: Reading) -> Source:

@@ -16,7 +16,8 @@ SIGNATURES = {
     "load": "path=None, *, method=None, device='auto'",
     "train": "corpus, output, *, method='stack', preset='default', settings=None, truth=None, "
     "traits=(), embeddings=None, seed=0, jobs=1, device='auto', balanced=False",
-    "evaluate": "predictions, truth",
+    "evaluate": "predictions, truth, *, by=None",
+    "shares": "corpus, model=None, *, by=None, traits=(), truth=None, min_texts=1, jobs=1",
     "Model": "path, method=None, device='auto'",
     "Model.profile": "self, texts, lang=None, *, min_texts=1",
     "Model.profile_corpus": "self, corpus, *, keep=(), min_texts=1",
@@ -31,20 +32,27 @@ SIGNATURES = {
     "ProfilerClassifier.predict_proba": "self, X",
 }
 READING_KEYWORDS = "lang edition encoding user_column query_column time_column time_format"
+READING_KEYWORDS += " text_column genre keep_retweets"
 
 READING = "--lang --edition --encoding --user-column --query-column --time-column --time-format"
+READING += " --text-column --genre --keep-retweets"
 TRAINING = "-i --input --method --preset --set --embeddings --tokenizer --seed --truth --trait"
+TRAINING += " --balanced"
 OPTIONS = {
     "predict": "-i -c --input -o --output -m -r --model --method --scores --resume --jobs --device "
-    f"--scheduler {READING}",
+    f"--scheduler --keep --min-texts {READING}",
     "train": f"{TRAINING} -o --output --cache --jobs --device {READING}",
-    "evaluate": f"-i --input -t --truth -o --output --report --json {READING}",
+    "evaluate": f"-i --input -t --truth -o --output --report --json --by --unique-keys {READING}",
     "crossval": f"{TRAINING} --folds --split --repeats --train-ratio --sweep --cache --no-cache "
-    f"--json --jobs --device --scheduler {READING}",
+    f"--json --jobs --device --scheduler --scores --report {READING}",
     "compare": f"-t --truth --json {READING}",
     "explain": f"-i --input -o --output -m -r --model --method --author {READING}",
     "validate": f"-i --input --predictions --truth --json {READING}",
     "info": "--settings",
+    "shares": "-i --input -m --model --method --by --trait --truth --min-texts --report --json "
+    f"--jobs --device --scheduler {READING}",
+    "markers": "-i --input -m --model --method --truth --trait --top --min-texts --json --jobs "
+    f"--device {READING}",
 }
 
 
@@ -138,3 +146,9 @@ def test_the_json_of_crossval():
     (row,) = result["results"]
     assert_starts_with(row, "lang system train_ratio measures errors calibration_error confusion")
     assert_starts_with(row["measures"]["gender"], "mean deviation runs p")
+
+
+def test_the_json_of_shares_is_what_the_function_returns(corpus, model):
+    rows = run_json("shares", "-i", corpus, "-m", model)
+    assert_starts_with(rows[0], "group trait class share low high counted authors")
+    assert pan_profiler.shares(corpus, model) == rows

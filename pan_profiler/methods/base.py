@@ -87,7 +87,8 @@ class Method(ABC, Generic[Config]):
     def scores(self, authors: Sequence[Texts]) -> Scores:
         """An author's scores must not depend on the others in the batch."""
 
-    def explain(self, texts: Texts) -> list[Evidence]:
+    def explain(self, texts: Texts, chosen: Sequence[int] = ()) -> list[Evidence]:
+        """`chosen` is each trait's predicted class, which need not be this method's top one."""
         raise UsageError("This method cannot explain a prediction. Use --method stack or hura.")
 
     @property

@@ -99,11 +99,17 @@ class Predictor:
 
     def explain(self, texts: Texts) -> list[Evidence]:
         """What each method that can explain itself leaned on, for one author."""
+        chosen = [
+            0
+            if trait.numeric
+            else trait.classes.index(str(decide(self.decisions, trait, table)[0]))
+            for trait, table in zip(self.traits, self.scores([texts]), strict=True)
+        ]
         return [
             evidence
             for method in self._methods()
             if type(method).explain is not Method.explain
-            for evidence in method.explain(texts)
+            for evidence in method.explain(texts, chosen)
         ]
 
     def _methods(self) -> Iterator[Method[Any]]:
