@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import accuracy, plot, scale, speed, stages
+from benchmarks import accuracy, celebrity, plot, scale, speed, stages
 from pan_profiler.system import available_cores
 from pan_profiler.training.recipe import Resources
 
@@ -11,7 +11,9 @@ _FOLDER = click.Path(path_type=Path, file_okay=False)
 
 
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice([*_AGAINST_PEERS, "stages", "scale", "aol"]))
+@click.argument(
+    "parts", nargs=-1, type=click.Choice([*_AGAINST_PEERS, "stages", "scale", "aol", "celebrity"])
+)
 @click.option("--data", type=_FOLDER, default="data", help="Holds pan17, pan15 and blog-log.")
 @click.option(
     "--work", type=_FOLDER, default="build/benchmarks", help="For results and synthetic data."
@@ -31,6 +33,8 @@ def main(parts: tuple[str, ...], data: Path, work: Path, cache: Path, jobs: int)
             accuracy.run(part, data, work, resources)
         elif part == "speed":
             speed.run(data, work, resources)
+        elif part == "celebrity":
+            celebrity.run(data, work)
         elif part == "stages":
             stages.run(data, work)
         else:

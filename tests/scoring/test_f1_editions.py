@@ -34,7 +34,7 @@ def values_in(prototext):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
-@pytest.mark.parametrize("told", [False])
+@pytest.mark.parametrize("told", [True, False])
 def test_the_official_keys_layout_and_values(tmp_path, case, told):
     for name, content in case["files"].items():
         write(tmp_path / name, content)

@@ -1,0 +1,212 @@
+"""What a table's labels mean. All authors and labels here are invented."""
+
+import csv
+import json
+import sys
+
+import pytest
+from lxml import etree
+
+from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.corpus.trait_specs import trait_name
+from pan_profiler.corpus.truth import ages
+from pan_profiler.corpus.truth.finding import read_truth
+from pan_profiler.corpus.truth.joining import join_truths
+from pan_profiler.errors import InputError
+from tests.helpers import predictions, run, run_json, table
+from tests.invented import people, write, write_pan
+
+GENDERS = ("female", "male")
+
+
+def write_table(path, header, rows):
+    with write(path, "").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+def write_posts(path, columns, authors):
+    """A row a post, with the author's labels on each."""
+    rows = ([id_, *labels, text] for id_, labels, texts in authors for text in texts)
+    return write_table(path, ["user", *columns, "text"], rows)
+
+
+def traits_of(model):
+    (entry,) = json.loads((model / "model.json").read_bytes())["entries"]
+    return {trait["name"]: trait["classes"] or trait["range"] for trait in entry["traits"]}
+
+
+def truth_with(tmp_path, header, cells, *traits):
+    rows = [(f"u{number}", cell) for number, cell in enumerate(cells)]
+    path = write_table(tmp_path / "truth.csv", ["user", header], rows)
+    return read_truth(path, ReadOptions(), traits=traits)
+
+
+def labels_in(truth):
+    (file,) = truth.files.values()
+    return [label for author in file.labels.values() for label in author.values()]
+
+
+def test_only_the_named_columns_of_a_table_of_posts_are_read(tmp_path):
+    authors = people([GENDERS])
+    posts = write_posts(tmp_path / "posts.csv", ["gender"], authors)
+    command = ("train", "-i", posts, "--truth", posts, "-o", tmp_path / "m")
+    assert "name the columns of labels with --trait" in run(*command, status=1).stderr
+    run(*command, "--trait", "gender")
+    assert traits_of(tmp_path / "m") == {"gender": list(GENDERS)}
+
+    write_posts(posts, ["gender"], [*authors, ("s0n001", [""], ["a"]), ("s0n000", ["M"], ["b"])])
+    stderr = run(*command, "--trait", "gender", status=1).stderr
+    assert "s0n000" in stderr
+    assert "gender is 'M' here and 'female' there" in stderr
+
+
+def test_years_in_the_inputs_own_column_stay_years_through_to_evaluate(tmp_path):
+    posts = write_posts(tmp_path / "posts.csv", ["Gender", "Age"], people([GENDERS, ("20", "50")]))
+    model, scores, output = tmp_path / "m", tmp_path / "s.csv", tmp_path / "out"
+    run("train", "-i", posts, "--trait", "gender", "--trait", "age:number", "-o", model)
+    assert traits_of(model) == {"gender": list(GENDERS), "age": [20, 50]}
+    run("predict", "-i", posts, "-m", model, "--scores", scores, "-o", output)
+    for predicted in (scores, output):
+        (result,) = run_json("evaluate", "-i", predicted, "-t", posts)["languages"].values()
+        assert result["measures"]["gender"] == 1
+        assert result["measures"]["age"] < 5
+
+    run("train", "-i", posts, "--trait", "age", "-o", tmp_path / "binned")
+    assert traits_of(tmp_path / "binned") == {"age_group": ["18-24", "50-64"]}
+
+    pan = write_pan(tmp_path / "pan", people([GENDERS, ("20", "50")], seed=1))
+    truth = (pan / "truth.txt").read_text().replace(":20", ":18-24").replace(":50", ":50-64")
+    write(pan / "truth.txt", truth)
+    run("predict", "-i", pan, "-m", model, "-o", output := tmp_path / "2013", "--edition", 2013)
+    assert [predictions(output)[f"s1n00{i}"]["age_group"] for i in (0, 1)] == ["20s", "30s"]
+    write(scores, "id,gender,age\ns1n000,female,24.9\ns1n001,female,49.9\n")
+    (result,) = run_json("evaluate", "-i", scores, "-t", pan)["languages"].values()
+    assert result["confusion"]["age_group"]["18-24"]["18-24"] == 1
+    assert result["confusion"]["age_group"]["50-64"]["50-64"] == 0
+
+
+def test_a_trait_may_be_in_the_truth_file_and_another_in_the_input(tmp_path):
+    authors = people([GENDERS, ("red", "blue")])
+    write_posts(tmp_path / "c/posts.csv", ["gender"], [(i, own[:1], t) for i, own, t in authors])
+    write_table(tmp_path / "c/truth.csv", ["user", "team"], [(i, own[1]) for i, own, _ in authors])
+    command = ("train", "-i", tmp_path / "c", "-o", tmp_path / "m", "--trait", "team", "--trait")
+    run(*command, "gender")
+    assert traits_of(tmp_path / "m").keys() == {"team", "gender"}
+    assert "There is no trait sex" in run(*command, "sex", status=2).stderr
+
+
+def test_whole_scores_are_classes_with_a_warning_unless_declared(tmp_path):
+    authors = people([[str(score) for score in range(14)]], count=28)
+    posts = write_posts(tmp_path / "posts.csv", ["score"], authors)
+    command = ("train", "-i", posts, "-o", model := tmp_path / "m", "--trait")
+    assert "--trait score:number" in run(*command, "score").stderr
+    assert len(traits_of(model)["score"]) == 14
+    assert "score:number" not in run(*command, "score:number").stderr
+    assert traits_of(model) == {"score": [0, 13]}
+    run("predict", "-i", posts, "-m", model, "-o", tmp_path / "out")
+    (result,) = run_json("evaluate", "-i", tmp_path / "out", "-t", posts)["languages"].values()
+    assert result["measures"]["RMSE"] < 3
+
+
+def test_fractions_may_be_declared_classes(tmp_path):
+    posts = write_posts(tmp_path / "posts.csv", ["stars"], people([("0.5", "1.5")]))
+    run("train", "-i", posts, "-o", tmp_path / "m", "--trait", "stars:class")
+    run("predict", "-i", posts, "-m", tmp_path / "m", "--scores", scores := tmp_path / "s.csv")
+    assert table(scores)["s0n000"]["stars"] == "0.5"
+    assert run_json("evaluate", "-i", scores, "-t", posts)["ranking"] == 1
+
+
+def test_a_column_that_is_unique_per_user_is_refused(tmp_path):
+    authors = people([GENDERS])
+    write_posts(tmp_path / "c/posts.csv", [], [(id_, [], texts) for id_, _, texts in authors])
+    rows = [(id_, gender, f"{id_}@example.org") for id_, (gender,), _ in authors]
+    write_table(tmp_path / "c/truth.csv", ["user", "gender", "Email"], rows)
+    stderr = run("train", "-i", tmp_path / "c", "-o", tmp_path / "m", status=1).stderr
+    assert "email has 24 classes among 24 authors" in stderr
+    assert not (tmp_path / "m").exists()
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["25,000", "1,250,000", "900"], [25_000, 1_250_000, 900]),
+        (["25,000", "3.5", "1,200.50"], [25_000, 3.5, 1_200.5]),
+        (["25,000", "0,125", "3,5"], [25, 0.125, 3.5]),
+        (["25.000", "1.250,5", "\N{MINUS SIGN}2"], [25_000, 1_250.5, -2]),
+        (["25\N{NO-BREAK SPACE}000", "1'200", "1e3"], [25_000, 1_200, 1_000]),
+        (["3.125", "2.500", "4.000"], [3.125, 2.5, 4]),
+        (["3.125", "2"], [3.125, 2]),
+    ],
+)
+def test_the_column_settles_what_a_comma_or_a_point_means(tmp_path, cells, numbers):
+    assert labels_in(truth_with(tmp_path, "income", cells, "income:number")) == numbers
+
+
+@pytest.mark.parametrize("cell", ["25,000", "25,500", "25.500"])
+@pytest.mark.parametrize("trait", ["income", "income:number"])
+def test_a_number_that_the_column_does_not_settle_is_refused(tmp_path, cell, trait):
+    with pytest.raises(InputError, match=f"line 3: income is '{cell}'.*thousands separator"):
+        truth_with(tmp_path, "income", ["900", cell], trait)
+
+
+def test_classes_keep_their_digits(tmp_path):
+    cells = ["25,000", "25000", "1,250,000", "007"]
+    assert labels_in(truth_with(tmp_path, "band", cells)) == ["25000", "25000", "1250000", "007"]
+    assert labels_in(truth_with(tmp_path, "band", ["25,000", "25"], "band:class")) == [
+        "25,000",
+        "25",
+    ]
+
+
+def test_a_trait_called_no_hijos_is_trained_written_and_scored(tmp_path):
+    posts = write_posts(tmp_path / "posts.csv", ["Nº hijos"], people([("0", "2")]))
+    run("train", "-i", posts, "--trait", "Nº hijos", "-o", tmp_path / "m")
+    run("predict", "-i", posts, "-m", tmp_path / "m", "-o", tmp_path / "out")
+    assert predictions(tmp_path / "out")["s0n001"]["no_hijos"] == "2"
+    assert run_json("evaluate", "-i", tmp_path / "out", "-t", posts)["ranking"] == 1
+
+
+def test_any_header_gives_a_name_that_xml_takes():
+    letters = (chr(code) for code in range(sys.maxunicode + 1) if chr(code).isalnum())
+    for name in filter(None, map(trait_name, letters)):
+        assert etree.Element("author", {name: "1"}).get(trait_name(name)) == "1"
+
+
+def test_unknown_is_no_label(tmp_path):
+    cells = ["female", "unknown", "Unknown", "?", "<NA>", "brand"]
+    assert labels_in(truth_with(tmp_path, "gender", cells)) == ["female", "brand"]
+
+
+def test_age_groups_have_the_middles_that_the_manual_gives():
+    groups = ["xx-17", "18-24", "25-34", "35-49", "50-64", "50-XX", "65-xx", "65+", "20s", "XX-XX"]
+    assert list(map(ages.representative_age, groups)) == [
+        15,
+        21,
+        29.5,
+        42,
+        57,
+        57,
+        72,
+        72,
+        24.5,
+        None,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("groups", "traits", "expected"),
+    [
+        (["18-24", "50-XX"], ["age:number"], [[20, 70], [21, 57]]),
+        (["18-24", "50-XX"], [], [["18-24", "50-xx"], ["18-24", "50-xx"]]),
+        (["20s", "30s"], [], [[20, 70], [24.5, 34.5]]),
+    ],
+)
+def test_years_and_groups_teach_one_trait(tmp_path, groups, traits, expected):
+    truths = [
+        truth_with(tmp_path, "age", ["20", "70"], *traits),
+        truth_with(tmp_path, "age_group", groups, *traits),
+    ]
+    joined = join_truths(truths, traits)
+    assert list(map(labels_in, joined)) == expected
+    assert len({truth.of("en").traits for truth in joined}) == 1
