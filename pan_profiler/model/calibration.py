@@ -1,8 +1,8 @@
 """From methods' raw scores to probabilities and numbers that hold at every amount of text.
 
-A trait's output is a weighted sum of its members' scores, plus a bias. Weights and biases are
-given at a few amounts of text, the knots, and interpolated between them. One method is a blend of
-one member. `training/calibrating.py` does the fitting, and `docs/calibration.md` explains it.
+A trait's output is a weighted sum of terms, two for each member, plus a bias. Weights and biases
+are given at a few amounts of text, the knots, and interpolated between them. One method is a blend
+of one member. `training/calibrating.py` does the fitting, and `docs/calibration.md` explains it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,6 +17,11 @@ from pan_profiler.methods.base import Scores, softmax
 
 _LEAST_PROBABILITY = 1e-8
 """A forest can give a class no chance at all, and the logarithm of that would decide a blend."""
+_KNOT_RATIO = 3
+"""From one knot to the next, the amount of text grows about this many times."""
+_KNOT_QUANTILES = (0.01, 0.99)
+_SATURATION = 1.5
+"""The size at which a member's second term levels off. From 1 to 2 all fit about as well."""
 
 
 def characters_of(texts: Texts) -> int:
@@ -61,6 +66,20 @@ def log_amount(characters: Array) -> Array:
     return np.asarray(np.log1p(characters))
 
 
+def knots_over(amounts: Array, most: int = 100) -> Array:
+    """Knots that span nearly all of some values of `log_amount`."""
+    if not len(amounts):
+        return np.zeros(1)
+    shortest, longest = np.quantile(amounts, _KNOT_QUANTILES)
+    count = 1 + round((longest - shortest) / np.log(_KNOT_RATIO))
+    return np.linspace(shortest, longest, max(min(count, most), 1))
+
+
+def means_at_knots(values: Array, weights: Array, doubt: float) -> Array:
+    """Means by `weights`, which are (samples, knots), as if `doubt` more samples were zero."""
+    return np.asarray(np.tensordot((weights / (weights.sum(axis=0) + doubt)).T, values, 1))
+
+
 def evidence_in(scores: Array, centre: Array, deviation: Array) -> Array:
     """How far scores are from `centre`: in log-odds, or for a number in standard deviations."""
     if len(centre) == 1:
@@ -69,11 +88,21 @@ def evidence_in(scores: Array, centre: Array, deviation: Array) -> Array:
     return np.asarray(log_ratios - log_ratios.mean(axis=1, keepdims=True))
 
 
-def combined(evidence: Array, parameters: Array) -> Array:
+def terms_of(evidence: Array, usual_evidence: Array) -> Array:
+    """(authors, classes, terms): each member's evidence, and then the same, levelled off.
+
+    In a short text, one place name can give a huge score, while many weak signs give too little.
+    No single temperature suits both.
+    """
+    unusual = evidence - usual_evidence
+    sizes = np.linalg.norm(unusual, axis=1, keepdims=True)
+    return np.concatenate([evidence, unusual / np.hypot(1, sizes / _SATURATION)], axis=-1)
+
+
+def combined(terms: Array, parameters: Array) -> Array:
     """(authors, classes), from each author's own row of weights and biases."""
-    members = evidence.shape[-1]
-    weighted = np.einsum("acm,am->ac", evidence, parameters[:, :members])
-    return np.asarray(weighted + parameters[:, members:])
+    count = terms.shape[-1]
+    return np.asarray(np.einsum("act,at->ac", terms, parameters[:, :count]) + parameters[:, count:])
 
 
 @dataclass(frozen=True)
@@ -82,7 +111,9 @@ class TraitCalibration:
 
     knots: Array
     parameters: Array
-    """(knots, members + classes): each member's weight, then each class's bias."""
+    """(knots, terms + classes): each term's weight, then each class's bias."""
+    usual_evidence: Array
+    """(knots, classes, members): the mean over the training authors."""
     covariance_root: Array
     """Times standard normal noise, it gives the parameters' error."""
     centre: Array
@@ -96,20 +127,20 @@ class TraitCalibration:
     margins: Array
     """(knots, levels, 2): what to add to a number, for the two ends of its interval."""
 
-    def parameters_at(self, characters: Array, rng: np.random.Generator | None = None) -> Array:
-        """(authors, members + classes). With `rng`, under one draw of the parameters' error."""
-        parameters = self.parameters
-        if rng is not None:
-            error = self.covariance_root @ rng.standard_normal(parameters.size)
-            parameters = parameters + error.reshape(parameters.shape)
-        return np.asarray(nearness(log_amount(characters), self.knots) @ parameters)
-
     def apply(
         self, scores: Array, characters: Array, prior: Array, rng: np.random.Generator | None = None
     ) -> Array:
-        """(authors, classes), from the members' scores as (authors, classes, members)."""
+        """(authors, classes), from the members' scores as (authors, classes, members).
+
+        With `rng`, it is under one draw of the parameters' error.
+        """
+        parameters, by_length = self.parameters, nearness(log_amount(characters), self.knots)
+        if rng is not None:
+            error = self.covariance_root @ rng.standard_normal(parameters.size)
+            parameters = parameters + error.reshape(parameters.shape)
         evidence = evidence_in(scores, self.centre, self.deviation)
-        outputs = combined(evidence, self.parameters_at(characters, rng))
+        terms = terms_of(evidence, np.tensordot(by_length, self.usual_evidence, 1))
+        outputs = combined(terms, by_length @ parameters)
         if len(prior) == 1:
             return np.asarray(prior + outputs * self.deviation)
         return softmax(np.log(prior) + outputs)

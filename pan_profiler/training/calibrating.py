@@ -12,16 +12,16 @@ from pan_profiler.model.calibration import (
     Calibration,
     TraitCalibration,
     evidence_in,
+    knots_over,
     log_amount,
+    means_at_knots,
     nearness,
     normal_margins,
+    terms_of,
 )
+from pan_profiler.training.held_out import Versions
 from pan_profiler.training.regression import Regression
-from pan_profiler.training.shortening import Versions
 
-_KNOT_RATIO = 3
-"""From one knot to the next, the amount of text grows about this many times."""
-_KNOT_QUANTILES = (0.01, 0.99)
 _MOST_PARAMETERS = 400
 """A trait with very many classes gets fewer knots, as the covariance grows with the square."""
 _LEVEL_QUANTILES = (0.05, 0.35, 0.65, 0.95)
@@ -47,7 +47,8 @@ def _fit_trait(
 ) -> TraitCalibration:
     trait, scores = data.traits[number], versions.raw.of_trait(number)
     labels, amounts = data.targets[versions.rows, number], log_amount(versions.raw.characters)
-    knots = _knots(amounts, most=_MOST_PARAMETERS // (trait.width + scores.shape[-1]))
+    members = scores.shape[-1]
+    knots = knots_over(amounts, most=_MOST_PARAMETERS // (trait.width + 2 * members))
     weights = _sample_weights(versions, data, number, prior)
     deviation = _deviation(data, number) if trait.numeric else np.ones(1)
     if trait.numeric:
@@ -55,25 +56,22 @@ def _fit_trait(
     else:
         goals, log_prior = np.eye(trait.width)[labels.astype(np.intp)], np.log(prior)
     by_length = nearness(amounts, knots)
-    parameters, covariance_root = Regression(
-        evidence_in(scores, centre, deviation), by_length, goals, weights, versions.rows, log_prior
-    ).solve()
-    unused = np.empty(0)
+    evidence = evidence_in(scores, centre, deviation)
+    usual = means_at_knots(evidence, by_length * weights[:, None], doubt=1)
+    terms = terms_of(evidence, np.tensordot(by_length, usual, 1))
+    usual_weights = np.repeat([1 / members, 0], members)
+    regression = Regression(
+        terms, usual_weights, by_length, goals, weights, versions.rows, log_prior
+    )
+    parameters, root = regression.solve()
+    unused = [np.empty(0)] * 3
     fitted = TraitCalibration(
-        knots, parameters, covariance_root.astype(np.float32), centre, deviation, *[unused] * 3
+        knots, parameters, usual, root.astype(np.float32), centre, deviation, *unused
     )
     if not trait.range:
         return fitted
     numbers = fitted.apply(scores, versions.raw.characters, prior)[:, 0].clip(*trait.range)
     return _with_intervals(fitted, numbers, labels - numbers, by_length, weights)
-
-
-def _knots(amounts: Array, most: int) -> Array:
-    if not len(amounts):
-        return np.zeros(1)
-    shortest, longest = np.quantile(amounts, _KNOT_QUANTILES)
-    count = 1 + round((longest - shortest) / np.log(_KNOT_RATIO))
-    return np.linspace(shortest, longest, max(min(count, most), 1))
 
 
 def _deviation(data: TrainingSet, number: int) -> Array:

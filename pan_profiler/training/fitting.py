@@ -17,8 +17,8 @@ from pan_profiler.model.decision import fit_decisions
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.model.vocabulary import Vocabulary
 from pan_profiler.training.calibrating import fit_calibration
+from pan_profiler.training.held_out import Versions, sampled_rows, score_versions
 from pan_profiler.training.recipe import EmbeddingKey, Recipe, Resources, embeddings_for
-from pan_profiler.training.shortening import Versions, sampled_rows, score_versions
 
 if TYPE_CHECKING:
     from pan_profiler.embeddings.vectors import Embeddings
@@ -62,7 +62,7 @@ class Fitter:
             method, folds = kind.fit_with_folds(recipe.config, self.data, context)
         else:
             method, folds = kind.fit(recipe.config, self.data, context), iter(())
-        versions = score_versions(folds, self.data, resources.seed)
+        versions = score_versions(method, folds, self.data, resources.seed)
         centres = self._priors(balanced=False)
         return self._calibrated(recipe, [method], versions, centres), versions
 

@@ -12,13 +12,14 @@ from pan_profiler.arrays import Array
 from pan_profiler.methods.base import softmax
 from pan_profiler.model.calibration import combined
 
-_LONGEST_SPREADS, _STEP_SPREADS = (0.2, 0.1), (0.25, 0.35)
+_LONGEST_SPREADS, _STEP_SPREADS = (0.2, 0.1), (0.35, 0.35)
 """The prior's standard deviations, for a weight and a bias: at the last knot, and between knots.
 
 Methods are trained on whole authors, so they are trusted most at the last knot.
 """
 _LEAST_WEIGHT = 0.01
-"""A member that seems to be wrong more often than chance has been unlucky, and is not reversed."""
+"""As a share of the usual one. A member that does worse than chance was unlucky, so it is not
+reversed."""
 _MOST_STEPS, _CONVERGED = 50, 1e-7
 
 
@@ -26,8 +27,10 @@ _MOST_STEPS, _CONVERGED = 50, 1e-7
 class Regression:
     """One trait's held-out samples."""
 
-    evidence: Array
-    """(samples, classes, members)."""
+    terms: Array
+    """(samples, classes, terms)."""
+    usual_weights: Array
+    """(terms,): the prior's mean."""
     nearness: Array
     """(samples, knots)."""
     goals: Array
@@ -39,11 +42,13 @@ class Regression:
     """None for a number."""
 
     def solve(self) -> tuple[Array, Array]:
-        """The parameters as (knots, members + classes), and a root of their covariance."""
-        _, classes, members = self.evidence.shape
+        """The parameters as (knots, terms + classes), and a root of their covariance."""
+        _, classes, terms = self.terms.shape
         knots = self.nearness.shape[1]
-        is_weight = np.tile(np.arange(members + classes) < members, knots)
-        centre, precision = is_weight / members, _prior_precision(knots, members, classes)
+        is_weight = np.tile(np.arange(terms + classes) < terms, knots)
+        centre = np.tile([*self.usual_weights, *[0] * classes], knots)
+        least = np.where(is_weight, _LEAST_WEIGHT * centre, -np.inf)
+        precision = _prior_precision(knots, terms, classes)
 
         def loss(values: Array) -> float:
             return self._loss(values) + float((values - centre) @ precision @ (values - centre)) / 2
@@ -52,15 +57,14 @@ class Regression:
         for _ in range(_MOST_STEPS):  # Newton's method, projected on to the least weight
             gradient = self._gradients(values).sum(axis=0) + precision @ (values - centre)
             curvature = self._curvature(values) + precision
-            free = ~(is_weight & (values <= _LEAST_WEIGHT) & (gradient > 0))
+            free = (values > least) | (gradient < 0)
             step = np.zeros_like(values)
             step[free] = np.linalg.solve(curvature[np.ix_(free, free)], gradient[free])
             if step @ gradient < _CONVERGED:
                 break
-            trials = (values - step / 2**halvings for halvings in range(_MOST_STEPS))
-            bounded = (np.where(is_weight, trial.clip(_LEAST_WEIGHT), trial) for trial in trials)
+            trials = (np.maximum(values - step / 2**half, least) for half in range(_MOST_STEPS))
             before = loss(values)
-            values = next((trial for trial in bounded if loss(trial) <= before), values)
+            values = next((trial for trial in trials if loss(trial) <= before), values)
 
         # The sandwich estimate, with each author as one cluster.
         by_author = self._gradients(values)
@@ -68,7 +72,7 @@ class Regression:
         return values.reshape(knots, -1), np.linalg.solve(curvature, noise)
 
     def _outputs(self, values: Array) -> Array:
-        outputs = combined(self.evidence, self.nearness @ values.reshape(len(self.nearness.T), -1))
+        outputs = combined(self.terms, self.nearness @ values.reshape(len(self.nearness.T), -1))
         return outputs if self.log_prior is None else softmax(outputs + self.log_prior)
 
     def _loss(self, values: Array) -> float:
@@ -86,8 +90,8 @@ class Regression:
 
     def _curvature(self, values: Array) -> Array:
         chances = np.ones_like(self.goals) if self.log_prior is None else self._outputs(values)
-        scaled = self.evidence * chances[:, :, None]
-        squares = np.einsum("scm,scn->smn", scaled, self.evidence)
+        scaled = self.terms * chances[:, :, None]
+        squares = np.einsum("sct,scu->stu", scaled, self.terms)
 
         def block(shares: Array) -> Array:
             across = np.tensordot(shares, scaled, 1)
@@ -103,14 +107,14 @@ class Regression:
 
     def _by_parameter(self, by_class: Array) -> Array:
         """(samples, parameters): a derivative by each output, carried back to the parameters."""
-        local = np.hstack([np.einsum("sc,scm->sm", by_class, self.evidence), by_class])
+        local = np.hstack([np.einsum("sc,sct->st", by_class, self.terms), by_class])
         return np.hstack([local * shares[:, None] for shares in self.nearness.T])
 
 
-def _prior_precision(knots: int, members: int, classes: int) -> Array:
+def _prior_precision(knots: int, terms: int, classes: int) -> Array:
     """A random walk, from the last knot back to the first."""
     steps, last = np.diff(np.eye(knots), axis=0), np.eye(knots)[-1:]
-    precision = np.zeros((knots * (members + classes),) * 2)
+    precision = np.zeros((knots * (terms + classes),) * 2)
     for rows, spreads in [(steps, _STEP_SPREADS), (last, _LONGEST_SPREADS)]:
-        precision += np.kron(rows.T @ rows, np.diag(np.repeat(spreads, [members, classes]) ** -2))
+        precision += np.kron(rows.T @ rows, np.diag(np.repeat(spreads, [terms, classes]) ** -2))
     return precision

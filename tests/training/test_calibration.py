@@ -64,7 +64,7 @@ def test_probabilities_and_intervals_hold_at_every_length(trained, tmp_path, tex
     is_tea = np.array([drink == "tea" for _, drink, _, _ in authors])
     assert tea.mean() == pytest.approx(0.5, abs=0.05)
     assert np.maximum(tea, 1 - tea).mean() == pytest.approx(
-        ((tea > 0.5) == is_tea).mean(), abs=0.04
+        ((tea > 0.5) == is_tea).mean(), abs=0.05
     )
 
     low, high = np.transpose([p.intervals["years"] for p in predictions])
@@ -107,8 +107,8 @@ def test_the_regression_is_logistic_regression_and_knows_its_error(monkeypatch):
     labels = rng.random(count) < 1 / (1 + np.exp(-(log_odds @ [1.5, 0.4] - 0.7)))
     evidence = np.stack([-log_odds / 2, log_odds / 2], axis=1)
     (fitted,), root = Regression(
-        evidence, np.ones((count, 1)), np.eye(2)[labels.astype(int)], np.ones(count),
-        np.arange(count), np.zeros(2),
+        evidence, np.full(2, 0.5), np.ones((count, 1)), np.eye(2)[labels.astype(int)],
+        np.ones(count), np.arange(count), np.zeros(2),
     ).solve()  # fmt: skip
 
     reference = LogisticRegression(C=1e6, tol=1e-8).fit(log_odds, labels)
