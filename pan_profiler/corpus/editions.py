@@ -99,11 +99,6 @@ class Edition:
         return f"PAN {self.key}"
 
     @property
-    def year(self) -> int:
-        """The year in which the task ran."""
-        return int(str(self.key)[-4:])
-
-    @property
     def run_file(self) -> str | None:
         """The name of the one file that holds a run, or None if each author gets an XML file."""
         return self.json_lines.run if self.json_lines else None
@@ -257,8 +252,6 @@ ROWS = (
     ),
 )  # fmt: skip
 
-EDITIONS = {edition.key: edition for edition in reversed(ROWS) if isinstance(edition.key, int)}
-"""The first subtask of each year."""
 JSON_LINES_ROWS = tuple((edition, edition.json_lines) for edition in ROWS if edition.json_lines)
 KEYS = tuple(dict.fromkeys(edition.key for edition in ROWS))
 

@@ -88,8 +88,8 @@ def test_years_in_the_inputs_own_column_stay_years_through_to_evaluate(tmp_path)
 
 def test_a_trait_may_be_in_the_truth_file_and_another_in_the_input(tmp_path):
     authors = people([GENDERS, ("red", "blue")])
-    write_posts(tmp_path / "c/posts.csv", ["gender"], [(i, own[:1], t) for i, own, t in authors])
-    write_table(tmp_path / "c/truth.csv", ["user", "team"], [(i, own[1]) for i, own, _ in authors])
+    write_posts(tmp_path / "c/posts.csv", ["gender"], [(i, labels[:1], t) for i, labels, t in authors])
+    write_table(tmp_path / "c/truth.csv", ["user", "team"], [(i, labels[1]) for i, labels, _ in authors])
     command = ("train", "-i", tmp_path / "c", "-o", tmp_path / "m", "--trait", "team", "--trait")
     run(*command, "gender")
     assert traits_of(tmp_path / "m").keys() == {"team", "gender"}
@@ -110,7 +110,7 @@ def test_whole_scores_are_classes_with_a_warning_unless_declared(tmp_path):
 
 
 def test_fractions_may_be_declared_classes(tmp_path):
-    posts = write_posts(tmp_path / "posts.csv", ["stars"], people([("0.5", "1.5")]))
+    posts = write_posts(tmp_path / "c/posts.csv", ["stars"], people([("0.5", "1.5")])).parent
     run("train", "-i", posts, "-o", tmp_path / "m", "--trait", "stars:class")
     run("predict", "-i", posts, "-m", tmp_path / "m", "--scores", scores := tmp_path / "s.csv")
     assert table(scores)["s0n000"]["stars"] == "0.5"

@@ -8,6 +8,7 @@ from scipy import stats
 from sklearn.metrics import f1_score
 
 import pan_profiler
+from pan_profiler.corpus.editions import edition_of
 from pan_profiler.data import Author, Prediction
 from pan_profiler.output.prediction_xml import file_name, to_xml
 from pan_profiler.scoring.measures import calibration_error
@@ -141,9 +142,7 @@ IDS = st.text(st.characters(categories=["L", "N", "P", "S"], exclude_characters=
 
 @given(st.dictionaries(IDS, st.tuples(st.booleans(), st.integers(-5, 5)), min_size=1, max_size=5))
 def test_predictions_survive_the_round_trip(tmp_path_factory, authors):
-    from pan_profiler.corpus.editions import EDITIONS
-
-    folder, edition, lines, seen = tmp_path_factory.mktemp("trip"), EDITIONS[2015], [], set()
+    folder, edition, lines, seen = tmp_path_factory.mktemp("trip"), edition_of(2015), [], set()
     for id_, (is_male, tenths) in authors.items():
         labels = {"gender": "male" if is_male else "female"} | {
             t.name: tenths / 10 for t in edition.traits[2:]

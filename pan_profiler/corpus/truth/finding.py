@@ -61,7 +61,8 @@ class _Search:
         if files := json_truth.truth_files(path, self.key, self.options.encoding):
             return self.in_json(files[0])
         if path.is_dir():
-            sheets = self.in_folder(path) or inline_labels(table_files(path), self.options)
+            columns = trait_columns(self.traits)
+            sheets = self.in_folder(path) or inline_labels(table_files(path), self.options, columns)
         elif folders.is_truth(path.name) or not (sheets := inline_labels([path], self.options)):
             stem = path.stem.lower()
             lang = stem if len(stem) == 2 and LANGUAGE_CODE.fullmatch(stem) else UNDETERMINED

@@ -37,7 +37,8 @@ def recognise(
     tied = [edition for fit, edition in fits if fit == best > 0]
     if len(tied) <= 1:
         return next(iter(tied), None)
-    chosen = max(tied, key=lambda e: (not set(e.hints).isdisjoint(hints), e.official, -e.year))
+    # Of equals, `max` keeps the first, which is the earliest.
+    chosen = max(tied, key=lambda e: (not set(e.hints).isdisjoint(hints), e.official))
     logger.warning(
         "This truth fits PAN %s. Taking %s; --edition overrides that.",
         " and ".join(str(edition.key) for edition in tied),
