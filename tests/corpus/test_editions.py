@@ -29,7 +29,7 @@ class Layout:
         authors = people(self.classes, count=32, seed=seed)
         if self.year == 2019:
             authors = [
-                (i, ("bot" if own[0] == "bot" else "human", *own), t) for i, own, t in authors
+                (i, ("bot" if given[0] == "bot" else "human", *given), t) for i, given, t in authors
             ]
         for id_, labels, texts in authors:
             leaked = leak(labels)
@@ -81,11 +81,11 @@ def test_train_predict_evaluate_and_crossval(tmp_path, layout):
     assert list(first) == ["id", *layout.attributes.split()]
     assert first.get("gender", "female") in ("female", "bot")
 
-    found = run_json("evaluate", "-i", output, "-t", test, "-o", tmp_path / "scores")
+    result = run_json("evaluate", "-i", output, "-t", test, "-o", tmp_path / "scores")
     # 2020 and 2021 differ in nothing that is written or scored.
-    assert found["edition"] == (2021 if layout.year == 2020 else layout.year)
-    assert found["mean"] > 0.95
-    assert found["warnings"] == []
+    assert result["edition"] == (2021 if layout.year == 2020 else layout.year)
+    assert result["mean"] > 0.95
+    assert result["warnings"] == []
     prototext = (tmp_path / "scores/evaluation.prototext").read_text()
     assert re.findall('key:"(.*?)"', prototext) == layout.keys.split()
     assert run_json("validate", "-i", test, "--predictions", output)["accepted"]
@@ -98,9 +98,9 @@ def test_train_predict_evaluate_and_crossval(tmp_path, layout):
 def test_leaked_labels_change_no_prediction(tmp_path, layout):
     run("train", "-i", layout.write(tmp_path / "train"), "-o", tmp_path / "model")
     leaks = {
-        "true": lambda own: own,
-        "hidden": lambda own: ["xxx"] * 2,
-        "false": lambda own: [c[-1] for c in layout.classes],
+        "true": lambda given: given,
+        "hidden": lambda given: ["xxx"] * 2,
+        "false": lambda given: [c[-1] for c in layout.classes],
     }
     for name, leak in leaks.items():
         test, output = layout.write(tmp_path / name, 1, leak), tmp_path / f"out-{name}"

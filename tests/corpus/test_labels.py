@@ -88,8 +88,12 @@ def test_years_in_the_inputs_own_column_stay_years_through_to_evaluate(tmp_path)
 
 def test_a_trait_may_be_in_the_truth_file_and_another_in_the_input(tmp_path):
     authors = people([GENDERS, ("red", "blue")])
-    write_posts(tmp_path / "c/posts.csv", ["gender"], [(i, labels[:1], t) for i, labels, t in authors])
-    write_table(tmp_path / "c/truth.csv", ["user", "team"], [(i, labels[1]) for i, labels, _ in authors])
+    write_posts(
+        tmp_path / "c/posts.csv", ["gender"], [(i, labels[:1], t) for i, labels, t in authors]
+    )
+    write_table(
+        tmp_path / "c/truth.csv", ["user", "team"], [(i, labels[1]) for i, labels, _ in authors]
+    )
     command = ("train", "-i", tmp_path / "c", "-o", tmp_path / "m", "--trait", "team", "--trait")
     run(*command, "gender")
     assert traits_of(tmp_path / "m").keys() == {"team", "gender"}
