@@ -1,18 +1,28 @@
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from benchmarks import accuracy, celebrity, plot, scale, speed, stages
+from benchmarks import accuracy, celebrity, plot, scale, speed, stages, training
 from pan_profiler.system import available_cores
 from pan_profiler.training.recipe import Resources
 
-_AGAINST_PEERS = (*accuracy.CONTESTS, "speed", "plot")
+_AGAINST_PEERS = (*accuracy.CONTESTS, "training", "speed", "plot")
+_TIMINGS: dict[str, Callable[[Path, Path], None]] = {
+    "celebrity": celebrity.run,
+    "speed": speed.run,
+    "stages": stages.run,
+    "training": training.tweets,
+    "training-networks": training.networks,
+    "training-blogs": training.blogs,
+    "training-many-blogs": training.many_blogs,
+}
 _FOLDER = click.Path(path_type=Path, file_okay=False)
 
 
 @click.command()
 @click.argument(
-    "parts", nargs=-1, type=click.Choice([*_AGAINST_PEERS, "stages", "scale", "aol", "celebrity"])
+    "parts", nargs=-1, type=click.Choice([*accuracy.CONTESTS, *_TIMINGS, "plot", "scale", "aol"])
 )
 @click.option("--data", type=_FOLDER, default="data", help="Holds pan17, pan15 and blog-log.")
 @click.option(
@@ -31,12 +41,8 @@ def main(parts: tuple[str, ...], data: Path, work: Path, cache: Path, jobs: int)
     for part in parts or _AGAINST_PEERS:
         if part in accuracy.CONTESTS:
             accuracy.run(part, data, work, resources)
-        elif part == "speed":
-            speed.run(data, work, resources)
-        elif part == "celebrity":
-            celebrity.run(data, work)
-        elif part == "stages":
-            stages.run(data, work)
+        elif part in _TIMINGS:
+            _TIMINGS[part](data, work)
         else:
             {"plot": plot.run, "scale": scale.corpora, "aol": scale.log}[part](work)
 

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from statistics import median
 import psutil
 
 PROFILER = (sys.executable, "-m", "pan_profiler")
+PEER_COMMAND = (sys.executable, "-m", "benchmarks.peer")
 
 _SECONDS_A_SAMPLE = 0.02
 _SAMPLES_A_SEARCH = 5
@@ -18,6 +20,8 @@ _SAMPLES_A_SEARCH = 5
 
 @dataclass(frozen=True)
 class Cost:
+    """Wall time, and peak resident memory."""
+
     seconds: float
     megabytes: float
 
@@ -38,10 +42,12 @@ def measure(*command: object) -> Cost:
     return Cost(time.perf_counter() - start, peak / 1e6)
 
 
-def typical(costs: list[Cost]) -> Cost:
+def typical(costs: Sequence[Cost]) -> Cost:
+    """The median time, and the most memory."""
     return Cost(median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
 
 
 def size_of(path: Path) -> float:
-    files = [path] if path.is_file() else [own for own in path.rglob("*") if own.is_file()]
+    """The megabytes of a file, or of all that a folder holds."""
+    files = [path] if path.is_file() else filter(Path.is_file, path.rglob("*"))
     return sum(file.stat().st_size for file in files) / 1e6

@@ -19,7 +19,7 @@ CHARACTERS: dict[str, Any] = {"analyzer": "char", "ngram_range": (3, 5)}
 
 
 def vectorizer(*blocks: dict[str, Any]) -> Any:
-    return make_union(*(TfidfVectorizer(min_df=2, sublinear_tf=True, **own) for own in blocks))
+    return make_union(*(TfidfVectorizer(min_df=2, sublinear_tf=True, **block) for block in blocks))
 
 
 def read(path: Path) -> str:
@@ -31,7 +31,7 @@ def train(corpus: Path, model: Path) -> None:
     ids, *labels = zip(*rows, strict=True)
     features = vectorizer(WORDS, CHARACTERS)
     matrix = features.fit_transform([read(corpus / f"{id_}.xml") for id_ in ids])
-    model.write_bytes(pickle.dumps((features, [LinearSVC().fit(matrix, own) for own in labels])))
+    model.write_bytes(pickle.dumps((features, [LinearSVC().fit(matrix, y) for y in labels])))
 
 
 def predict(corpus: Path, model: Path, output: Path) -> None:

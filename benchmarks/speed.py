@@ -1,19 +1,17 @@
-"""Whole-process training and prediction on English PAN 2017, against the peer in the same run."""
+"""Predicting English PAN 2017, whole process, beside the release, the peer and the bare parse."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import report
-from benchmarks.measure import PROFILER, measure, size_of, typical
-from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.experiments.crossval import opened
-from pan_profiler.training.recipe import Resources, embeddings_for, make_recipes
+from benchmarks.measure import PEER_COMMAND, PROFILER, Cost, measure, typical
+from benchmarks.release import RELEASE, profiler_at
 
 METHODS = ("stack", "hura", "dan")
 PEER = "N-GrAM"
 
-_PEER = (sys.executable, "-m", "benchmarks.peer")
 _PARSE_ONLY = """
 import pathlib, sys
 from lxml import etree
@@ -21,61 +19,54 @@ for path in pathlib.Path(sys.argv[1]).glob("*.xml"):
     [document.text for document in etree.parse(path).iter("document")]
 """
 _REPEATS = 3
+_HEADER = [
+    "Method", "Seconds", "Released", "Times as fast as released", "Times as fast as the peer",
+    "Times the bare parse", "Peak MB", "Released", "Share of the peer's",
+]  # fmt: skip
 
 
-def run(data: Path, work: Path, resources: Resources) -> None:
-    corpus = data / "pan17" / "en"
-    with opened(corpus, ReadOptions(), resources.cache) as labelled:
-        embeddings_for(make_recipes(["dan"])[0], labelled.sets["en"], resources)  # not timed
+def peer_model(work: Path) -> Path:
+    """Where the peer's model of English is kept, so that `training` and `speed` train it once."""
+    return work / "peer-en.pickle"
 
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        training = {PEER: measure(*_PEER, "train", corpus, folder / PEER)}
-        prediction = {PEER: measure(*_PEER, "predict", corpus, folder / PEER, folder / "run")}
-        for method in METHODS:
-            model = folder / method
-            training[method] = measure(
-                *PROFILER,
-                "train",
-                "-i",
-                corpus,
-                "-o",
-                model,
-                "--method",
-                method,
-                "--cache",
-                resources.cache,
-            )
-            command = (*PROFILER, "predict", "-i", corpus, "-m", model, "-o")
-            prediction[method] = typical(
-                [measure(*command, f"{model}-{i}") for i in range(_REPEATS)]
-            )
-        sizes = {system: size_of(folder / system) for system in training}
-    parsing = typical([measure(sys.executable, "-c", _PARSE_ONLY, corpus) for _ in range(_REPEATS)])
 
-    report.save({"training": training, "prediction": prediction}, work / "speed.json")
-    for title, costs in [("Training, embeddings aside", training), ("Prediction", prediction)]:
-        peer = costs[PEER]
-        report.table(
-            title,
-            [
-                "Method",
-                "Seconds",
-                "Times as fast",
-                "Peak MB",
-                "Share of the peer's memory",
-                "Model MB",
-            ],
-            (
-                [
-                    system,
-                    f"{cost.seconds:.1f}",
-                    f"{peer.seconds / cost.seconds:.1f}",
-                    f"{cost.megabytes:,.0f}",
-                    f"{cost.megabytes / peer.megabytes:.2f}",
-                    f"{sizes[system]:.1f}",
-                ]
-                for system, cost in costs.items()
-            ),
-        )
-    print(f"\nParsing the XML alone, in one process: {parsing.seconds:.2f} seconds.")
+def run(data: Path, work: Path, methods: Sequence[str] = METHODS) -> None:
+    """Each version predicts with its own bundled models. They take turns, to share any drift."""
+    corpus, released_profiler = data / "pan17" / "en", profiler_at(RELEASE, work)
+    if not peer_model(work).exists():
+        measure(*PEER_COMMAND, "train", corpus, peer_model(work))
+
+    def predict(*command: object) -> Cost:
+        with TemporaryDirectory(dir=work) as folder:
+            return measure(*command, Path(folder) / "run")
+
+    peer = predict(*PEER_COMMAND, "predict", corpus, peer_model(work))
+    parse = typical([measure(sys.executable, "-c", _PARSE_ONLY, corpus) for _ in range(_REPEATS)])
+    costs, released = {}, {}
+    for method in methods:
+        arguments = ("predict", "-i", corpus, "--method", method, "-o")
+        turns = [
+            (predict(*PROFILER, *arguments), predict(*released_profiler, *arguments))
+            for _ in range(_REPEATS)
+        ]
+        costs[method], released[method] = map(typical, zip(*turns, strict=True))
+
+    figures = {"prediction": {PEER: peer, **costs}, "released": released, "parse": parse}
+    report.save(figures, work / "speed.json")
+    rows = [
+        [
+            method,
+            f"{cost.seconds:.2f}",
+            f"{released[method].seconds:.2f}",
+            f"{released[method].seconds / cost.seconds:.2f}",
+            f"{peer.seconds / cost.seconds:.1f}",
+            f"{cost.seconds / parse.seconds:.1f}",
+            f"{cost.megabytes:,.0f}",
+            f"{released[method].megabytes:,.0f}",
+            f"{cost.megabytes / peer.megabytes:.2f}",
+        ]
+        for method, cost in costs.items()
+    ]
+    report.table(f"Predicting pan17/en, beside {RELEASE}", _HEADER, rows)
+    print(f"\n{PEER}: {peer.seconds:.1f} seconds and {peer.megabytes:,.0f} MB.")
+    print(f"Parsing the XML alone, in one process: {parse.seconds:.2f} seconds.")

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -18,6 +19,7 @@ from pan_profiler.data import Author
 from pan_profiler.embeddings.encoding import encode
 from pan_profiler.methods.base import Method
 from pan_profiler.methods.neural.base import NeuralMethod
+from pan_profiler.methods.stack.table import Counting
 from pan_profiler.model.choice import choose
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import bundled_folder
@@ -30,7 +32,15 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _START = "import pan_profiler; pan_profiler.load(method={!r}).profile(['a'], lang='en')"
-_HEADER = ["Method", "Imports and loading", "Reading", "Features", "Scoring", "Writing"]
+_HEADER = [
+    "Method",
+    "Imports and loading",
+    "Reading",
+    "Features",
+    "Scoring",
+    "Calibration and flags",
+    "Writing",
+]
 
 
 def run(data: Path, work: Path) -> None:
@@ -40,7 +50,7 @@ def run(data: Path, work: Path) -> None:
             starting = measure(sys.executable, "-c", _START.format(method)).seconds
             (folder := Path(name) / method).mkdir()
             seconds = [starting, *_stages(method, data / "pan17" / "en", folder)]
-            rows.append([method, *(f"{own:.1f}" for own in seconds)])
+            rows.append([method, *(f"{stage:.2f}" for stage in seconds)])
     report.table("Seconds in each stage of prediction, on one core", _HEADER, rows)
 
 
@@ -49,28 +59,34 @@ def _stages(method: str, corpus: Path, output: Path) -> list[float]:
     entry = choose(model, "en", method)
     predictor, edition = model.predictor(entry, "cpu"), edition_of(entry.edition)
     predictor.scores([["a"]])
+    (method_in_use,) = predictor.members
+    assert isinstance(method_in_use, Method)
     authors = open_corpus(Source(corpus, ReadOptions(), output)).languages["en"]
     parts = list(in_batches(authors))
 
     reading, batches = _timed(lambda part: [part.read(i) for i in range(len(part))], parts)
-    features, _ = _timed(lambda own: _features(predictor.method, own), batches)
-    predicting, predictions = _timed(
-        lambda batch: predictor.predictions(batch, predictor.scores([a.texts for a in batch])),
-        batches,
+    features, _ = _timed(lambda batch: _features(method_in_use, batch), batches)
+    scoring, raw = _timed(lambda batch: predictor.raw_scores([a.texts for a in batch]), batches)
+    answering, predictions = _timed(
+        lambda i: predictor.predictions(
+            batches[i], predictor.calibrated(raw[i]), raw[i].characters
+        ),
+        range(len(batches)),
     )
     writing, _ = _timed(
         lambda pair: write_whole(output / file_name(pair[0]), to_xml(pair[1], edition)),
-        [pair for own in zip(batches, predictions, strict=True) for pair in zip(*own, strict=True)],
+        list(zip(chain(*batches), chain(*predictions), strict=True)),
     )
-    return [reading, features, predicting - features, writing]
+    return [reading, features, scoring - features, answering, writing]
 
 
 def _features(method: Method[Any], authors: Sequence[Author]) -> None:
     if isinstance(method, NeuralMethod):
         encode([author.texts for author in authors], method.config.tokenizer, method.embeddings)
     else:
-        for author in authors:
-            ngrams.count([ngrams.join(author.texts)], (1, 2, 3))
+        sizes = Counting.from_arrays(method.arrays).sizes
+        for batch in ngrams.batches(author.texts for author in authors):
+            ngrams.count(batch, sizes)
 
 
 def _timed(work: Callable[[Item], Result], items: Sequence[Item]) -> tuple[float, list[Result]]:

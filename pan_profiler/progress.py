@@ -14,6 +14,7 @@ _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 @contextmanager
 def shown_by(display: Display) -> Iterator[None]:
+    """Show the tasks that start in this context with `display`."""
     token = _display.set(display)
     try:
         yield
@@ -28,6 +29,7 @@ def task(name: str, total: float | None = None) -> AbstractContextManager[Advanc
 
 
 def track(items: Iterable[Item], name: str, total: float | None = None) -> Iterator[Item]:
+    """The items, as a task with a step for each."""
     with task(name, total) as advance:
         for item in items:
             yield item

@@ -9,6 +9,9 @@ from rich.text import Text
 
 from pan_profiler.progress import Advance
 
+_SECONDS_OF_HISTORY = 600
+"""The time left is estimated from the steps of this period, and one step may take minutes."""
+
 
 class _Rate(bars.ProgressColumn):
     def render(self, task: bars.Task) -> Text:
@@ -30,10 +33,12 @@ class Bars:
             transient=True,
             redirect_stdout=False,
             refresh_per_second=4,
+            speed_estimate_period=_SECONDS_OF_HISTORY,
         )
 
     @contextmanager
     def task(self, name: str, total: float | None) -> Iterator[Advance]:
+        """A `progress.Display`."""
         task = self._display.add_task(name, total=total)
         self._display.start()
         try:

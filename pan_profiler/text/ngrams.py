@@ -6,7 +6,7 @@ every constant here.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +32,8 @@ _NO_KEY = np.uint32(2**32 - 1)
 
 _STEP = np.uint32(0x01000193)
 _SCRAMBLE = np.uint32(0x9E3779B1)
-_POWERS = np.cumprod(np.full(64, _STEP), dtype=np.uint32)
+_PERIOD = 64
+"""In a longer word, the powers start again."""
 _SPACE, _SYMBOL, _LETTER = 0, 1, 2
 
 
@@ -151,21 +152,36 @@ def _word_keys(words: Keys) -> list[Keys]:
 
 
 def _words(points: Keys) -> tuple[Keys, Positions, Positions]:
-    """Hash each run of letters, and each other visible character, without regard to case."""
+    """Hash each run of letters, and each other visible character, without regard to case.
+
+    Returns the hashes, and where each word starts and ends. A word's hash is a polynomial in
+    `_STEP`: the difference of two running sums over the text, divided by the power at its start.
+    """
     kinds, lower = _character_tables()
-    kind = kinds.take(points, mode="clip")
-    glued = np.zeros(len(points) + 1, dtype=bool)
-    glued[1:-1] = (kind[1:] == _LETTER) & (kind[:-1] == _LETTER)
-    visible = kind != _SPACE
-    first = np.flatnonzero(visible & ~glued[:-1])
-    last = np.flatnonzero(visible & ~glued[1:]) + 1
-    lengths = last - first
-    offsets = np.cumsum(lengths) - lengths
-    letters = points[visible]
-    letters = letters + lower.take(letters, mode="clip")
-    place = (np.arange(len(letters)) - np.repeat(offsets, lengths)) & (len(_POWERS) - 1)
-    terms = _mix(letters) * _POWERS.take(place)
-    return _mix(np.add.reduceat(terms, offsets, dtype=np.uint32)), first, last
+    indices = points.astype(np.intp)
+    kind = kinds.take(indices, mode="clip")
+    is_letter, visible = kind == _LETTER, kind != _SPACE
+    apart = np.ones(len(points) + 1, dtype=bool)
+    apart[1:-1] = ~(is_letter[1:] & is_letter[:-1])
+    first = np.flatnonzero(visible & apart[:-1])
+    last = np.flatnonzero(visible & apart[1:]) + 1
+    letters = _mix(points + lower.take(indices, mode="clip"))
+    powers, inverse_powers = _powers(max(len(points), _BATCH_CHARACTERS).bit_length())
+    running = np.zeros(len(points) + 1, dtype=np.uint32)
+    np.cumsum(letters * powers[: len(points)], dtype=np.uint32, out=running[1:])
+    hashes = (running.take(last) - running.take(first)) * inverse_powers.take(first)
+    for word in np.flatnonzero(last - first > _PERIOD):
+        spelling = letters[first[word] : last[word]]
+        hashes[word] = spelling @ np.resize(powers[:_PERIOD], len(spelling))
+    return _mix(hashes), first, last
+
+
+@lru_cache(maxsize=4)
+def _powers(bits: int) -> tuple[Keys, Keys]:
+    """For each place i below 2**bits: `_STEP` to the powers i + 1 and -i, modulo 2**32."""
+    powers = np.cumprod(np.full(1 << bits, _STEP), dtype=np.uint32)
+    inverse = np.uint32(pow(int(_STEP), -1, 2**32))
+    return powers, np.cumprod(np.full(1 << bits, inverse), dtype=np.uint32) * _STEP
 
 
 @cache

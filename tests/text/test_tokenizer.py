@@ -99,6 +99,9 @@ def test_ngram_keys_equal_a_plain_integer_computation():
     }
     assert ngrams.count([ngrams.join(["Hi é😀"])], range(1, 6)).keys.tolist() == sorted(keys)
 
+    long_word = mix(sum(mix(ord(c)) * step ** (i % 64 + 1) for i, c in enumerate("haa" * 50)))
+    assert key(long_word, 1) in ngrams.count([ngrams.join(["so " + "Haa" * 50])], [1]).keys
+
 
 @given(st.sets(st.integers(0, 4095)), st.lists(st.integers(0, 4095)))
 def test_key_index_finds_each_row(keys, asked):

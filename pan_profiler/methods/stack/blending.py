@@ -8,11 +8,11 @@ from pan_profiler.arrays import Array
 # The priors. With few authors to fit the blend on, members count about equally.
 _USUAL_WEIGHT, _WEIGHT_SPREAD, _BIAS_SPREAD = 6.0, 2.0, 0.5
 _SLOPE_SPREAD = 0.5
-_LEAST_SHARE = 1e-4
+_LEAST_SHARE, _LEAST_RESIDUAL = 1e-4, 1e-9  # keep logarithms finite
 
 
-def blend_classes(scores: Array, labels: Array, weights: Array) -> tuple[Array, Array]:
-    """A non-negative weight a member and a bias a class, by log-loss.
+def blend_classes(scores: Array, labels: Array, weights: Array) -> tuple[Array, Array, float]:
+    """A non-negative weight a member and a bias a class, by log-loss, and that loss.
 
     `scores` are (authors, classes, members).
     """
@@ -30,15 +30,16 @@ def blend_classes(scores: Array, labels: Array, weights: Array) -> tuple[Array, 
 
     bounds = [(0, None)] * members + [(None, None)] * width
     best = optimize.minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds)
-    return best.x[:members], best.x[members:]
+    return best.x[:members], best.x[members:], best.fun
 
 
-def blend_numbers(scores: Array, labels: Array, weights: Array) -> Array:
-    """Non-negative slopes by least squares, drawn towards an even blend.
+def blend_numbers(scores: Array, labels: Array, weights: Array) -> tuple[Array, float]:
+    """Non-negative slopes by least squares, drawn towards an even blend, and the Gaussian loss.
 
     `scores` are (authors, members), and `labels` have a mean of 0 and a deviation of 1.
     """
     members, roots = scores.shape[1], np.sqrt(weights)
     rows = np.vstack([scores * roots[:, None], np.eye(members) / _SLOPE_SPREAD])
     goals = np.append(labels * roots, np.full(members, 1 / members / _SLOPE_SPREAD))
-    return np.asarray(optimize.nnls(rows, goals)[0])
+    slopes, residual = optimize.nnls(rows, goals)
+    return slopes, weights.sum() * np.log(residual + _LEAST_RESIDUAL)

@@ -5,7 +5,7 @@ are solved side by side, so the folds' models, which the blend needs, cost no ex
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -25,9 +25,12 @@ from pan_profiler.scratch import scratch_folder
 from pan_profiler.text.key_index import to_gaps
 from pan_profiler.text.ngrams import Keys
 
-_COUNTING = Counting(sizes=(1, 2, 3), saturation=1.0)
-_SMALL_CORPUS_COUNTING = Counting(sizes=(1, 2, 3), saturation=10.0)
+_SIZES = (2, 3, 5)
+"""Of character n-grams. The sizes between add time, and no accuracy."""
+_SATURATIONS, _SMALL_CORPUS_SATURATIONS = (1.0,), (3.0, 30.0)
+"""One suits every large corpus that was tried. Small ones differ too much, and try two."""
 _SMALL_CORPUS_FOLDS = 10
+"""With few authors, a fit without a quarter of them would be too unlike the whole one."""
 _SMALL_CORPUS_RIDGE = 1 / 6
 """As a share of the usual penalty."""
 _PASSES = 12, 24
@@ -54,6 +57,8 @@ class _TraitTable:
     """(features, fits)"""
     mean_squares: Floats
     """(features,)"""
+    loss: float
+    """The negative log-likelihood of the labels, out of fold."""
 
 
 @dataclass(frozen=True)
@@ -92,17 +97,23 @@ class Fits:
 def fit_all(config: StackConfig, data: TrainingSet, context: Context) -> Fits:
     """Fit every trait, without each fold and on everyone."""
     small = len(data) < config.small_corpus
-    counting = _SMALL_CORPUS_COUNTING if small else _COUNTING
+    saturations = _SMALL_CORPUS_SATURATIONS if small else _SATURATIONS
+    countings = [Counting(_SIZES, saturation) for saturation in saturations]
     folds = data.folds(_SMALL_CORPUS_FOLDS if small else HELD_OUT_FOLDS, context.seed)
     ridge = config.ridge * (_SMALL_CORPUS_RIDGE if small else 1)
-    with scratch_folder(data.scratch) as folder:
-        features = write_features(data, counting, config, folder, context.threads)
+
+    def fit(features: Features) -> Fits:
         numbers = progress.track(range(len(data.traits)), "Scaling n-grams", len(data.traits))
         problems = [_Problem(features, data, n, folds, ridge, by_labels=not small) for n in numbers]
         members = [member for problem in problems for member in problem.members]
         solve(features, members, config.passes or _passes(len(data)))
         tables = [problem.blended(features) for problem in problems]
-    return Fits(folds, features.keys, counting, tables)
+        return Fits(folds, features.keys, features.counting, tables)
+
+    with scratch_folder(data.scratch) as folder:
+        features = write_features(data, countings[0], config, folder, context.threads)
+        rivals = (fit(replace(features, counting=counting)) for counting in countings)
+        return min(rivals, key=lambda fits: sum(table.loss for table in fits.tables))
 
 
 def solve(features: Features, members: Sequence[Member], passes: int) -> None:
@@ -171,10 +182,11 @@ class _Problem:
         held_out = [(s.scores - s.baseline)[self._labelled, self._folds] for s in solvers]
         scores = np.stack([per_class(part, self._trait) for part in held_out], axis=-1)
         if self._trait.numeric:
-            blend = blend_numbers(scores[:, 0], self._labels, self._label_weights) * self._deviation
+            slopes, loss = blend_numbers(scores[:, 0], self._labels, self._label_weights)
+            blend = slopes * self._deviation
             bias = self._mean + solvers[0].baseline * np.float64(self._deviation)
         else:
-            blend, bias = blend_classes(scores, self._labels, self._label_weights)
+            blend, bias, loss = blend_classes(scores, self._labels, self._label_weights)
         intercepts = np.stack([s.intercept - s.baseline for s in solvers], axis=-1) @ blend
         shares = zip(solvers, blend.tolist(), strict=True)
         duals = _side_by_side(self.members, [solver.duals * share for solver, share in shares])
@@ -186,7 +198,8 @@ class _Problem:
 
         list(features.map(add_up))
         biases = bias + per_class(intercepts, self._trait)
-        return _TraitTable(weights, biases, self._scaling.squares[0], self._scaling.mean_squares)
+        scaling = self._scaling
+        return _TraitTable(weights, biases, scaling.squares[0], scaling.mean_squares, loss)
 
 
 def _passes(authors: int) -> int:

@@ -9,7 +9,7 @@ from pan_profiler.arrays import Floats
 from pan_profiler.methods.stack.features import Features
 from pan_profiler.methods.stack.table import NORM_FLOOR
 
-_BLOCK_SHARES = (0.3, 0.45, 0.25)
+_BLOCK_SHARES = (0.33, 0.43, 0.24)
 """Of an average author's squared norm, for characters, words and word pairs."""
 _TWO_CLASSES, _MORE_CLASSES = (5.0, 1), (0.5, 2)
 """The count added to each class, and the power of the unevenness."""
