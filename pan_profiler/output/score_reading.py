@@ -20,7 +20,7 @@ def read_labels(path: Path) -> Iterator[dict[str, str]]:
     A plain name is `id`, `lang` or a trait. The others are `TRAIT:CLASS`, `TRAIT:low`,
     `TRAIT:high`, `input:NAME`, `TEXT_COUNT` and `FLAG`.
     """
-    rows = _parquet_rows(path) if path.suffix.lower() == ".parquet" else _csv_rows(path)
+    rows = _rows(path)
     header = next((row for row in rows if "id" in map(plain_name, row)), None)
     if header is None:
         raise InputError(f"{path} has no column `id`. Give a table that --scores wrote.")
@@ -44,17 +44,8 @@ def _keys(names: list[str]) -> list[str]:
     return [renamed.get(name, name) for name in names]
 
 
-def _csv_rows(path: Path) -> Iterator[Sequence[str]]:
+def _rows(path: Path) -> Iterator[Sequence[str]]:
+    """A CSV guards some cells from spreadsheets with an apostrophe, which is not theirs."""
+    guard = "" if path.suffix.lower() in (".parquet", ".jsonl") else "'"
     for row in read_rows(path, "utf-8", lambda row: "id" in map(plain_name, row)):
-        yield [cell.removeprefix("'") for cell in row]
-
-
-def _parquet_rows(path: Path) -> Iterator[Sequence[str]]:
-    from pan_profiler.corpus.tables import database
-
-    with database.connect(path) as db:
-        db.execute(f"SELECT * FROM {database.parquet(path)}")
-        yield [column[0] for column in db.description or ()]
-        while rows := db.fetchmany(10_000):
-            for row in rows:
-                yield ["" if cell is None or cell != cell else str(cell) for cell in row]
+        yield [cell.removeprefix(guard) for cell in row]

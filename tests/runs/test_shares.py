@@ -28,12 +28,14 @@ def test_estimates_are_right_where_counts_are_not(weak, tmp_path):
     posts = write_rows(tmp_path / "posts.csv", young + quiet, POSTS)
     rows = run_json("shares", "-i", posts, *weak, "--by", "site")
     assert [*rows[0]] == ["group", "trait", "class", "share", "low", "high", "counted", "authors"]
+    assert find(rows, "young", "team", "red")["counted"] < 0.8
+    assert find(rows, "young", "age")["counted"] > 29
     for group, true_share, posts_of in [("young", 0.9, young), ("quiet", 0.15, quiet)]:
         red, blue = (find(rows, group, "team", label) for label in ("red", "blue"))
         assert red["share"] + blue["share"] == pytest.approx(1)
         for row, true in [(red, true_share), (find(rows, group, "age"), noisy.mean_age(posts_of))]:
             assert row["low"] < true < row["high"]
-            assert not row["low"] < row["counted"] < row["high"]
+            assert abs(row["share"] - true) < abs(row["counted"] - true)
 
 
 def test_the_count_is_predicts_and_flagged_authors_are_left_out(weak, tmp_path):
