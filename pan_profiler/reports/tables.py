@@ -81,7 +81,11 @@ def quality_table(title: str, quality: Quality) -> Table:
     return Table(
         f"{title}: {count(quality.authors, 'author')}",
         ["measure", "score", "95% interval"],
-        [[name, figure(value), span(ends)] for name, value, ends in measures if value is not None],
+        [
+            [name, figure(value), span(ends) if ends else ""]
+            for name, value, ends in measures
+            if value is not None
+        ],
     )
 
 

@@ -51,7 +51,7 @@ def add_notes(
     result.warnings += _about_groups(result, languages)
     if plain:
         result.assumptions.append(
-            f"For {', '.join(plain)}, this assumes that your authors' text is like the training "
+            f"For {' and '.join(plain)}, this assumes that your authors' text is like the training "
             "set's, and that only their mix differs. Another genre or period can bias the estimate "
             "beyond its interval: --truth, with some labelled authors of yours, corrects for that."
         )

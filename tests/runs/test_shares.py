@@ -1,5 +1,8 @@
 """`shares`, with a model that errs, on invented posts."""
 
+import subprocess
+import sys
+
 import pytest
 
 from tests import invented, noisy
@@ -122,3 +125,16 @@ def test_wrong_requests(weak, tmp_path):
     command = ("shares", "-i", write_rows(tmp_path / "posts.csv", rows), *weak)
     assert "more than 5,000 groups" in run(*command, "--by", "site", status=2).stderr
     assert "It has team, age" in run(*command, "--trait", "height", status=2).stderr
+
+
+def test_shares_and_evaluate_load_no_torch(weak, tmp_path):
+    posts = write_rows(tmp_path / "posts.csv", authors(30, seed=1))
+    run("predict", "-i", posts, *weak, "--scores", tmp_path / "s.csv")
+    commands = [
+        ["shares", "-i", posts, *weak, "--truth", posts, "--report", tmp_path / "s.html"],
+        ["evaluate", "-i", tmp_path / "s.csv", "-t", posts, "--report", tmp_path / "e.html"],
+    ]
+    script = "import sys; sys.modules['torch'] = None; from pan_profiler.cli import main\n"
+    script += "".join(f"main({[*map(str, c)]}, standalone_mode=False)\n" for c in commands)
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+    assert {path.name for path in tmp_path.glob("*.html")} == {"s.html", "e.html"}

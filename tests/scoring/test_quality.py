@@ -177,3 +177,27 @@ def test_three_runs_are_compared_in_pairs(tmp_path):
     assert min(corrected) == pytest.approx(3 * min(raw))
     assert "B, C" in run("compare", "-t", truth, *runs).stdout
     run("compare", "-t", truth, runs[0], status=2)
+
+
+def test_classes_called_low_and_high_are_no_interval(tmp_path):
+    truth = write(tmp_path / "truth.csv", "user,pay\n1,low\n2,high\n")
+    table = "id,lang,pay,pay:high,pay:low\n1,en,low,0.2,0.8\n2,en,low,0.4,0.6\n"
+    result = run_json("evaluate", "-i", write(tmp_path / "s.csv", table), "-t", truth)
+    pay = result["languages"]["en"]["traits"]["pay"]
+    assert (pay["auc"], pay["log_loss"]) == pytest.approx((1, -np.log(0.8 * 0.4) / 2))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "id,lang,team,age,n_texts,flag\n1,en,a,20.5,1,\n",
+        "id,lang,team,team:a,team:z,age,age:low,age:high\n1,en,z,0,1,20.5,1,2\n2,en,z,0,1,20.5,1,2\n",
+        "id,lang,team,age\n9,en,a,20.5\n",
+    ],
+)
+def test_runs_with_next_to_nothing_to_score_still_get_a_page(tmp_path, table):
+    truth = write(tmp_path / "truth.csv", "user,team,age\n1,a,30\n2,a,30\n3,b,\n")
+    command = ("evaluate", "-i", write(tmp_path / "s.csv", table), "-t", truth, "--by", "team")
+    printed = run(*command, "--report", tmp_path / "r.html").stdout
+    assert "nan" not in printed + (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "NaN" not in run(*command, "--json").stdout
