@@ -14,6 +14,8 @@ from pan_profiler.training.recipe import Recipe, make_recipes
 
 @dataclass(frozen=True)
 class Split:
+    """The rows that one run trains on and scores, and the seed of its fit."""
+
     training: Array
     test: Array
     seed: int
@@ -21,6 +23,8 @@ class Split:
 
 @dataclass(frozen=True)
 class Design:
+    """How an experiment splits the authors."""
+
     folds: int = 10
     repeats: int = 1
     ratios: Sequence[float] = (1.0,)
@@ -39,6 +43,7 @@ class Design:
     def partitions(
         self, data: TrainingSet, repeat_seed: int, seed: int
     ) -> list[tuple[Array, Array]]:
+        """The training and test rows of each run in one repeat."""
         if self.test_share:
             return [data.split(self.test_share, seed)]
         if self.folds > len(data):

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from pan_profiler.runs import loop
 from tests import invented, noisy
 from tests.helpers import FIXTURES, run, run_json
 from tests.noisy import authors, write_rows
@@ -27,7 +28,7 @@ def find(rows, group, trait, label=None):
 
 def test_estimates_are_right_where_counts_are_not(weak, tmp_path):
     young = authors(600, red=0.9, ages=(20, 30), seed=1, site="young")
-    quiet = authors(900, red=0.15, ages=(45, 60), posts=2, seed=2, site="quiet")
+    quiet = authors(900, red=0.15, ages=(45, 60), posts=1, seed=2, site="quiet")
     posts = write_rows(tmp_path / "posts.csv", young + quiet, POSTS)
     rows = run_json("shares", "-i", posts, *weak, "--by", "site")
     assert [*rows[0]] == ["group", "trait", "class", "share", "low", "high", "counted", "authors"]
@@ -138,3 +139,13 @@ def test_shares_and_evaluate_load_no_torch(weak, tmp_path):
     script += "".join(f"main({[*map(str, c)]}, standalone_mode=False)\n" for c in commands)
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
     assert {path.name for path in tmp_path.glob("*.html")} == {"s.html", "e.html"}
+
+
+def test_processes_change_nothing_and_texts_can_be_the_groups(weak, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "BATCH_AUTHORS", 20)
+    rows = authors(60, seed=1) + authors(40, posts=2, seed=2)
+    posts = write_rows(tmp_path / "posts.csv", rows)
+    command = ("shares", "-i", posts, *weak[:2], "--by", "n_texts", "--trait", "team")
+    alone = run_json(*command, "--jobs", 1)
+    assert {row["group"]: row["authors"] for row in alone} == {"2": 40, "6": 60}
+    assert run_json(*command, "--jobs", 2) == alone
