@@ -29,6 +29,8 @@ CORPORA = {
     "Blogs, 2004": "blogs/posts.csv",
 }
 TRAITS = ("gender", "variety", "age:number")
+SETTINGS = {"kept_features": 600_000}
+"""As in the Makefile. Three traits in several genres need more n-grams than the default."""
 
 _ALL = 10_000
 _LENGTHS = (1, 3, 10, 30, _ALL)
@@ -97,7 +99,10 @@ def run(data: Path, cache: Path, jobs: int, genres: Sequence[str] = tuple(CORPOR
 def _predict_fold(task: tuple[TrainingSet, Split]) -> dict[tuple[int, int], Prediction]:
     data, split = task
     fitter = Fitter(data.subset(split.training), Resources(jobs=1))
-    predictor, authors = fitter.fit(make_recipes(["stack"])[0]), list(data.subset(split.test))
+    predictor, authors = (
+        fitter.fit(make_recipes(["stack"], settings=SETTINGS)[0]),
+        list(data.subset(split.test)),
+    )
     predictions = {}
     for count in _LENGTHS:
         batches = predict_authors(predictor, listed(cut(authors, count, draw=0)))

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
 
 from pan_profiler import progress
 from pan_profiler.corpus.authors import Authors
@@ -18,6 +19,7 @@ from pan_profiler.corpus.truth.truth_file import TruthFile
 from pan_profiler.data import UNDETERMINED, Genre
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.methods.training_set import TrainingSet
+from pan_profiler.model.calibration import characters_of
 from pan_profiler.model.manifest import TrainedCorpus
 from pan_profiler.training.pooling import LabelledAuthors, pool
 from pan_profiler.wording import some
@@ -155,7 +157,7 @@ def _open(
 
 def _join(path: Path, authors: Authors, file: TruthFile, failures: list[str]) -> LabelledAuthors:
     """Unlabelled authors are left out even of the embeddings: they may be the ones to predict."""
-    rows, ids, empty, cut, unlabelled = [], [], [], [], 0
+    rows, ids, amounts, empty, cut, unlabelled = [], [], [], [], [], 0
     for row, id_ in enumerate(progress.track(authors.ids(), "Reading authors", len(authors))):
         if not any(trait.name in file.labels.get(id_, ()) for trait in file.traits):
             unlabelled += 1
@@ -169,6 +171,7 @@ def _join(path: Path, authors: Authors, file: TruthFile, failures: list[str]) ->
         if author.texts:
             rows.append(row)
             ids.append(id_)
+            amounts.append(characters_of(author.texts))
         else:
             empty.append(id_)
         cut += [id_] * author.was_cut
@@ -180,4 +183,4 @@ def _join(path: Path, authors: Authors, file: TruthFile, failures: list[str]) ->
         logger.warning("%s: authors with no text are left out: %s.", authors.lang, some(empty))
     if cut:
         logger.warning("%s: only their latest texts are read of: %s.", authors.lang, some(cut))
-    return LabelledAuthors(path, authors.select(rows), ids, file)
+    return LabelledAuthors(path, authors.select(rows), ids, file, median(amounts or [0]))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, compress
 from pathlib import Path
 
 import numpy as np
@@ -24,8 +24,10 @@ from pan_profiler.wording import some
 logger = logging.getLogger(__name__)
 
 _SIZE_POWER = 0.5
-"""A corpus counts by this power of its size. At 1 a large one would drown a small one, and at 0
-a few authors would outweigh thousands."""
+"""A corpus counts by this power of its amount of text. At 1 a large one would drown a small one,
+and at 0 a few authors would outweigh thousands."""
+_LEAST_VARIANCE_SHARE = 0.25
+"""Of all the corpora's together. Else a corpus of one age would be all that counts."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class LabelledAuthors:
     authors: Authors
     ids: Sequence[str]
     truth: TruthFile
+    typical_characters: float
+    """The median author's amount of text."""
 
     @property
     def name(self) -> str:
@@ -82,26 +86,35 @@ def pool(
     except TrainingError as error:
         raise TrainingError(f"{parts[0].truth.path}: {error}") from error
     corpus = np.repeat(np.arange(len(parts)), [len(part.ids) for part in parts])
-    is_labelled = ~np.isnan(data.targets)
-    sizes = np.array([is_labelled[corpus == number].sum(axis=0) for number in range(len(parts))])
-    records = tuple(
+    data = replace(data, corpus=corpus, ids=np.array(ids, dtype=object))
+    if len(parts) > 1:
+        weights = [_label_weights(data, number, parts) for number in range(len(data.traits))]
+        data = replace(data, weights=np.column_stack(weights))
+    is_labelled, names = ~np.isnan(data.targets), [trait.name for trait in data.traits]
+    return data, tuple(
         TrainedCorpus(
-            part.name, len(part.ids), [t.name for t, n in zip(data.traits, row, strict=True) if n]
+            part.name, len(part.ids), list(compress(names, is_labelled[corpus == n].any(axis=0)))
         )
-        for part, row in zip(parts, sizes, strict=True)
+        for n, part in enumerate(parts)
     )
-    ids_array = np.array(ids, dtype=object)
-    return replace(
-        data, weights=_label_weights(sizes)[corpus], corpus=corpus, ids=ids_array
-    ), records
 
 
-def _label_weights(sizes: Array) -> Array:
-    """(corpora, traits): what a label counts, from how many there are. The mean label counts 1."""
-    if len(sizes) == 1:
-        return np.ones(sizes.shape)
-    weights = np.maximum(sizes, 1.0) ** (_SIZE_POWER - 1)
-    return np.where(sizes > 0, weights * sizes.sum(axis=0) / (weights * sizes).sum(axis=0), 1.0)
+def _label_weights(data: TrainingSet, trait: int, parts: Sequence[LabelledAuthors]) -> Array:
+    """What each author's label for a trait counts. The mean label counts one.
+
+    A number's errors are measured against its spread in each corpus. Otherwise the corpus whose
+    labels vary most, and are told worst, would decide the fit.
+    """
+    known, labels = data.labelled(trait)
+    weights = np.ones(len(data))
+    for number in np.unique(data.corpus[known]):
+        is_here = data.corpus[known] == number
+        share = (is_here.sum() * parts[number].typical_characters) ** _SIZE_POWER
+        if data.traits[trait].numeric:
+            share /= max(labels[is_here].var(), _LEAST_VARIANCE_SHARE * labels.var()) or 1
+        weights[known[is_here]] = share / is_here.sum()
+    weights[known] /= weights[known].mean()
+    return weights
 
 
 def make_training_set(

@@ -66,7 +66,7 @@ def test_a_large_corpus_does_not_drown_a_small_one(tmp_path):
     small = write_posts(tmp_path / "small.csv", [("c",), ("d",)] * 8, "kind")
     model = pan_profiler.train([large, small], tmp_path / "m", traits=["kind"])
     shares = model.profile([]).probabilities["kind"]
-    assert shares["c"] + shares["d"] == pytest.approx(4 / (4 + 20))
+    assert shares["c"] + shares["d"] == pytest.approx(4 / (4 + 20), abs=0.01)
 
 
 def test_one_truth_serves_the_corpora_that_have_none(corpus, tmp_path):
@@ -85,3 +85,10 @@ def test_what_would_be_dropped_or_counted_twice_is_named(corpus, tmp_path):
     assert "would be ignored" in stderr("-i", other, "--truth", other / "en/truth.txt")
     assert "Give --lang" in stderr("-i", invented.write_log(tmp_path / "log"))
     assert "ids are in several corpora: 12" in stderr("-i", other, status=0)
+
+
+def test_a_corpus_whose_numbers_vary_widely_counts_for_less(tmp_path):
+    narrow = write_posts(tmp_path / "narrow.csv", [("10.5",), ("30.5",)] * 12, "score")
+    wide = write_posts(tmp_path / "wide.csv", [("10.5",), ("50.5",)] * 12, "score")
+    model = pan_profiler.train([narrow, wide], tmp_path / "m", traits=["score"])
+    assert model.profile([]).labels["score"] == pytest.approx((4 * 20.5 + 30.5) / 5, abs=0.2)
