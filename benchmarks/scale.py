@@ -5,15 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import report, synthetic
+from benchmarks import reading, release, report, synthetic
 from benchmarks.local_cluster import local_cluster
 from benchmarks.measure import PROFILER, Cost, measure
 
 _USUAL, _LARGE, _TINY = 2_400, 24_000, 200
-_AOL_ROWS, _AOL_USERS = 36_000_000, 650_000
 
 
 def corpora(work: Path) -> None:
+    """Ten times the authors, and one Dask worker against two."""
     folders = {size: work / f"synthetic-{size}" for size in (_TINY, _USUAL, _LARGE)}
     for size, folder in folders.items():
         if not folder.exists():
@@ -70,27 +70,37 @@ def corpora(work: Path) -> None:
     report.table(f"{_LARGE:,} authors on one-core Dask workers", header, rows)
 
 
-def log(work: Path) -> None:
-    path = work / "synthetic-aol.tsv.gz"
-    if not path.exists():
-        synthetic.write_log(path, _AOL_ROWS, _AOL_USERS)
-    with TemporaryDirectory(dir=work) as name:
-        scores = Path(name) / "scores.parquet"
-        started = time.time()
-        with ThreadPoolExecutor(1) as pool:
-            running = pool.submit(
-                measure, *PROFILER, "predict", "-i", path, "--lang", "en", "--scores", scores
-            )
-            while not (running.done() or any(Path(name).glob(".*/users.json"))):
-                time.sleep(0.5)
-            grouping = time.time() - started
-        cost = running.result()
+def log(work: Path, share: float = 1) -> None:
+    """Predict a log of this share of AOL's size, and then have the release predict it."""
+    path, rows, users = reading.synthetic_log(work, share)
+    now, grouping = _predict_log(PROFILER, path, work)
+    then, its_grouping = _predict_log(release.profiler_at(release.RELEASE, work), path, work)
     report.table(
-        "A log of AOL's size and layout",
-        ["Rows", "Users", "Seconds", "Of which grouping", "Rows a second", "Peak MB"],
-        [[f"{_AOL_ROWS:,}", f"{_AOL_USERS:,}", f"{cost.seconds:.0f}", f"{grouping:.0f}",
-          f"{_AOL_ROWS / cost.seconds:,.0f}", f"{cost.megabytes:,.0f}"]],
+        f"A log of AOL's layout, with {rows:,} rows of {users:,} interleaved users",
+        ["", "Seconds", "Of which grouping", "Rows a second", "Peak MB"],
+        [
+            *(
+                [name, f"{cost.seconds:.0f}", f"{part:.0f}", f"{rows / cost.seconds:,.0f}",
+                 f"{cost.megabytes:,.0f}"]
+                for name, cost, part in (("Now", now, grouping), ("Release", then, its_grouping))
+            ),
+            ["Release over now", f"{then.seconds / now.seconds:.2f}",
+             f"{its_grouping / grouping:.2f}", "", f"{then.megabytes / now.megabytes:.2f}"],
+        ],
     )  # fmt: skip
+
+
+def _predict_log(profiler: tuple[str, ...], path: Path, work: Path) -> tuple[Cost, float]:
+    """The whole run's cost, and the seconds until its journal says that the log is grouped."""
+    with TemporaryDirectory(dir=work) as name, ThreadPoolExecutor(1) as pool:
+        scores, started = Path(name) / "scores.parquet", time.perf_counter()
+        running = pool.submit(
+            measure, *profiler, "predict", "-i", path, "--lang", "en", "--scores", scores
+        )
+        while not (running.done() or any(Path(name).glob(".*/users.json"))):
+            time.sleep(0.2)
+        grouping = time.perf_counter() - started
+        return running.result(), grouping
 
 
 def _contents(folder: Path) -> dict[str, bytes]:

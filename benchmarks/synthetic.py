@@ -2,21 +2,27 @@
 
 python -m benchmarks.synthetic log FILE ROWS USERS
 python -m benchmarks.synthetic corpus FOLDER AUTHORS
+python -m benchmarks.synthetic posts FILE MEGABYTES CHARACTERS
 """
 
+import gzip
 import sys
+from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from pan_profiler.corpus.tables import database
+from pan_profiler.arrays import Array
 
 _VOCABULARY = 200_000
 _SYLLABLES = [
     c + v for c in ("", "th", "st", *"bcdfghlmnprstw") for v in ("er", "in", "an", *"aeiou")
 ]
 _TWEETS, _WORDS_A_TWEET = 100, 15
+_LOG_SECONDS = 92 * 86_400  # AOL's log covers three months
+_EVENTS_AT_ONCE = 200_000
+_STOCK_WORDS, _POSTS_A_USER = 2_000_000, 10
 
 
 def _vocabulary(rng: np.random.Generator) -> list[str]:
@@ -35,7 +41,7 @@ def write_corpus(folder: Path, authors: int, seed: int = 0) -> None:
         for _ in range(authors):
             id_ = rng.bytes(16).hex()
             ranks = (_VOCABULARY ** rng.random((_TWEETS, _WORDS_A_TWEET))).astype(int) - 1
-            tweets = (f"<document><![CDATA[{' '.join(own)}]]></document>\n" for own in words[ranks])
+            tweets = (f"<document><![CDATA[{' '.join(row)}]]></document>\n" for row in words[ranks])
             content = f'<author lang="en"><documents>\n{"".join(tweets)}</documents></author>\n'
             (folder / f"{id_}.xml").write_text(content)
             print(
@@ -47,35 +53,64 @@ def write_corpus(folder: Path, authors: int, seed: int = 0) -> None:
             )
 
 
-def write_log(path: Path, rows: int, users: int, seed: int = 0) -> None:
-    """AOL's layout. Users are interleaved and unevenly active, and a third of the rows are clicks
-    that repeat a query. A name that ends in .gz is gzipped."""
+def write_log(path: Path, rows: int, users: int, seed: int = 0, grouped: bool = False) -> None:
+    """AOL's layout. A name that ends in .gz is gzipped.
 
-    def chance(salt: str) -> str:
-        return f"(hash(event, '{salt}', {seed}) % 1000003 / 1000003)"
+    Users are unevenly active, and a third of the rows are clicks that repeat a query. Unless
+    `grouped`, users are interleaved and times are in no order.
+    """
+    rng = np.random.default_rng(seed)
+    words = np.array(_vocabulary(rng), dtype=object)
+    sites = np.array(
+        ["\t", *(f"{1 + n % 10}\thttp://site{n}.example" for n in range(9973))], object
+    )
+    events = rows * 2 // 3
+    authors = (users * rng.random(events) ** 2).astype(np.int32)
+    authors[:users] = np.arange(users)
+    seconds = rng.integers(_LOG_SECONDS, size=events, dtype=np.int32)
+    if grouped:
+        order = np.lexsort((seconds, authors))
+        authors, seconds = authors[order], seconds[order]
+    # The lowest level of compression, since the highest would take most of the time.
+    with gzip.open(path, "wt", 1) if path.suffix == ".gz" else path.open("w") as file:
+        file.write("AnonID\tQuery\tQueryTime\tItemRank\tClickURL\n")
+        for first in range(0, events, _EVENTS_AT_ONCE):
+            part = slice(first, first + _EVENTS_AT_ONCE)
+            times = (np.datetime64("2006-03-01T00:00:00") + seconds[part]).astype(str).tolist()
+            queries = _texts(rng, words, rng.integers(1, 6, len(times)))
+            clicks = sites[rng.integers(len(sites), size=len(times))]
+            for number, (user, query, time, click) in enumerate(
+                zip(authors[part].tolist(), queries, times, clicks, strict=True)
+            ):
+                row = f"{user}\t{query}\t{time.replace('T', ' ')}\t"
+                file.write(f"{row}{click}\n" if number % 2 else f"{row}\t\n{row}{click}\n")
 
-    picks = ", ".join(f"words[({_VOCABULARY} ** {chance(str(i))})::INT]" for i in range(5))
-    with database.connect(path) as db:
-        db.execute("SET preserve_insertion_order = false")
-        db.execute(
-            "SET VARIABLE words = string_split(?, ' ')",
-            [" ".join(_vocabulary(np.random.default_rng(seed)))],
-        )
-        db.execute(
-            f"""COPY (
-                SELECT CASE WHEN event < {users} THEN event
-                            ELSE floor({users} * {chance("user")} ** 2)::BIGINT END AS AnonID,
-                    array_to_string([{picks.replace("words", "getvariable('words')")}]
-                        [:1 + floor(5 * {chance("length")})::INT], ' ') AS Query,
-                    TIMESTAMP '2006-03-01'
-                        + to_seconds(floor(7948800 * {chance("time")})) AS QueryTime,
-                    CASE WHEN n % 3 > 0 THEN 1 + n % 10 END AS ItemRank,
-                    CASE WHEN n % 3 > 0 THEN 'http://site' || n % 9973 || '.example' END AS ClickURL
-                FROM (SELECT n, n * 2 // 3 AS event FROM range({rows}) AS numbers(n))
-            ) TO {database.quote(str(path))} (FORMAT csv, DELIMITER '\t', HEADER)"""
-        )
+
+def write_posts(path: Path, megabytes: int, characters: int, seed: int = 0) -> None:
+    """A CSV of posts of this many characters, with line breaks, quotes and interleaved users."""
+    rng = np.random.default_rng(seed)
+    words = np.array(_vocabulary(rng), dtype=object)
+    words[[5, 50, 500]] = "so,", "end.\n", '"café"'
+    stock = " ".join(_texts(rng, words, np.array([_STOCK_WORDS])))
+    posts = megabytes * 10**6 // characters
+    users = rng.integers(1 + posts // _POSTS_A_USER, size=posts).tolist()
+    starts = rng.integers(len(stock) - characters, size=posts).tolist()
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write("user,text\n")
+        for user, start in zip(users, starts, strict=True):
+            post = stock[start : start + characters].replace('"', '""')
+            file.write(f'{user},"{post}"\n')
+
+
+def _texts(rng: np.random.Generator, words: Array, lengths: Array) -> list[str]:
+    """Texts of so many Zipfian words each."""
+    chosen = words[(_VOCABULARY ** rng.random(lengths.sum())).astype(int) - 1].tolist()
+    return [" ".join(chosen[a:b]) for a, b in pairwise([0, *np.cumsum(lengths).tolist()])]
 
 
 if __name__ == "__main__":
     kind, place, *numbers = sys.argv[1:]
-    (write_log if kind == "log" else write_corpus)(Path(place), *map(int, numbers))
+    writers: dict[str, Callable[..., None]] = {
+        "log": write_log, "corpus": write_corpus, "posts": write_posts,
+    }  # fmt: skip
+    writers[kind](Path(place), *map(int, numbers))

@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import io
 import json
 from datetime import datetime
 from itertools import groupby
@@ -14,6 +13,7 @@ from hypothesis import strategies as st
 
 from pan_profiler.corpus import limits
 from pan_profiler.errors import InputError
+from tests.corpus.tables import as_csv
 from tests.helpers import predictions, run, run_json, table, texts_of
 from tests.invented import write
 
@@ -21,10 +21,10 @@ USERS = {"007": ["NULL", '"unclosed', "a, b; c", "nan"], "7": ["北京 天气", 
 DAYS = [(1, 30), (2, 1), (2, 13), (11, 2)]
 # Interleaved, and out of time order.
 ROWS = [
-    (user, datetime(2006, *DAYS[i], 9 + 2 * i, 5, 7), own[i])
+    (user, datetime(2006, *DAYS[i], 9 + 2 * i, 5, 7), queries[i])
     for i in (2, 0, 3, 1)
-    for user, own in USERS.items()
-    if i < len(own)
+    for user, queries in USERS.items()
+    if i < len(queries)
 ]
 
 
@@ -34,11 +34,6 @@ def lines(template, header="", end="\n"):
         for user, time, query in ROWS
     )
     return end.join(filter(None, [header, *rows])) + end
-
-
-def as_csv(rows, **options):
-    csv.writer(text := io.StringIO(), **options).writerows(rows)
-    return text.getvalue()
 
 
 def with_header(**options):
@@ -70,7 +65,9 @@ LAYOUTS = {
     "rows.jsonl": "".join(
         json.dumps({"q": q, "uid": u, "ts": t.timestamp()}) + "\n\n" for u, t, q in ROWS
     ),
-    "sogou-test.csv": "".join("\t".join([user, *own]) + "\n" for user, own in USERS.items()),
+    "sogou-test.csv": "".join(
+        "\t".join([user, *queries]) + "\n" for user, queries in USERS.items()
+    ),
 }
 
 
@@ -89,8 +86,8 @@ def test_parquet(tmp_path):
 
 
 def test_a_file_for_each_user(tmp_path):
-    for user, own in USERS.items():
-        write(tmp_path / f"{user}.txt", "\ufeff" + "".join(f"{q}\r\n\r\n{q}\r\n" for q in own))
+    for user, queries in USERS.items():
+        write(tmp_path / f"{user}.txt", "\ufeff" + "".join(f"{q}\r\n\r\n{q}\r\n" for q in queries))
     write(tmp_path / "truth.txt", "007:::F\n7:::M\n")
     assert texts_of(tmp_path) == USERS
 
@@ -110,7 +107,9 @@ def test_sogouq_needs_its_encoding(tmp_path):
 
 def test_sogou_profiles_hold_their_own_labels(tmp_path):
     codes = {"007": ["1", "2", "0"], "7": ["6", "1", "3"]}
-    text = "".join("\t".join([user, *codes[user], *own]) + "\n" for user, own in USERS.items())
+    text = "".join(
+        "\t".join([user, *codes[user], *queries]) + "\n" for user, queries in USERS.items()
+    )
     path = write(tmp_path / "user_tag_query.TRAIN", text.encode("gb18030"))
     assert texts_of(path, encoding="gb18030") == USERS
     assert run_json("validate", "-i", path, "--encoding", "gb18030")["languages"]["und"][
@@ -123,7 +122,7 @@ def test_sogou_profiles_hold_their_own_labels(tmp_path):
 
 
 def test_the_hura_sample_has_a_user_a_line(tmp_path):
-    text = "".join(f"{n}\t{'#TAB#'.join(own)}\r\n" for n, own in enumerate(USERS.values()))
+    text = "".join(f"{n}\t{'#TAB#'.join(queries)}\r\n" for n, queries in enumerate(USERS.values()))
     path = write(tmp_path / "log/sample.txt", text)
     assert texts_of(path) == {"1": USERS["007"], "2": USERS["7"]}
     run("train", "-i", path.parent, "-o", tmp_path / "m")
@@ -187,8 +186,8 @@ def test_awkward_ids_are_distinct_users_inside_the_output(model, tmp_path):
     truth = write(
         tmp_path / "labels.csv", as_csv([("user", "gender"), *((id_, "male") for id_ in ids)])
     )
-    found = run_json("evaluate", "-i", tmp_path / "s.csv", "-t", truth)
-    assert found["languages"]["en"]["predicted"] == len(ids)
+    scores = run_json("evaluate", "-i", tmp_path / "s.csv", "-t", truth)
+    assert scores["languages"]["en"]["predicted"] == len(ids)
 
 
 @pytest.mark.parametrize("method", ["stack", "hura", "dan"])

@@ -14,6 +14,10 @@ from pan_profiler.errors import InputError
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+_WHITE_SPACE = (
+    "\t\n\v\f\r\x1c\x1d\x1e\x1f \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007"
+    "\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000"
+)
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "memory_limit": "600MB",
     "threads": 2,  # each needs its own share of the limit
@@ -61,6 +65,19 @@ def quote(text: str) -> str:
     """SQL for exactly this text."""
     literal = "'" + text.replace("'", "''") + "'"
     return "(" + literal.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else literal
+
+
+def trimmed(text: str) -> str:
+    """SQL for a text without spaces at its ends. Trimming is slow, so they are looked at first."""
+    has_spaces = f"starts_with({text}, ' ') OR ends_with({text}, ' ')"
+    return f"CASE WHEN {has_spaces} THEN trim({text}) ELSE {text} END"
+
+
+def stripped(text: str) -> str:
+    """SQL for `str.strip`, so that a text is the same from a table as from Python."""
+    spaces = quote(_WHITE_SPACE)
+    return f"""CASE WHEN contains({spaces}, {text}[1]) OR contains({spaces}, {text}[-1])
+        THEN trim({text}, {spaces}) ELSE {text} END"""
 
 
 def identifier(name: str) -> str:

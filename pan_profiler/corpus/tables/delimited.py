@@ -8,7 +8,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from pan_profiler.corpus.tables import database, nesting, text_files
-from pan_profiler.corpus.tables.database import quote
+from pan_profiler.corpus.tables.database import quote, trimmed
 from pan_profiler.corpus.tables.dialect import Dialect, Mender, Piece, likely_dialects
 from pan_profiler.corpus.tables.table import SAMPLE_CHARACTERS, SAMPLE_ROWS, Field, Table
 from pan_profiler.errors import InputError
@@ -71,10 +71,12 @@ class DelimitedTable(Table):
         mender = Mender(separator, self.width, quoted, one_line_texts and not self.copy)
         blocks = text_files.blocks(self.copy or self.path, self.encoding)
         cells = [f"c{column}" for column in range(self.width)]
-        wanted = [" OR ".join(f"trim({cell}) <> ''" for cell in [*cells, "surplus"])]
+        wanted = [" OR ".join(f"{trimmed(cell)} <> ''" for cell in [*cells, "surplus"])]
         if self.has_header:  # it comes again where files were joined
             names = zip(cells, self.header, strict=True)
-            differences = (f"trim({cell}) IS DISTINCT FROM {quote(name)}" for cell, name in names)
+            differences = (
+                f"{trimmed(cell)} IS DISTINCT FROM {quote(name)}" for cell, name in names
+            )
             wanted.append(" OR ".join(differences))
         rows_above = self.titles + self.has_header
         for rows in read_pieces(mender, blocks, folder, counts_lines=not self.copy):

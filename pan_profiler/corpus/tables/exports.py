@@ -21,7 +21,7 @@ AUTHOR, TEXT = "<author>", "<text>"
 """In a `Mark`, these stand for whichever fields were chosen."""
 
 DELETED = r"(?i)^\s*\[ ?(deleted|removed)( by [a-z ]+)? ?\]\s*$"
-_FILLED = r"(?i)^\s*([^fn0\s\[]|0\.?0*[1-9]|\[[^\]])"  # not blank, false, no, null, nan, 0 or []
+_FILLED = r"(?i)^\s*([^fn0\s<\[{]|0\.?0*[1-9]|[\[{][^\]}])"  # not false, no, null, <NA>, 0 or []
 _TRUE = r"(?i)^\s*(true|t|yes|y|wahr|vrai|verdadero)\s*$"
 
 
@@ -55,6 +55,8 @@ class Export:
     rewrites: tuple[tuple[str, str], ...] = ()
     """Patterns in the text, and what replaces each."""
     genre: Genre = "posts"
+    is_flat: bool = False
+    """It is never JSON, which may have fields of the same names."""
     files: str = ""
     """In a download of many files, the end of the path of those that hold the posts."""
     owner: tuple[str, str] | None = None
@@ -77,7 +79,7 @@ COLUMN_MARKS = (
             "retweeted_status", "retweeted_status.id", "retweeted_status.id_str",
             "retweeted_status_user_id", "referenced_tweets.retweeted.id", "retweeted_user_id",
             "retweeted_id", "retweeted_tweet", "retweeted_tweet_id", "retweet_status_id",
-            "is_retweet", "reblog", "reblog.id",
+            "is_retweet", "reblog.id",
         )
     ),
     Mark(RETWEETS, "retweet", _TRUE),  # in some tables it is a count
@@ -102,10 +104,10 @@ _HTML = ((r"(?i)<br\s*/?>", "\n"), (r"(?i)</(p|li|blockquote|pre|h\d)>", "\n\n")
 EXPORTS = (
     Export(
         "twarc-csv",
-        ("author_id|author.id", "text", "referenced_tweets.retweeted.id|__twarc.url",
-         "referenced_tweets.retweeted.id|retweeted_user_id|in_reply_to_user.id"),
+        ("author_id|author.id", "text",
+         "referenced_tweets.retweeted.id|retweeted_user_id|__twarc.url"),
         ("author_id", "author.id"), ("text",), ("created_at",),
-        rewrites=((r"\\n", "\n"),),
+        rewrites=((r"\\n", "\n"),), is_flat=True,
     ),
     Export(
         "Twitter API v2",
@@ -139,6 +141,7 @@ EXPORTS = (
         "twint",
         ("user_id", "tweet", "date", "time", "retweet"),
         ("user_id",), ("tweet",), ("date+time",),
+        marks=(Mark(RETWEETS, "retweet"),),
     ),
     Export(
         "Reddit",

@@ -40,7 +40,9 @@ class JsonTable(Table):
         whole = (nesting.parse(line) for line in lines if line.startswith(("{", "[")))
         records = [record for record in whole if record]
         self._is_array = start.startswith("[") and (len(lines) < 2 or not nesting.parse(lines[0]))
-        self._in_lines = not self._is_array and bool(records)
+        # Some lines of a document may be whole objects too, but neither the first nor most.
+        are_records = nesting.parse(lines[0]) or 2 * len(records) > sum(map(bool, lines))
+        self._in_lines = bool(are_records) and not self._is_array and len(lines) > 1
         self.kind, self.unit = ("JSON Lines", "line") if self._in_lines else ("JSON", "record")
         if not self._in_lines:
             records = list(self._first_records(start))

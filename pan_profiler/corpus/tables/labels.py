@@ -8,9 +8,10 @@ from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.sheet import Row, Sheet
 from pan_profiler.corpus.tables import columns as roles
 from pan_profiler.corpus.tables import database, nesting, recognition
+from pan_profiler.corpus.tables.database import stripped
 from pan_profiler.corpus.tables.delimited import DelimitedTable
 from pan_profiler.corpus.tables.dialect import SURPLUS_SEPARATOR
-from pan_profiler.corpus.tables.layout import Layout, stripped
+from pan_profiler.corpus.tables.layout import Layout
 from pan_profiler.corpus.tables.reading import open_table
 from pan_profiler.corpus.tables.table import Field, Table
 from pan_profiler.corpus.trait_specs import trait_name

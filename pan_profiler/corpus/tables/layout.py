@@ -5,15 +5,12 @@ from dataclasses import dataclass, field
 
 from pan_profiler.corpus.account import Reading
 from pan_profiler.corpus.tables import exports, nesting
-from pan_profiler.corpus.tables.database import quote
+from pan_profiler.corpus.tables.database import quote, stripped, trimmed
 from pan_profiler.corpus.tables.delimited import DelimitedTable
 from pan_profiler.corpus.tables.dialect import SURPLUS_SEPARATOR
 from pan_profiler.corpus.tables.exports import Mark
 from pan_profiler.corpus.tables.table import Field, Table
 from pan_profiler.data import Genre
-
-# What `str.strip` removes, so that a text is the same from a table as from Python.
-_SPACES = quote("".join(filter(str.isspace, map(chr, range(0x3001)))))
 
 
 @dataclass(frozen=True)
@@ -70,7 +67,7 @@ class Layout:
             return aliases.setdefault(field, f"field{len(aliases)}")
 
         author, text = self._author(cell(self.author) if self.author else None), self._text(cell)
-        times = ", ".join(f"trim({cell(field)})" for field in self.times)
+        times = ", ".join(trimmed(cell(field)) for field in self.times)
         time = f"concat_ws(' ', {times})" if len(self.times) > 1 else times or "NULL::TEXT"
         kept = "".join(f", {stripped(cell(field))} AS {key}" for key, field in carried.items())
         reasons = []
@@ -101,11 +98,11 @@ class Layout:
         return is_last and not self.text.keys
 
     def _author(self, cell: str | None) -> str:
-        if self.author is None:
+        if self.author is None or cell is None:
             return quote(self.owner) + " || line" * self.numbers_authors
         if self.author.keys:  # an object is no id, even if the sample had none there
             cell = f"CASE WHEN NOT starts_with({cell}, '{{\"') THEN {cell} END"
-        return f"nullif(trim({cell}), '')"
+        return f"nullif({trimmed(cell)}, '')"
 
     def _text(self, cell: Callable[[Field], str]) -> str:
         def filled(field: Field) -> str:
@@ -155,9 +152,3 @@ class Layout:
             return text
         return f"""CASE WHEN contains(raw, chr(10)) OR contains(raw, chr(13))
             THEN regexp_replace({text}, '\\r\\n?|\\n', ' ', 'g') ELSE {text} END"""
-
-
-def stripped(text: str) -> str:
-    """SQL for `str.strip`. Trimming is slow, so the two ends are looked at first."""
-    return f"""CASE WHEN contains({_SPACES}, {text}[1]) OR contains({_SPACES}, {text}[-1])
-        THEN trim({text}, {_SPACES}) ELSE {text} END"""

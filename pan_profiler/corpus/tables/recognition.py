@@ -81,6 +81,8 @@ def layout_of(table: Table, options: ReadOptions, label: str = "") -> Layout:
 def find_export(table: Table) -> tuple[Export, str] | None:
     """The first export whose signature the table has, and where in a record its posts lie."""
     for export in EXPORTS:
+        if export.is_flat and isinstance(table, JsonTable):
+            continue
         for root in export.roots:
             paths = (either.split("|") for either in export.signature)
             fits = all(any(table.find(path, root) for path in either) for either in paths)

@@ -10,8 +10,9 @@ import json
 import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 from pan_profiler.corpus import limits
 from pan_profiler.corpus.authors import Authors
@@ -20,6 +21,11 @@ from pan_profiler.data import Author
 RECORD_MARK = "\x1e"  # JSON never holds it unescaped
 TEXTS = "texts"
 
+_Entry = tuple[list[Any], tuple[int, int] | None]
+"""An author's record, and where the record of their texts starts and ends."""
+
+_A_BATCH = 2_000
+"""So few authors are likely to be read all, so their entries are looked up at once."""
 _SPAN = struct.Struct("<2q")  # a record's offset, and the next one's
 _OFFSET_BYTES = 8
 _SCANNED_BYTES = 2**23
@@ -75,8 +81,10 @@ class SpooledAuthors(Authors):
         return replace(self, rows=[self.rows[index] for index in indices])
 
     def read(self, index: int) -> Author:
-        ((id_, _, number, has_case_twin, *values),) = _records(self.path, [self.rows[index]])
-        (texts,) = [[]] if number is None else _records(self.path.with_name(TEXTS), [number])
+        entry = self._all_entries[index] if len(self) <= _A_BATCH else self._entries([index])[0]
+        (id_, _, _, has_case_twin, *values), span = entry
+        with open(self._texts_file, "rb", 0) as file:  # noqa: PTH123 (a Path costs more)
+            texts = _record(file, *span) if span else []
         if list in map(type, texts):
             texts = self._with_long_texts(texts)
         kept, was_cut = limits.latest(texts, f"User {id_!r}")
@@ -84,6 +92,19 @@ class SpooledAuthors(Authors):
         return Author(
             id_, self.lang, kept, has_case_twin=has_case_twin, was_cut=was_cut, columns=columns
         )
+
+    @cached_property
+    def _texts_file(self) -> str:
+        return str(self.path.with_name(TEXTS))
+
+    @cached_property
+    def _all_entries(self) -> list[_Entry]:
+        return self._entries(range(len(self)))
+
+    def _entries(self, indices: Sequence[int]) -> list[_Entry]:
+        records = _records(self.path, [self.rows[index] for index in indices])
+        with _index_of(Path(self._texts_file)).open("rb") as index:
+            return [(r, None if r[2] is None else _span(index, r[2])) for r in records]
 
     def _with_long_texts(self, values: Sequence[Any]) -> list[str]:
         """The latest texts, as far back as the first that passes the author's limit."""
@@ -107,17 +128,20 @@ def _index_of(path: Path) -> Path:
 
 
 def _records(path: Path, numbers: Sequence[int]) -> Iterator[list[Any]]:
-    buffering = -1 if len(numbers) > 1 else 0
-    with open(path, "rb", buffering) as file, open(f"{path}.index", "rb", buffering) as index:  # noqa: PTH123
+    with path.open("rb") as file, _index_of(path).open("rb") as index:
         for number in numbers:
-            start, end = _SPAN.unpack(_bytes_at(index, number * _OFFSET_BYTES, _SPAN.size))
-            first = max(start + len(RECORD_MARK), end - _READ_BYTES)
-            values = _bytes_at(file, first, end - first)
-            if first > start + len(RECORD_MARK):
-                values = values.partition(b"\n,")[2]
-            yield json.loads(f"[{values.decode()}]")
+            yield _record(file, *_span(index, number))
 
 
-def _bytes_at(file: BinaryIO, offset: int, size: int) -> bytes:
-    file.seek(offset)
-    return file.read(size)
+def _span(index: IO[bytes], number: int) -> tuple[int, int]:
+    index.seek(number * _OFFSET_BYTES)
+    return _SPAN.unpack(index.read(_SPAN.size))
+
+
+def _record(file: IO[bytes], start: int, end: int) -> list[Any]:
+    start += len(RECORD_MARK)
+    file.seek(first := max(start, end - _READ_BYTES))
+    values = file.read(end - first)
+    if first > start:
+        values = values.partition(b"\n,")[2]
+    return list(json.loads(f"[{values.decode()}]"))

@@ -54,9 +54,9 @@ def plain_seconds(db: "DuckDBPyConnection", time_format: str | None) -> str:
         return _parsed("time", [time_format])
     # A cast would ignore `PM`, and may take a zone's name for another zone's.
     return f"""CASE WHEN time LIKE '____-%' THEN CASE
-            WHEN strlen(time) IN (10, 19) AND time[-1] <= '9' AND time[-3] IN (':', '-')
-            THEN epoch(try_cast(time AS TIMESTAMP))
-            WHEN time[-1] <= '9' OR time[-1] = 'Z' THEN epoch(try_cast(time AS TIMESTAMPTZ)) END
+            WHEN time[-1] > '9' AND time[-1] <> 'Z' THEN NULL
+            WHEN strlen(time) <= 19 THEN epoch(try_cast(time AS TIMESTAMP))
+            ELSE epoch(try_cast(time AS TIMESTAMPTZ)) END
         WHEN strlen(time) = 12 AND NOT contains(time, '.') THEN NULL
         ELSE coalesce(CASE WHEN strlen(time) = 14 THEN {_parsed("time", ["%Y%m%d%H%M%S"])} END,
             CASE WHEN time[-1] <= '9' THEN try_cast(replace(time, ',', '.') AS DOUBLE) END) END"""
