@@ -68,15 +68,8 @@ class Regression:
 
         # The sandwich estimate, with each author as one cluster.
         by_author = self._gradients(values)
-        if self.log_prior is not None:  # the weights fix the classes' mix, so it adds no error
-            members = self.goals[self._first_samples]
-            by_author -= members @ (members.T @ by_author / members.sum(axis=0).clip(1)[:, None])
         noise = np.linalg.cholesky(by_author.T @ by_author + precision)
         return values.reshape(knots, -1), np.linalg.solve(curvature, noise)
-
-    @property
-    def _first_samples(self) -> Array:
-        return np.flatnonzero(np.diff(self.authors, prepend=-1))
 
     def _outputs(self, values: Array) -> Array:
         outputs = combined(self.terms, self.nearness @ values.reshape(len(self.nearness.T), -1))
@@ -92,7 +85,8 @@ class Regression:
     def _gradients(self, values: Array) -> Array:
         """(authors, parameters)."""
         errors = (self._outputs(values) - self.goals) * self.weights[:, None]
-        return np.add.reduceat(self._by_parameter(errors), self._first_samples)
+        first_samples = np.flatnonzero(np.diff(self.authors, prepend=-1))
+        return np.add.reduceat(self._by_parameter(errors), first_samples)
 
     def _curvature(self, values: Array) -> Array:
         chances = np.ones_like(self.goals) if self.log_prior is None else self._outputs(values)

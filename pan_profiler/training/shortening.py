@@ -18,9 +18,11 @@ _SHORT_POST, _PASSAGE = 280, (40, 200)
 def versions_of(texts: Texts, rng: random.Random) -> Iterator[Texts]:
     """The whole author, then random parts of rising size."""
     yield texts
-    longer = (int(_FIRST_LONG_BUDGET * _BUDGET_STEP**step) for step in count())
+    longer = (int(_FIRST_LONG_BUDGET * _BUDGET_STEP**power) for power in count())
     limit = _NEARLY_WHOLE * sum(map(len, texts))
-    for budget in chain(_SHORT_BUDGETS, longer):
+    for step in chain(_SHORT_BUDGETS, longer):
+        # Scattered around its step, so that no length lies between the versions.
+        budget = step if step == 1 else round(step * _BUDGET_STEP ** rng.uniform(-0.5, 0.5))
         if budget > limit:
             return
         if (version := _shortened(texts, budget, rng)) != list(texts):
