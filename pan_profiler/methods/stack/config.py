@@ -21,4 +21,4 @@ class StackConfig:
     kept_features: int = setting(250_000, least=1)
     """How many n-grams the model keeps, those that move its scores most."""
     passes: int = 0
-    """The solver's passes over the features. With 0: from 12 to 24, by the size of the corpus."""
+    """The solver's passes over the features. With 0: from 12 to 20, by the size of the corpus."""

@@ -33,7 +33,8 @@ _SMALL_CORPUS_FOLDS = 10
 """With few authors, a fit without a quarter of them would be too unlike the whole one."""
 _SMALL_CORPUS_RIDGE = 1 / 6
 """As a share of the usual penalty."""
-_PASSES = 12, 24
+_PASSES = 12, 20
+"""More gain nothing out of fold: 8 are nearly enough for 16,000 authors."""
 
 
 @dataclass(frozen=True)
