@@ -39,7 +39,7 @@ class Account:
     def reasons(self) -> list[str]:
         """Such as `12 retweets` and `3 empty`."""
         return [
-            f"{rows:,} {reason.removesuffix('s') if rows == 1 else reason}"
+            f"{rows:,} {reason.removesuffix('s') if rows == 1 and ' ' not in reason else reason}"
             for reason, rows in self.left_out.items()
         ]
 

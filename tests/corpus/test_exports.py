@@ -102,6 +102,10 @@ OTHER_SHAPES = {
     "user-object-in-a-cell.csv": as_csv(
         [("user", "text"), *((json.dumps({"id": "a", "n": text}), text) for text in "xy")]
     ),
+    "user-object-from-pandas.csv": as_csv(
+        [("id", "user", "text"), *((text, {"id": "a", "n": text}, text) for text in "xy")]
+    ),
+    "row-names-from-r.csv": '"user","text"\n"1","a","x"\n"2","a","y"\n"3","b","RT @a: x"\n',
     "lists-of-texts.jsonl": as_lines([{"id": "a", "texts": ["x", None, "y"]}]),
     "deleted.csv": "author,comment\na,x\n[deleted],z\na,[removed]\na,y\n",
 }  # fmt: skip
@@ -110,6 +114,12 @@ OTHER_SHAPES = {
 @pytest.mark.parametrize("name", OTHER_SHAPES)
 def test_other_shapes_of_the_same_kinds(tmp_path, name):
     assert texts_of(write(tmp_path / name, OTHER_SHAPES[name])) == {"a": ["x", "y"]}
+
+
+def test_a_large_outbox_is_read_whole(tmp_path):
+    toots = [toot(f"<p>{n}</p>") | {"signature": "x" * 1_000} for n in range(2_500)]
+    path = write(tmp_path / "outbox.json", json.dumps({"orderedItems": toots}))
+    assert texts_of(path) == {"a": [str(n) for n in range(2_500)]}
 
 
 def test_a_submission_is_its_title_and_its_text(tmp_path):
@@ -197,6 +207,13 @@ def test_a_doubtful_choice_of_column_is_warned_of(tmp_path):
     assert texts == {"a": ["x", "y", "z"]}
     assert "--text-column query" in corpus.notes[0]
     assert "--user-column" in read(write(tmp_path / "t.csv", "id,text\n1,x\n2,y\n"))[1].notes[0]
+
+
+def test_namesakes_are_told_apart_by_their_ids(tmp_path):
+    path = write(tmp_path / "t.csv", "author,author_id,text\nSam,1,x\nSam,2,y\n")
+    assert texts_of(path) == {"1": ["x"], "2": ["y"]}
+    _, corpus = read(write(path, "user,screen_name,text\nSam,sam1,x\nSam,sam2,y\n"))
+    assert "--user-column screen_name" in corpus.notes[0]
 
 
 def test_many_people_under_one_id_are_not_merged_in_silence(tmp_path):

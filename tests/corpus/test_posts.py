@@ -143,6 +143,8 @@ def test_lost_and_doubtful_rows_are_named_by_their_line(tmp_path):
     ("name", "content", "cause"),
     [
         ("cut.json", json.dumps(RECORDS)[:-20], "cut short"),
+        ("titled.json", "Posts\n" + json.dumps(RECORDS, indent=1), "no title"),
+        ("columns.json", pd.DataFrame(RECORDS).to_json(), "orient='records'"),
         ("cut.zst", zstd(CLEAN)[:-9], "cut short"),
         ("cut.xlsx", "PK", "cut short"),
         ("cut.zip", "PK", "cut short"),
@@ -220,6 +222,18 @@ def test_long_texts_do_not_fill_the_database(tmp_path, monkeypatch):
         author = corpus.languages["und"].read(0)
     assert author.was_cut
     assert [text.split()[0] for text in author.texts] == [str(n) for n in range(375, 400, 3)]
+
+
+def test_long_texts_read_back_from_parquet_and_json(tmp_path, monkeypatch):
+    monkeypatch.setattr(text_files, "PIECE_CHARACTERS", 20_000)
+    texts = [f'{n} "é",\r\n' * 2_000 + "end" for n in range(4)]
+    frame = pd.DataFrame({"user": [{"id": "a"}] * 4 + [None], "text": [*texts, "lost"]})
+    frame.to_parquet(tmp_path / "t.parquet")
+    frame.to_json(tmp_path / "t.json", orient="records", indent=1)
+    for name, place in (("t.parquet", "row 5"), ("t.json", "record 5")):
+        read_back, corpus = read(tmp_path / name)
+        assert read_back == {"a": texts}
+        assert place in corpus.notes[0]
 
 
 def test_columns_travel_with_the_author(model, tmp_path):

@@ -116,7 +116,7 @@ def choose_author(table: Table, text: Field, notes: list[str]) -> Field | None:
     name = next(iter(_present(table, ["name"], scopes, text)), None)
     others = [field for field in (plain_id, name) if field]
     if named:
-        author = next((field for field in named if field.values), named[0])
+        author = _most_telling(table, named, notes)
         is_handle = plain_name(author.name) in HANDLE_NAMES
         if is_handle and plain_id and _repeats(plain_id) and plain_id.distinct <= author.distinct:
             author = plain_id  # it is the account's, which outlasts a change of handle
@@ -212,9 +212,14 @@ def unknown_columns(
         return fmean(min(len(value.split()), 20) for value in field.values)
 
     fields = [field for field in table.fields if field.values and not field.is_object]
+    if fields and all(field.parent and str(field.keys[-1]).isdecimal() for field in fields):
+        return UnknownColumnsError(
+            f"{table.path} holds a table column by column, as pandas saves one by default. Save it "
+            "with orient='records'."
+        )
     times = [field for field in fields if field.mostly(_DATED)]
     texts = [field for field in fields if field != author and field not in times]
-    texts.sort(key=lambda field: (words(field) * field.distinct, not field.mostly(_NUMBER)))
+    texts.sort(key=lambda field: (not field.mostly(_NUMBER), words(field) * field.distinct))
     text = text or (texts[-1] if texts else None)
     authors = [field for field in texts if text and field != text and beside(field, text)]
     authors.sort(
@@ -222,6 +227,7 @@ def unknown_columns(
             not field.mostly(re.compile(r"\S+( \S+){0,2}")),
             field.distinct == 1,
             not _LIKE_AN_AUTHOR.search(field.name),
+            field.mostly(re.compile(r"\d\d?(\.0)?")),  # more likely a class than an id
             text is not None and field.distinct >= len(text.values),
             -field.distinct,
         )
@@ -252,6 +258,26 @@ def _present(table: Table, names: Iterable[str], scopes: Sequence[str], text: Fi
     fields = (table.find(name, scope) for name in names for scope in scopes)
     ids = (scalar_id(table, field) for field in fields if field)
     return list(dict.fromkeys(id_ for id_ in ids if id_ and id_ != text and beside(id_, text)))
+
+
+def _most_telling(table: Table, named: Sequence[Field], notes: list[str]) -> Field:
+    """The first that is filled, unless it is a name that people share and their ids are there."""
+    first = next((field for field in named if field.values), named[0])
+    finer = [
+        field
+        for field in named
+        if field.distinct > first.distinct and len(field.values) >= len(first.values)
+    ]
+    for field in finer:
+        if plain_name(field.name) == f"{plain_name(first.name)}id":
+            return field
+    # Handles change, so more handles than ids is no sign of more people.
+    if finer and not (plain_name(first.name).endswith(("id", "idstr")) and first.distinct > 1):
+        notes.append(
+            f"The authors of {table.path} were taken from {first.name!r}. If they are in "
+            f"{finer[0].name!r}, add --user-column {shlex.quote(finer[0].name)}"
+        )
+    return first
 
 
 def _repeats(field: Field) -> bool:

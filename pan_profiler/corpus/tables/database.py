@@ -14,6 +14,9 @@ from pan_profiler.errors import InputError
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+FOR_LONG_ROWS = "SET threads = 1; SET memory_limit = '1200MB'"
+"""Settings for a query that must hold 2,048 rows at once, however long they are."""
+
 _WHITE_SPACE = (
     "\t\n\v\f\r\x1c\x1d\x1e\x1f \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007"
     "\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000"
@@ -59,6 +62,21 @@ def about(subject: Path, scratch: Path) -> Iterator[None]:
         if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
             raise KeyboardInterrupt from error
         raise
+
+
+def copy_out(rows: str, copy: Path, subject: Path, quoted: bool) -> None:
+    """Write rows as CSV, so that they can be read in pieces of a bounded size.
+
+    DuckDB reads 2,048 rows at a time however long they are. Each step of a query makes a copy of
+    them, and this query has no step.
+    """
+    mark = quote('"' if quoted else "")
+    with connect(subject, copy.parent) as db:
+        db.execute(FOR_LONG_ROWS)
+        db.execute(
+            f"COPY ({rows}) TO {quote(str(copy))} "
+            f"(FORMAT csv, HEADER false, QUOTE {mark}, ESCAPE {mark})"
+        )
 
 
 def quote(text: str) -> str:

@@ -1,8 +1,9 @@
 """CSV and TSV as people save them: any usual separator, titles above the header, quoted or not."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import cycle, islice
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 from pan_profiler.corpus.tables import database, nesting, text_files
 from pan_profiler.corpus.tables.database import quote, trimmed
 from pan_profiler.corpus.tables.dialect import Dialect, Mender, Piece, likely_dialects
-from pan_profiler.corpus.tables.table import SAMPLE_CHARACTERS, SAMPLE_ROWS, Field, Table
+from pan_profiler.corpus.tables.table import SAMPLE_CHARACTERS, SAMPLE_ROWS, Field, Table, Texts
 from pan_profiler.errors import InputError
 from pan_profiler.wording import count
 
@@ -18,6 +19,7 @@ HeaderTest = Callable[[Sequence[str]], bool]
 
 _TITLE_ROWS = 30
 """How many rows may stand above the header."""
+_PRINTED_ID = re.compile(r"'id': '?([^,'}]+)")  # pandas writes an object as Python prints it
 _MOST_COLUMNS = 16_384  # as in Excel
 
 
@@ -53,7 +55,12 @@ class DelimitedTable(Table):
             values = [row[column] for row in rows if column < len(row) and row[column]]
             are_objects = bool(values) and all(value.startswith(('{"', "{'")) for value in values)
             fields.append(Field(name, column, (), values, are_objects))
-            if are_objects and name:
+            if are_objects and name and all(ids := [*map(_PRINTED_ID.search, values)]):
+                printed = [match[1] for match in ids if match]
+                fields.append(
+                    Field(f"{name}.id", column, ("id",), printed, False, _PRINTED_ID.pattern)
+                )
+            elif are_objects and name:
                 fields += nesting.nested_fields(name, column, map(nesting.parse, values))[1:]
         return fields
 
@@ -62,13 +69,13 @@ class DelimitedTable(Table):
         """The columns' names as they were written, or nothing."""
         return self.sample[0] if self.has_header else ()
 
-    def pieces(self, folder: Path, one_line_texts: bool = False) -> Iterator[str]:
+    def pieces(self, folder: Path, texts: Texts) -> Iterator[str]:
         """See `Table.pieces`."""
         if self.width > _MOST_COLUMNS:
             raise InputError(f"{self.path} is past the limit of {_MOST_COLUMNS:,} columns.")
         separator = self.dialect.separator
         quoted = None if separator == "\t" else True
-        mender = Mender(separator, self.width, quoted, one_line_texts and not self.copy)
+        mender = Mender(separator, self.width, quoted, texts.are_single_lines and not self.copy)
         blocks = text_files.blocks(self.copy or self.path, self.encoding)
         cells = [f"c{column}" for column in range(self.width)]
         wanted = [" OR ".join(f"{trimmed(cell)} <> ''" for cell in [*cells, "surplus"])]
@@ -82,7 +89,7 @@ class DelimitedTable(Table):
         for rows in read_pieces(mender, blocks, folder, counts_lines=not self.copy):
             yield f"FROM ({rows}) WHERE number > {rows_above} AND ({') AND ('.join(wanted)})"
             rows_above = 0
-        if mender.stray_quotes and not one_line_texts:
+        if mender.stray_quotes and not texts.are_single_lines:
             self.notes = [
                 *self.notes,
                 f"In {count(mender.stray_quotes, 'row')} of {self.path}, a quotation mark opens a "
@@ -106,6 +113,8 @@ def open_delimited(
 
     def table(dialect: Dialect, titles: int) -> DelimitedTable:
         sample = _rows(dialect, text, titles + SAMPLE_ROWS)[titles:]
+        if _has_row_names(sample):
+            sample[0].insert(0, "")
         return DelimitedTable(path, encoding, dialect, sample, titles, copy=copy)
 
     for dialect in dialects:
@@ -120,14 +129,21 @@ def open_delimited(
 def read_pieces(
     mender: Mender, blocks: Iterator[str], folder: Path, counts_lines: bool = True
 ) -> Iterator[str]:
-    """SQL for each piece's rows, with their `number` in the piece and their `line` in the file."""
+    """SQL for each piece's rows, with their `number` in the piece and their `line` in the file.
+
+    Without `counts_lines`, the file is a well-formed copy, and `line` is the row's number in it.
+    """
     cells = [*(f"c{column}" for column in range(mender.width)), "surplus"]
     files = cycle([folder / "piece-1.csv", folder / "piece-2.csv"])
-    pieces = mender.pieces(blocks)
+    pieces, rows_before = mender.pieces(blocks), 0
 
     def write_next() -> str | None:
+        nonlocal rows_before
         if (piece := next(pieces, None)) is None:
             return None
+        if not counts_lines:
+            piece = replace(piece, first_line=rows_before + 1)
+            rows_before += "".join(piece.text.split('"')[::2]).count("\n")
         size = (file := next(files)).write_bytes(piece.text.encode())
         return _piece_rows(piece, file, size, cells, counts_lines)
 
@@ -152,12 +168,21 @@ def _rows(dialect: Dialect, text: str, most: int) -> list[list[str]]:
     return [[cell.strip() for cell in record.cells] for record in records]
 
 
+def _has_row_names(sample: Sequence[Sequence[str]]) -> bool:
+    """R's `write.table` numbers the rows, in a first column that has no cell in the header."""
+    rows = [row for row in sample[1:] if filled(row)]
+    return len(rows) > 2 and all(
+        row[0] == str(number) and len(row) == len(sample[0]) + 1 and row[-1]
+        for number, row in enumerate(rows, 1)
+    )
+
+
 def _is_among_rows(rows: Sequence[Sequence[str]], number: int) -> bool:
     """Whether this is a row of data whose cells happen to be names, such as `user` for a role."""
     row = rows[number]
     return any(filled(above) >= filled(row) for above in rows[:number]) and any(
-        below != row and any(a and a == b for a, b in zip(row, below, strict=False))
-        for below in rows[number + 1 :]
+        other != row and any(a and a == b for a, b in zip(row, other, strict=False))
+        for other in rows[1:]
     )
 
 

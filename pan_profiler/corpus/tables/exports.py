@@ -154,7 +154,7 @@ EXPORTS = (
         ("actor", "type", "object"),
         ("actor",), ("object.content",), ("published",),
         roots=("orderedItems", ""),
-        marks=(Mark(NOT_POSTS, "type", "^Create$", when_absent=True),), rewrites=_HTML,
+        marks=(Mark(NOT_POSTS, "type", r"(?i)^\s*Create\s*$", when_absent=True),), rewrites=_HTML,
         files=r"outbox\.json",
     ),
     Export(

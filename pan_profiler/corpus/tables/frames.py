@@ -32,6 +32,7 @@ def frame_to_file(frame: Any, scratch: Path) -> Path:
     else:
         rows = _ArrowStream(narwhals.from_native(frame).lazy().collect().to_native())
     with database.connect(Path(path.stem), scratch) as db:
+        db.execute(database.FOR_LONG_ROWS)
         # By default DuckDB takes a column's type from a sample, and fails on a later cell.
         db.execute(f"SET pandas_analyze_sample = {max(len(rows), 1)}")
         db.register("frame", rows)

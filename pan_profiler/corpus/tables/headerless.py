@@ -55,7 +55,7 @@ def published_layout(table: DelimitedTable, line_prefix: str) -> Layout | None:
         return log("Excite", 3, 0, 2, 1)
     if holds(2, TIME) and max(widths) <= 5:
         return log("AOL", 5, 0, 1, 2)
-    if len(rows[0]) >= 6 and holds(0, r"\d") and holds(2, _TWEET_TIME):
+    if min(widths) <= 6 <= len(rows[0]) and (holds(2, _TWEET_TIME) or holds(3, "NO_QUERY")):
         return replace(log("Sentiment140", 6, 4, 5, 2), genre="posts")
     coded = dict(enumerate(_SOGOU_CODES.items(), 1))
     if all(holds(column, f"[0-{len(meanings)}]") for column, (_, meanings) in coded.items()):

@@ -1,6 +1,6 @@
 """The cells of a table of labels: a row an author, or a table of posts with their labels."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from pan_profiler.corpus.tables.delimited import DelimitedTable
 from pan_profiler.corpus.tables.dialect import SURPLUS_SEPARATOR
 from pan_profiler.corpus.tables.layout import Layout
 from pan_profiler.corpus.tables.reading import open_table
-from pan_profiler.corpus.tables.table import Field, Table
+from pan_profiler.corpus.tables.table import Field, Table, Texts
 from pan_profiler.corpus.trait_specs import trait_name
 from pan_profiler.errors import InputError
 from pan_profiler.scratch import scratch_folder
@@ -137,7 +137,7 @@ def _rows_of_texts(layout: Layout, fields: Sequence[Field], scratch: Path) -> It
     def rows(piece: str) -> str:
         return f"SELECT *, false AS has_surplus FROM ({layout.rows(piece, carried)}) WHERE id <> ''"
 
-    return _distinct_rows(layout.table, rows, carried, scratch, layout.genre == "queries")
+    return _distinct_rows(layout.table, map(rows, layout.pieces(scratch)), carried, scratch)
 
 
 def _rows_of_labels(
@@ -153,7 +153,9 @@ def _rows_of_labels(
         selected = nesting.select(piece, raw, author)
         return f"SELECT line, {cells}, {has_surplus} AS has_surplus FROM ({selected})"
 
-    for row in _distinct_rows(table, rows, carried, scratch, True):
+    for row in _distinct_rows(
+        table, map(rows, table.pieces(scratch, Texts(author))), carried, scratch
+    ):
         if not row.id:
             raise InputError(
                 f"{table.path}, {table.unit} {row.line}, has nothing in the column {author.name!r}."
@@ -163,18 +165,17 @@ def _rows_of_labels(
 
 def _distinct_rows(
     table: Table,
-    rows: Callable[[str], str],
+    pieces: Iterator[str],
     carried: Mapping[str, Field],
     scratch: Path,
-    one_line_texts: bool,
 ) -> Iterator[Row]:
     """The first of each author's rows with the same cells, unless those are all empty."""
     cells = ", ".join(f"coalesce({key}, '')" for key in ["id", *carried])
     seen = set()
     with database.connect(table.path, scratch) as db:
-        for piece in table.pieces(scratch, one_line_texts) if carried else ():
+        for piece in pieces if carried else ():
             for line, has_surplus, id_, *labels in db.execute(
-                f"""SELECT min(line), has_surplus, {cells} FROM ({rows(piece)})
+                f"""SELECT min(line), has_surplus, {cells} FROM ({piece})
                 GROUP BY ALL ORDER BY ALL"""
             ).fetchall():
                 if has_surplus:

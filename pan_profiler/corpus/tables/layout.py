@@ -1,7 +1,8 @@
 """A table with its roles assigned, and the SQL that gives each row's author, text and time."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from pan_profiler.corpus.account import Reading
 from pan_profiler.corpus.tables import exports, nesting
@@ -9,7 +10,7 @@ from pan_profiler.corpus.tables.database import quote, stripped, trimmed
 from pan_profiler.corpus.tables.delimited import DelimitedTable
 from pan_profiler.corpus.tables.dialect import SURPLUS_SEPARATOR
 from pan_profiler.corpus.tables.exports import Mark
-from pan_profiler.corpus.tables.table import Field, Table
+from pan_profiler.corpus.tables.table import Field, Table, Texts
 from pan_profiler.data import Genre
 
 
@@ -44,6 +45,10 @@ class Layout:
         """The text's main field. There is a row for each of its values."""
         fields = [field for parts in self.texts for field in parts]
         return max(fields, key=lambda field: len(field.values))
+
+    def pieces(self, folder: Path) -> Iterator[str]:
+        """The table's pieces, for `rows`."""
+        return self.table.pieces(folder, Texts(self.text, self.genre == "queries"))
 
     def reading(self) -> Reading:
         """What to tell the user of it."""

@@ -61,7 +61,7 @@ def load(db: DuckDBPyConnection, layouts: Iterable[Layout], source: Source, fold
                 fields = (table.first_of(columns.LANGUAGE_NAMES, scope) for scope in scopes)
                 if language := next(filter(None, fields), None):
                     carried["lang"], loaded.has_languages = language, True
-            for piece in table.pieces(folder, one_line_texts=layout.genre == "queries"):
+            for piece in layout.pieces(folder):
                 rows = layout.rows(piece, carried)
                 with database.about(table.path, folder):
                     count = _insert(db, rows, file, pieces, seconds, list(carried))

@@ -71,6 +71,8 @@ def select(rows: str, fields: Mapping[str, Field], spread: Field | None = None) 
         return f"in_{source}[{len(pointers[depth][source])}]"
 
     def value(field: Field) -> str:
+        if field.pattern:
+            return f"regexp_extract(c{field.column}, {quote(field.pattern)}, 1)"
         if not field.keys:
             return f"c{field.column}"
         depth = sum(a == b for a, b in zip(field.lists, lists, strict=False))

@@ -7,11 +7,12 @@ from pan_profiler.corpus.tables import database, nesting, text_files, workbooks
 from pan_profiler.corpus.tables.delimited import HeaderTest, open_delimited
 from pan_profiler.corpus.tables.json_tables import JsonTable, is_json
 from pan_profiler.corpus.tables.parquet import ParquetTable
-from pan_profiler.corpus.tables.table import Table
+from pan_profiler.corpus.tables.table import Table, Texts
 from pan_profiler.errors import InputError
 from pan_profiler.scratch import scratch_folder
 
 _PARQUET = (".parquet", ".pq")
+_JSON = (".json", ".jsonl", ".ndjson")
 _UNREAD = (".xls", ".ods", ".xz", ".bz2", ".tar", ".tgz", ".7z", ".rar", ".zip", *_PARQUET)
 _START_CHARACTERS = 4096
 _ROWS_AT_ONCE = 10_000
@@ -32,7 +33,7 @@ def open_table(path: Path, encoding: str, scratch: Path, is_header: HeaderTest) 
     start = text_files.head(path, encoding, _START_CHARACTERS)
     if "\0" in start.lstrip().partition("\n")[0]:
         raise InputError(f"{path} is not {encoding} text. Name its --encoding.")
-    if is_json(start):
+    if is_json(start) or text_files.plain_suffix(path) in _JSON:
         table = JsonTable(path, encoding)
         return table if table.fields else None
     return open_delimited(path, encoding, is_header)
@@ -49,7 +50,7 @@ def read_rows(
         fields = {f"cell{number}": field for number, field in enumerate(table.columns)}
         cells = ", ".join(f"coalesce({name}, '')" for name in fields)
         with database.connect(path, scratch) as db:
-            for piece in table.pieces(scratch):
+            for piece in table.pieces(scratch, Texts()):
                 db.execute(f"SELECT {cells} FROM ({nesting.select(piece, fields)})")
                 while rows := db.fetchmany(_ROWS_AT_ONCE):
                     yield from map(list, rows)

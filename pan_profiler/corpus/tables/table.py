@@ -29,6 +29,8 @@ class Field:
     values: Sequence[str] = field(default=(), compare=False, repr=False)
     """Those in the sample that are not blank."""
     is_object: bool = field(default=False, compare=False)
+    pattern: str = ""
+    """If the column is no JSON, what finds the value in it, as its one group."""
 
     @cached_property
     def distinct(self) -> int:
@@ -52,6 +54,15 @@ class Field:
         return 2 * sum(bool(pattern.fullmatch(value)) for value in self.values) > len(self.values)
 
 
+@dataclass(frozen=True)
+class Texts:
+    """What is known of a table's texts, which helps to read its rows."""
+
+    field: Field | None = None
+    are_single_lines: bool = True
+    """They are unlikely to hold line breaks."""
+
+
 class Table(ABC):
     """An opened file of rows."""
 
@@ -65,12 +76,11 @@ class Table(ABC):
     """Warnings. They are complete once the pieces have been read."""
 
     @abstractmethod
-    def pieces(self, folder: Path, one_line_texts: bool = False) -> Iterator[str]:
+    def pieces(self, folder: Path, texts: Texts) -> Iterator[str]:
         """SQL for the rows, some at a time. A piece can be read until the next is asked for.
 
         Its columns are `line`; the cells `c0`, `c1`..., as text; and `surplus`, which holds any
-        cells past the last column. Blank rows are left out. `one_line_texts` says that a text is
-        unlikely to hold line breaks.
+        cells past the last column. Blank rows are left out.
         """
 
     @property
