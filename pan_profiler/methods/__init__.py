@@ -13,6 +13,7 @@ METHODS = {
     "stack": "stack.method:Stack",
     "hura": "neural.hura:Hura",
     "dan": "neural.dan:Dan",
+    "encoder": "encoder.method:Encoder",
     "svm": "baselines.unigrams:Svm",
     "lr": "baselines.unigrams:Logistic",
     "lasso": "baselines.unigrams:Lasso",

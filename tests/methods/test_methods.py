@@ -9,6 +9,7 @@ from pan_profiler.methods.base import Method
 from pan_profiler.settings import flatten
 from tests import invented
 from tests.helpers import contents, run, run_json
+from tests.tiny_encoder import write_tiny_encoder
 
 ODD_AUTHORS = [
     ["http://a.example/b"],
@@ -21,24 +22,16 @@ ODD_AUTHORS = [
 
 
 def train(method, log, folder, cache):
-    own = flatten(method_class(method).presets["default"])
-    settings = {k: v for k, v in invented.SMALL.items() if own.get(k)}
-    if own.get("fine_tune"):  # so little text gives poor vectors, which must move far
+    defaults = flatten(method_class(method).presets["default"])
+    settings = {k: v for k, v in invented.SMALL.items() if defaults.get(k)}
+    if defaults.get("fine_tune"):  # so little text gives poor vectors, which must move far
         settings["training.learning_rate"] = 0.03
-    run(
-        "train",
-        "-i",
-        log,
-        "-o",
-        folder,
-        "--method",
-        method,
-        "--jobs",
-        1,
-        "--cache",
-        cache,
-        *invented.flags(settings),
-    )
+    if "training.min_steps" in defaults:  # calibration fits each network five times
+        settings |= {"training.min_steps": 30, "training.epochs": 1}
+    if "encoder" in defaults:
+        settings["encoder"] = write_tiny_encoder(cache / "encoder")
+    options = ["--method", method, "--jobs", 1, "--cache", cache, *invented.flags(settings)]
+    run("train", "-i", log, "-o", folder, *options)
     return folder
 
 
@@ -55,7 +48,7 @@ def trained(request, log, tmp_path_factory, cache):
 def numbers(prediction):
     return [
         prediction.labels["mood"],
-        *(p for own in prediction.probabilities.values() for p in own.values()),
+        *(p for by_class in prediction.probabilities.values() for p in by_class.values()),
     ]
 
 
@@ -63,19 +56,19 @@ def test_learns_classes_and_numbers_despite_a_missing_label(trained, tmp_path):
     method, folder = trained
     unseen = invented.write_log(tmp_path / "unseen", count=36, seed=1)
     run("predict", "-i", unseen, "-m", folder, "-o", tmp_path / "out")
-    found = run_json("evaluate", "-i", tmp_path / "out", "-t", unseen)["languages"]["und"][
+    measures = run_json("evaluate", "-i", tmp_path / "out", "-t", unseen)["languages"]["und"][
         "measures"
     ]
     if method == "random":
-        assert found["joint"] < 0.5
+        assert measures["joint"] < 0.5
     else:
-        assert found["joint"] > 0.8
-        assert found["mood"] < 0.6  # the mean would give 1
+        assert measures["joint"] > 0.8
+        assert measures["mood"] < 0.6  # the mean would give 1
 
 
 def test_scores_are_the_same_alone_and_in_a_batch(trained, tmp_path):
     authors = invented.people([("female", "male")], count=6, seed=2)
-    authors = [(id_, own, texts[: 1 + 2 * i]) for i, (id_, own, texts) in enumerate(authors)]
+    authors = [(id_, labels, texts[: 1 + 2 * i]) for i, (id_, labels, texts) in enumerate(authors)]
     authors[3] = ("s2n003", ("male",), ["http://a.example/only"])
     model = pan_profiler.load(trained[1])
     together = model.profile_corpus(invented.write_pan(tmp_path, authors))
@@ -88,8 +81,8 @@ def test_odd_authors_get_finite_scores_in_range(trained):
     for texts in [[], [""], *ODD_AUTHORS]:
         prediction = model.profile(texts)
         assert -0.5 <= prediction.labels["mood"] <= 1.5
-        for own in prediction.probabilities.values():
-            assert sum(own.values()) == pytest.approx(1)
+        for by_class in prediction.probabilities.values():
+            assert sum(by_class.values()) == pytest.approx(1)
     assert model.profile([" "]).probabilities["team"] == pytest.approx(
         {"red": 15 / 47, "blue": 16 / 47, "green": 16 / 47}
     )

@@ -1,0 +1,119 @@
+"""The method `encoder`. Only the head is fitted, so its folds share the authors' vectors."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import Self
+
+import numpy as np
+
+from pan_profiler import progress
+from pan_profiler.arrays import Array
+from pan_profiler.data import Texts
+from pan_profiler.methods.base import HELD_OUT_FOLDS, Context, HeldOut, Method, Scores, to_scores
+from pan_profiler.methods.encoder.pooling import Pooler
+from pan_profiler.methods.training_set import TrainingSet
+from pan_profiler.packages import require_packages
+from pan_profiler.settings import setting
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_MOST_TOKENS_A_WORD = 1.4
+"""The default encoder cuts an English word into 1.1 tokens, and a Spanish one into 1.7."""
+_SAMPLED_AUTHORS, _SAMPLED_WORDS = 50, 200
+_MOST_HELD_OUT = 1_000
+"""Authors. Their shortened texts must be encoded too, and more would add little."""
+
+
+@dataclass(frozen=True)
+class EncoderConfig:
+    """Which encoder is used, and how much it reads."""
+
+    encoder: str = DEFAULT_ENCODER
+    """A folder, or a model's name on the Hugging Face hub. Only training reads it."""
+    max_tokens: int = setting(128, least=8)
+    """A longer text is read in even pieces. Most sentence encoders were trained at this length."""
+    characters_per_author: int = setting(50_000, least=1)
+    """The latest are kept."""
+
+
+class Encoder(Method[EncoderConfig]):
+    """Its arrays hold the whole pretrained encoder, beside the heads."""
+
+    presets = {"default": EncoderConfig()}
+    trains_with = ("torch", "transformers")
+
+    @classmethod
+    def fit(cls, config: EncoderConfig, data: TrainingSet, context: Context) -> Self:
+        return cls.fit_with_folds(config, data, context)[0]
+
+    @classmethod
+    def fit_with_folds(
+        cls, config: EncoderConfig, data: TrainingSet, context: Context
+    ) -> tuple[Self, Iterator[HeldOut]]:
+        require_packages("The method encoder", *cls.trains_with)
+        from pan_profiler.methods.encoder.head import fit_heads
+        from pan_profiler.methods.encoder.pretrained import pretrained_arrays
+
+        method = cls(config, data.traits, pretrained_arrays(config.encoder), context)
+        method._warn_unless_english(data)
+        # The scratch folder goes with the training, so the method itself must not rely on it.
+        pooler = replace(method._pooler, cache=context.cache or data.scratch)
+        vectors = pooler.vectors(progress.track(data, "Encoding authors", len(data)))
+        method.arrays |= fit_heads(vectors, data, context.threads)
+
+        def held_out() -> Iterator[HeldOut]:
+            folds = data.folds(HELD_OUT_FOLDS, context.seed)
+            for fold in range(HELD_OUT_FOLDS):
+                if np.count_nonzero(folds < fold) >= _MOST_HELD_OUT:
+                    return
+                rest = data.subset(kept := np.flatnonzero(folds != fold))
+                if len(rest) < len(data) and rest.has_every_class():
+                    heads = fit_heads(vectors[kept], rest, context.threads)
+                    without = replace(method, arrays=method.arrays | heads)
+                    without._pooler = pooler
+                    yield HeldOut(np.flatnonzero(folds == fold), without)
+
+        return method, held_out()
+
+    def scores(self, authors: Sequence[Texts]) -> Scores:
+        vectors = self._pooler.vectors(authors)
+        return [
+            to_scores(self._head(vectors, number), trait)
+            for number, trait in enumerate(self.traits)
+        ]
+
+    def _head(self, vectors: Array, number: int) -> Array:
+        """An author with no token is put at the centre, where the head gives its prior."""
+        centred = (vectors - self.arrays["centre"]) * vectors.any(axis=1, keepdims=True)
+        return np.asarray(
+            centred @ self.arrays[f"{number}.weights"] + self.arrays[f"{number}.bias"]
+        )
+
+    @cached_property
+    def _pooler(self) -> Pooler:
+        require_packages("The method encoder", *self.trains_with)
+        from pan_profiler.methods.encoder.network import TextEncoder
+
+        config, context = self.config, self.context
+        encoder = TextEncoder(self.arrays, config.max_tokens, context.device, context.threads)
+        return Pooler(encoder, config.characters_per_author, context.cache)
+
+    def _warn_unless_english(self, data: TrainingSet) -> None:
+        if self.config.encoder != DEFAULT_ENCODER:
+            return
+        words: list[str] = []
+        for index in range(0, len(data), 1 + len(data) // _SAMPLED_AUTHORS):
+            chunks = " ".join(self._pooler.read(data[index])).split()
+            words += islice(filter(str.isalpha, chunks), _SAMPLED_WORDS)
+        if len(self._pooler.encoder.token_ids(" ".join(words))) > _MOST_TOKENS_A_WORD * len(words):
+            logger.warning(
+                "The default encoder knows English only, and these texts seem to be in another "
+                "language. Try --set encoder=%s.",
+                _MULTILINGUAL_ENCODER,
+            )
