@@ -6,8 +6,9 @@ LOG ?= $(DATA)/blog-log
 
 BIN := $(VENV)/bin
 PROFILER := $(BIN)/pan-profiler
+LANGUAGE_MODELS := model-ar model-en model-es
 
-.PHONY: demo test lint models benchmarks reproduce-dan reproduce-hura
+.PHONY: demo test lint models $(LANGUAGE_MODELS) model-general benchmarks reproduce-dan reproduce-hura
 
 $(VENV)/.runtime: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -19,6 +20,10 @@ $(VENV)/.dev: $(VENV)/.runtime
 	touch $@
 
 demo: $(VENV)/.runtime
+	mkdir -p build/demo
+	$(PROFILER) predict -i examples/posts.csv -m general --scores build/demo/users.csv
+	$(PROFILER) shares -i examples/forums/posts.csv --lang en --by forum --trait gender \
+		--report build/demo/shares.html
 	$(PROFILER) predict -i examples/tweets -o build/demo/tweets --scores build/demo/tweets.csv
 	$(PROFILER) evaluate -i build/demo/tweets -t examples/tweets --report build/demo/report.html
 	$(PROFILER) train -i examples/queries -o build/demo/model --method hura --lang en --jobs 1
@@ -35,10 +40,18 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 	$(BIN)/hadolint Dockerfile
 
-# One thread, because only then does fastText repeat itself.
-models: $(VENV)/.runtime
-	$(PROFILER) train -i $(DATA)/pan17 -o models --method stack --method hura --method dan \
-		--jobs 1 --cache $(CACHE)
+models: $(LANGUAGE_MODELS) model-general
+
+# One thread, because only then does fastText repeat itself. A language's embeddings use no labels
+# and are most of its size, so they are kept if they are there. Delete its folder to train them too.
+$(LANGUAGE_MODELS): model-%: $(VENV)/.runtime
+	$(PROFILER) train -i $(DATA)/pan17/$* -o models --method stack+hura --method dan --jobs 1 \
+		--cache $(CACHE) $(addprefix --embeddings ,$(wildcard models/$*/embeddings-*))
+
+model-general: $(VENV)/.runtime
+	$(PROFILER) train -i $(DATA)/pan17/en -i $(DATA)/pan15/en -i $(DATA)/pan14/english-reviews \
+		-i $(DATA)/pan14/english-blogs -i $(DATA)/blogs/posts.csv -o models/general --lang en \
+		--trait gender --trait variety --trait age:number --set kept_features=600000
 
 benchmarks: $(VENV)/.dev
 	$(BIN)/python -m benchmarks --data $(DATA) --cache $(CACHE) $(ARGS)

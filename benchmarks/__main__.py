@@ -1,35 +1,74 @@
+"""The benchmarks by name. `docs/benchmarks.md` says which prints what."""
+
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import click
 
-from benchmarks import accuracy, celebrity, plot, reading, scale, speed, stages, training
+from benchmarks import (
+    accuracy,
+    celebrity,
+    encoder,
+    flags,
+    general,
+    lengths,
+    plot,
+    reading,
+    scale,
+    shares,
+    speed,
+    stages,
+    training,
+)
 from pan_profiler.system import available_cores
 from pan_profiler.training.recipe import Resources
 
+
+@dataclass(frozen=True)
+class _Options:
+    data: Path
+    work: Path
+    cache: Path
+    jobs: int
+    share: float
+
+
+def _contest(name: str, given: _Options) -> None:
+    accuracy.run(name, given.data, given.work, Resources(jobs=given.jobs, cache=given.cache))
+
+
+_PARTS: dict[str, Callable[[_Options], None]] = {
+    **{name: partial(_contest, name) for name in accuracy.CONTESTS},
+    "lengths": lambda given: lengths.run(given.data, given.cache),
+    "flags": lambda given: flags.run(given.data, given.cache),
+    "shares": lambda given: shares.run(given.data, given.cache),
+    "general": lambda given: general.run(given.data, given.cache, given.jobs),
+    "intervals": lambda given: general.run(given.data, given.cache, given.jobs, [general.BLOGS]),
+    "encoder": lambda given: encoder.run(given.data, given.cache, given.jobs),
+    "celebrity": lambda given: celebrity.run(given.data, given.work),
+    "speed": lambda given: speed.run(given.data, given.work),
+    "stages": lambda given: stages.run(given.data, given.work),
+    "training": lambda given: training.tweets(given.data, given.work),
+    "training-networks": lambda given: training.networks(given.data, given.work),
+    "training-blogs": lambda given: training.blogs(given.data, given.work),
+    "training-many-blogs": lambda given: training.many_blogs(given.data, given.work),
+    "scale": lambda given: scale.corpora(given.work),
+    "aol": lambda given: scale.log(given.work, given.share),
+    "reading-logs": lambda given: reading.logs(given.work, given.share),
+    "reading-posts": lambda given: reading.long_posts(given.work, given.share),
+    "plot": lambda given: plot.run(given.work),
+}
 _AGAINST_PEERS = (*accuracy.CONTESTS, "training", "speed", "plot")
-_TIMINGS: dict[str, Callable[[Path, Path], None]] = {
-    "celebrity": celebrity.run,
-    "speed": speed.run,
-    "stages": stages.run,
-    "training": training.tweets,
-    "training-networks": training.networks,
-    "training-blogs": training.blogs,
-    "training-many-blogs": training.many_blogs,
-}
-_TABLES: dict[str, Callable[[Path, float], None]] = {
-    "aol": scale.log,
-    "reading-logs": reading.logs,
-    "reading-posts": reading.long_posts,
-}
 _FOLDER = click.Path(path_type=Path, file_okay=False)
 
 
 @click.command()
-@click.argument(
-    "parts", nargs=-1, type=click.Choice([*accuracy.CONTESTS, *_TIMINGS, *_TABLES, "plot", "scale"])
+@click.argument("parts", nargs=-1, type=click.Choice(list(_PARTS)))
+@click.option(
+    "--data", type=_FOLDER, default="data", help="Holds pan17, pan15, pan14, blogs and blog-log."
 )
-@click.option("--data", type=_FOLDER, default="data", help="Holds pan17, pan15 and blog-log.")
 @click.option(
     "--work", type=_FOLDER, default="build/benchmarks", help="For results and synthetic data."
 )
@@ -46,17 +85,10 @@ def main(
     parts: tuple[str, ...], data: Path, work: Path, cache: Path, jobs: int, share: float
 ) -> None:
     """Run some benchmarks, or all those against a peer. Run nothing else meanwhile."""
-    work.mkdir(parents=True, exist_ok=True)
-    resources = Resources(jobs=jobs, cache=cache)
+    for folder in (work, cache):
+        folder.mkdir(parents=True, exist_ok=True)
     for part in parts or _AGAINST_PEERS:
-        if part in accuracy.CONTESTS:
-            accuracy.run(part, data, work, resources)
-        elif part in _TIMINGS:
-            _TIMINGS[part](data, work)
-        elif part in _TABLES:
-            _TABLES[part](work, share)
-        else:
-            {"plot": plot.run, "scale": scale.corpora}[part](work)
+        _PARTS[part](_Options(data, work, cache, jobs, share))
 
 
 if __name__ == "__main__":

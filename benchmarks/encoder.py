@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import click
 import duckdb
 import numpy as np
 
@@ -18,24 +17,16 @@ INDUSTRIES = ("Arts", "Communications-Media", "Education", "Internet", "Non-Prof
 METHODS = ("stack", "encoder", "stack+encoder")
 DRAWS = {48: 6, 96: 4, 300: 2}
 """How many training sets of each size are drawn. A small one's accuracy varies more."""
+_AUTHORS_AN_INDUSTRY = 90
+"""Labelled and scored together. Encoding takes nearly all of the time, and grows with this."""
 
-_FOLDER = click.Path(path_type=Path, file_okay=False)
 
-
-@click.command()
-@click.option("--data", type=_FOLDER, default="data", help="Holds blogs.")
-@click.option("--cache", type=_FOLDER, default="build/cache", help="Keeps the texts' vectors.")
-@click.option(
-    "--authors", type=click.IntRange(60, 324), default=90, help="Of each industry, in all."
-)
-@click.option("--encoder", help="Another than the default.")
-@click.option("--jobs", type=click.IntRange(1), default=1)
-def main(data: Path, cache: Path, authors: int, encoder: str | None, jobs: int) -> None:
+def run(data: Path, cache: Path, jobs: int) -> None:
     """Train on equal numbers from six industries, and score the other authors."""
-    recipes = make_recipes(METHODS, settings={"encoder": encoder} if encoder else {})
+    recipes = make_recipes(METHODS)
     rows, gains = [], []
     with scratch_folder() as scratch:
-        everyone = bloggers(data / "blogs" / "posts.csv", authors, scratch)
+        everyone = bloggers(data / "blogs" / "posts.csv", _AUTHORS_AN_INDUSTRY, scratch)
         for size, draws in DRAWS.items():
             is_right = np.full((draws, len(METHODS), len(everyone)), np.nan)
             for draw in range(draws):
@@ -85,7 +76,3 @@ def _split(everyone: TrainingSet, size: int, seed: int) -> tuple[Array, Array]:
 
 def _error(by_author: Array) -> float:
     return float(by_author.std(ddof=1) / np.sqrt(len(by_author)))
-
-
-if __name__ == "__main__":
-    main()

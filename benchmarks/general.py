@@ -21,12 +21,13 @@ from pan_profiler.runs.loop import listed, predict_authors
 from pan_profiler.training.fitting import Fitter
 from pan_profiler.training.recipe import Resources, make_recipes
 
+BLOGS = "Blogs, 2004"
 CORPORA = {
     "Tweets, 2017": "pan17/en",
     "Tweets, 2015": "pan15/en",
     "Hotel reviews": "pan14/english-reviews",
     "Blogs, 2014": "pan14/english-blogs",
-    "Blogs, 2004": "blogs/posts.csv",
+    BLOGS: "blogs/posts.csv",
 }
 TRAITS = ("gender", "variety", "age:number")
 SETTINGS = {"kept_features": 600_000}
@@ -57,8 +58,8 @@ class _Scored:
         if len(rows := np.flatnonzero(chosen & ~np.isnan(self.truth("age")))) < 2:
             return [*cells, *"     "]
         true = self.truth("age")[rows]
-        ages = np.array([self.predictions[row].labels["age"] for row in rows])
-        low, high = np.transpose([self.predictions[row].intervals["age"] for row in rows])
+        ages = np.array([self.predictions[row].labels["age"] for row in rows.tolist()])
+        low, high = np.transpose([self.predictions[row].intervals["age"] for row in rows.tolist()])
         return [
             *cells,
             f"{np.abs(ages - true).mean():.2f}",
@@ -70,7 +71,7 @@ class _Scored:
 
     def _accuracy(self, name: str, chosen: Array) -> str:
         true = self.truth(name)
-        if not len(rows := np.flatnonzero(chosen & ~np.isnan(true))):
+        if not len(rows := np.flatnonzero(chosen & ~np.isnan(true)).tolist()):
             return " "
         classes = next(trait.classes for trait in self.data.traits if trait.name == name)
         hits = [self.predictions[row].labels[name] == classes[int(true[row])] for row in rows]

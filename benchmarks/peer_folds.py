@@ -30,7 +30,8 @@ _JITTER = 1e-5  # two authors may have the same text
 
 def count(texts: Sequence[str], blocks: Sequence[dict[str, Any]]) -> list[Any]:
     return [
-        CountVectorizer(min_df=2, dtype=np.float32, **own).fit_transform(texts) for own in blocks
+        CountVectorizer(min_df=2, dtype=np.float32, **block).fit_transform(texts)
+        for block in blocks
     ]
 
 

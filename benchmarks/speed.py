@@ -10,6 +10,7 @@ from benchmarks.measure import PEER_COMMAND, PROFILER, Cost, measure, typical
 from benchmarks.release import RELEASE, profiler_at
 
 METHODS = ("stack", "hura", "dan")
+BLEND = "stack+hura"
 PEER = "N-GrAM"
 
 _PARSE_ONLY = """
@@ -51,7 +52,14 @@ def run(data: Path, work: Path, methods: Sequence[str] = METHODS) -> None:
         ]
         costs[method], released[method] = map(typical, zip(*turns, strict=True))
 
-    figures = {"prediction": {PEER: peer, **costs}, "released": released, "parse": parse}
+    blending = (*PROFILER, "predict", "-i", corpus, "--method", BLEND, "-o")
+    blend = typical([predict(*blending) for _ in range(_REPEATS)])
+
+    figures = {
+        "prediction": {PEER: peer, BLEND: blend, **costs},
+        "released": released,
+        "parse": parse,
+    }
     report.save(figures, work / "speed.json")
     rows = [
         [
@@ -68,5 +76,6 @@ def run(data: Path, work: Path, methods: Sequence[str] = METHODS) -> None:
         for method, cost in costs.items()
     ]
     report.table(f"Predicting pan17/en, beside {RELEASE}", _HEADER, rows)
-    print(f"\n{PEER}: {peer.seconds:.1f} seconds and {peer.megabytes:,.0f} MB.")
+    for name, cost in ((BLEND, blend), (PEER, peer)):
+        print(f"{name}: {cost.seconds:.1f} seconds and {cost.megabytes:,.0f} MB.")
     print(f"Parsing the XML alone, in one process: {parse.seconds:.2f} seconds.")

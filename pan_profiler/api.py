@@ -2,15 +2,23 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack
+from typing import Any, TypeVar, Unpack
 
+from pan_profiler.arguments import (
+    Input,
+    Place,
+    Reading,
+    as_file,
+    as_files,
+    as_names,
+    as_path,
+    as_source,
+)
 from pan_profiler.corpus.authors import ListedAuthors, given_author
-from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.tables.frames import frame_like, frame_to_file, is_frame
-from pan_profiler.data import UNDETERMINED, Genre, Prediction
+from pan_profiler.corpus.tables.frames import frame_like, is_frame
+from pan_profiler.data import UNDETERMINED, Prediction
 from pan_profiler.devices import check_device
 from pan_profiler.errors import UsageError
 from pan_profiler.methods import DEFAULT_METHOD
@@ -30,25 +38,7 @@ from pan_profiler.training.recipe import Resources, make_recipes
 
 logger = logging.getLogger(__name__)
 
-Place = str | PathLike[str]
-Input: TypeAlias = Any
-"""A `Place`, or a table of pandas, Polars or Arrow. Their types cannot be imported here."""
 Frame = TypeVar("Frame")
-
-
-class Reading(TypedDict, total=False):
-    """How to read a corpus: the command line's options of the same names."""
-
-    lang: str
-    edition: int | str
-    encoding: str
-    user_column: str
-    query_column: str
-    time_column: str
-    time_format: str
-    text_column: str
-    genre: Genre
-    keep_retweets: bool
 
 
 class Model:
@@ -124,7 +114,7 @@ class Model:
             ProfilerError: The input cannot be read, or the model has none of its languages.
         """
         with scratch_folder() as scratch:
-            source = _source(corpus, scratch, keep, reading)
+            source = as_source(corpus, scratch, keep, reading)
             plan = make_plan(source, self._folder, self._method, min_texts)
             yield from plan.predictions(Hardware(device=self._device))
 
@@ -153,7 +143,7 @@ class Model:
                 "and for one author's texts call profile."
             )
         with scratch_folder() as scratch:
-            source = _source(table, scratch, keep, reading)
+            source = as_source(table, scratch, keep, reading)
             plan = make_plan(source, self._folder, self._method, min_texts)
             scores = plan.score_table(source.columns)
             columns = scores.by_column(plan.predictions(Hardware(device=self._device)))
@@ -187,9 +177,9 @@ class Model:
         """
         with scratch_folder() as scratch:
             request = writing.Request(
-                _file(corpus, scratch), self._folder, _path(output), _path(scores),
+                as_file(corpus, scratch), self._folder, as_path(output), as_path(scores),
                 ReadOptions(**reading), self._method, Hardware(cores_for(jobs), self._device),
-                keep=_names(keep), min_texts=min_texts,
+                keep=as_names(keep), min_texts=min_texts,
             )  # fmt: skip
             return writing.write_run(request).failures
 
@@ -255,13 +245,13 @@ def train(
     """
     with scratch_folder() as scratch:
         trainer.train(
-            _files(corpus, scratch),
+            as_files(corpus, scratch),
             Path(output),
             make_recipes([method], preset, settings, balanced),
             ReadOptions(**reading),
-            Resources(seed, cores_for(jobs), check_device(device), _path(embeddings)),
-            None if truth is None else _files(truth, scratch),
-            _names(traits),
+            Resources(seed, cores_for(jobs), check_device(device), as_path(embeddings)),
+            None if truth is None else as_files(truth, scratch),
+            as_names(traits),
         )
     return Model(output, method, device)
 
@@ -284,7 +274,7 @@ def evaluate(
         ProfilerError: Either cannot be read, or they have no author in common.
     """
     with scratch_folder() as scratch:
-        run, labels = _file(predictions, scratch), _file(truth, scratch)
+        run, labels = as_file(predictions, scratch), as_file(truth, scratch)
         return evaluation.evaluate(run, labels, ReadOptions(**reading), by)
 
 
@@ -322,31 +312,12 @@ def shares(
     """
     opened = model if isinstance(model, Model) else load(model)
     with scratch_folder() as scratch:
+        labels = None if truth is None else as_file(truth, scratch)
         estimates = estimate_groups(
-            _file(corpus, scratch), opened._folder, ReadOptions(**reading), method=opened._method,
-            by=by, traits=_names(traits), truth=None if truth is None else _file(truth, scratch),
-            min_texts=min_texts, hardware=Hardware(cores_for(jobs), opened._device),
+            as_file(corpus, scratch), opened._folder, ReadOptions(**reading), method=opened._method,
+            by=by, traits=as_names(traits), truth=labels, min_texts=min_texts,
+            hardware=Hardware(cores_for(jobs), opened._device),
         )  # fmt: skip
     for assumption in estimates.assumptions:
         logger.warning("%s", assumption)
     return estimates.rows()
-
-
-def _source(corpus: Input, scratch: Path, keep: Sequence[str], reading: Reading) -> Source:
-    return Source(_file(corpus, scratch), ReadOptions(**reading), scratch, columns=_names(keep))
-
-
-def _file(given: Input, scratch: Path) -> Path:
-    return frame_to_file(given, scratch) if is_frame(given) else Path(given)
-
-
-def _files(given: Input | Sequence[Input], scratch: Path) -> list[Path]:
-    return [_file(one, scratch) for one in (given if isinstance(given, list | tuple) else [given])]
-
-
-def _path(place: Place | None) -> Path | None:
-    return None if place is None else Path(place)
-
-
-def _names(names: Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)

@@ -40,8 +40,8 @@ def options(main: Callable[..., None]) -> Callable[..., None]:
 def recipe(method: str, preset: str, *changes: Mapping[str, object]) -> Recipe:
     """A method's preset, or its default if it has none, with those of the changes that apply."""
     config = make_recipes([method, "dan"], preset)[0].config
-    for own in changes:
-        config = changed(config, own)
+    for settings in changes:
+        config = changed(config, settings)
     return Recipe(method, config, calibrated=False)
 
 

@@ -93,7 +93,7 @@ def main(
 def _systems(full_size: bool, quick: bool) -> dict[str, Recipe]:
     default_size = {f"embeddings.{k}": v for k, v in flatten(EmbeddingConfig()).items()}
 
-    def make(method: str, **own: object) -> Recipe:
+    def make(method: str, **changes: object) -> Recipe:
         no_ngrams = {"embeddings.buckets": 0} if method == "skipgram-lr" else {}
         return common.recipe(
             method,
@@ -101,7 +101,7 @@ def _systems(full_size: bool, quick: bool) -> dict[str, Recipe]:
             {} if full_size else default_size,
             common.QUICK if quick else {},
             no_ngrams,
-            own,
+            changes,
         )
 
     return {m: make(m) for m in BASELINES} | {f"dan {n}": make("dan", layers=n) for n in DEPTHS}
@@ -147,8 +147,8 @@ def _sum_of_tweets(
 def _figure_2(results: Results, path: Path) -> None:
     figure, rows = Figure(figsize=(8, 3), layout="constrained"), []
     for axes, trait in zip(figure.subplots(1, 2), TRAITS, strict=True):
-        for (lang, own), marker in zip(results.items(), "os^D", strict=False):
-            means = [100 * common.find(own, f"dan {n}").measures[trait].mean for n in DEPTHS]
+        for (lang, in_lang), marker in zip(results.items(), "os^D", strict=False):
+            means = [100 * common.find(in_lang, f"dan {n}").measures[trait].mean for n in DEPTHS]
             axes.plot(DEPTHS, means, marker=marker, label=lang)
             rows.append([trait, lang, *(f"{mean:.1f}" for mean in means)])
         axes.set(title=trait, xlabel="Hidden layers", ylabel="Accuracy (%)")
@@ -164,10 +164,10 @@ def _table_2(results: Results) -> None:
     for trait in TRAITS:
         for method in (*BASELINES, "dan"):
             rows.append([trait, method])
-            for lang, own in results.items():
-                name = _best_depth(own, trait) if method == "dan" else method
+            for lang, in_lang in results.items():
+                name = _best_depth(in_lang, trait) if method == "dan" else method
                 depth = f", depth {name.split()[1]}" if method == "dan" else ""
-                ours = common.percent(common.find(own, name).measures[trait])
+                ours = common.percent(common.find(in_lang, name).measures[trait])
                 rows[-1].append(f"{ours}{depth} ({published.dan_crossval(trait, method, lang)})")
     report.table(
         "Table 2: cross-validation, and the paper's in brackets",

@@ -107,7 +107,7 @@ def main(
 def _statistics(data: TrainingSet) -> None:
     tokenize = get_tokenizer("tweet")
     queries, words = np.sum(
-        [(len(own), sum(len(tokenize(q)) for q in own)) for own in data], axis=0
+        [(len(queries), sum(len(tokenize(q)) for q in queries)) for queries in data], axis=0
     )
     rows = [
         ["Users", f"{len(data):,}"],
@@ -125,9 +125,13 @@ def _statistics(data: TrainingSet) -> None:
 def _table(results: Sequence[Result], trait: str, ratios: Sequence[float]) -> None:
     rows = []
     for method in METHODS:
-        found = [common.find(results, method, ratio).measures for ratio in ratios]
-        p, paper = found[-1][trait].p, published.HURA_ACCURACY.get(trait, {}).get(method, ())
-        scores = (common.percent(own[name]) for own in found for name in (trait, macro_f(trait)))
+        by_ratio = [common.find(results, method, ratio).measures for ratio in ratios]
+        p, paper = by_ratio[-1][trait].p, published.HURA_ACCURACY.get(trait, {}).get(method, ())
+        scores = (
+            common.percent(measures[name])
+            for measures in by_ratio
+            for name in (trait, macro_f(trait))
+        )
         rows.append(
             [
                 method,
@@ -159,16 +163,16 @@ def _figures(full: Result, ablated: Sequence[Result], traits: Sequence[str], out
         top.set_yticks(range(len(matrix)), list(matrix), parse_math=False)
         top.set(title=f"Confusion: {trait}", xlabel="Predicted", ylabel="True")
         rows = (
-            [name, *(f"{share:.2f}" for share in own)]
-            for name, own in zip(matrix, shares, strict=True)
+            [name, *(f"{share:.2f}" for share in row)]
+            for name, row in zip(matrix, shares, strict=True)
         )
         report.table(f"Figure 5: {trait}, as shares of each true class", ["True", *matrix], rows)
 
-        found = [result.measures[trait] for result in ablated]
+        summaries = [result.measures[trait] for result in ablated]
         bottom.errorbar(
-            [100 * s.mean for s in found],
+            [100 * s.mean for s in summaries],
             [r.system for r in ablated],
-            xerr=[100 * (s.deviation or 0) for s in found],
+            xerr=[100 * (s.deviation or 0) for s in summaries],
             fmt="o",
             capsize=3,
         )
@@ -189,7 +193,7 @@ def _attended_words(recipe: Recipe, data: TrainingSet, resources: Resources) -> 
                 weights[word].append(weight * len(text.pieces))
                 users[word].add(user)
     shared = [
-        word for word, own in users.items() if len(own) >= max(len(test) / 20, 2) and word.isalpha()
+        word for word, ids in users.items() if len(ids) >= max(len(test) / 20, 2) and word.isalpha()
     ]
     ranked = sorted(shared, key=lambda word: -fmean(weights[word]))
     return [

@@ -63,5 +63,5 @@ def table(path):
 def texts_of(path, **options):
     with TemporaryDirectory() as scratch:
         corpus = open_corpus(Source(path, ReadOptions(**options), Path(scratch)))
-        authors = (own.read(i) for own in corpus.languages.values() for i in range(len(own)))
+        authors = (part.read(i) for part in corpus.languages.values() for i in range(len(part)))
         return {author.id: list(author.texts) for author in authors}

@@ -37,7 +37,9 @@ def people(classes, count=24, seed=0):
     """Each author's id, labels and texts."""
     rng = random.Random(seed)
     combinations = islice(cycle(product(*classes)), count)
-    return [(f"s{seed}n{i:03}", own, texts_for(own, rng)) for i, own in enumerate(combinations)]
+    return [
+        (f"s{seed}n{i:03}", labels, texts_for(labels, rng)) for i, labels in enumerate(combinations)
+    ]
 
 
 def author_xml(texts, outer="documents", inner="document", **root):

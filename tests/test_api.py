@@ -41,9 +41,9 @@ def test_predictions_equal_the_command_lines(tmp_path, method):
     rows, texts = table(tmp_path / "s.csv"), texts_of(corpus)
     for prediction in model.profile_corpus(corpus):
         row = rows.pop(prediction.id)
-        for own in (prediction, model.profile(texts[prediction.id], prediction.lang)):
-            assert own.labels == {"gender": row["gender"], "variety": row["variety"]}
-            assert own.probabilities["gender"]["male"] == pytest.approx(
+        for guess in (prediction, model.profile(texts[prediction.id], prediction.lang)):
+            assert guess.labels == {"gender": row["gender"], "variety": row["variety"]}
+            assert guess.probabilities["gender"]["male"] == pytest.approx(
                 float(row["gender:male"]), abs=1e-5
             )
     assert not rows

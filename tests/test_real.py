@@ -9,14 +9,14 @@ pytestmark = pytest.mark.real
 
 def test_every_pan17_author_is_predicted_and_scored(real, tmp_path):
     run("predict", "-i", real("pan17"), "-o", tmp_path)
-    found = run_json("evaluate", "-i", tmp_path, "-t", real("pan17"))
-    assert {k: v["predicted"] for k, v in found["languages"].items()} == {
+    evaluation = run_json("evaluate", "-i", tmp_path, "-t", real("pan17"))
+    assert {k: v["predicted"] for k, v in evaluation["languages"].items()} == {
         "ar": 2400,
         "en": 3600,
         "es": 4200,
     }
-    assert found["mean"] > 0.9  # these are the training authors
-    assert found["warnings"] == []
+    assert evaluation["mean"] > 0.9  # these are the training authors
+    assert evaluation["warnings"] == []
 
 
 @pytest.mark.parametrize(
@@ -28,9 +28,9 @@ def test_2014_and_2015_need_only_their_paths(real, tmp_path, name, folder, year)
     corpus = real(name) / folder
     run("train", "-i", corpus, "-o", tmp_path / "m")
     run("predict", "-i", corpus, "-m", tmp_path / "m", "-o", tmp_path / "out")
-    found = run_json("evaluate", "-i", tmp_path / "out", "-t", corpus)
-    assert (found["edition"], found["warnings"]) == (year, [])
-    assert found["ranking"] > 0.4
+    evaluation = run_json("evaluate", "-i", tmp_path / "out", "-t", corpus)
+    assert (evaluation["edition"], evaluation["warnings"]) == (year, [])
+    assert evaluation["ranking"] > 0.4
 
 
 def test_each_excite_user_gets_a_file(real, tmp_path):

@@ -5,11 +5,11 @@ from tests.invented import author_xml, write
 
 
 def test_a_corpus_is_described(corpus):
-    found = run_json("validate", "-i", corpus)
-    assert found["edition"] == 2017
-    assert found["errors"] == []
-    assert found["languages"]["en"]["texts"] == {"least": 12, "median": 12, "most": 12}
-    assert found["languages"]["en"]["traits"]["gender"] == {"female": 6, "male": 6}
+    summary = run_json("validate", "-i", corpus)
+    assert summary["edition"] == 2017
+    assert summary["errors"] == []
+    assert summary["languages"]["en"]["texts"] == {"least": 12, "median": 12, "most": 12}
+    assert summary["languages"]["en"]["traits"]["gender"] == {"female": 6, "male": 6}
 
 
 def test_each_fault_is_named(corpus):

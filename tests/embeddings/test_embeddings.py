@@ -42,8 +42,8 @@ def test_vectors_and_buckets_equal_fasttexts(trained):
     units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     np.testing.assert_allclose(units, [model.get_word_vector(word) for word in words], atol=1e-5)
     buckets, offsets = subword_buckets(UNKNOWN, *ours.ngram_sizes, 997)
-    for word, own in zip(UNKNOWN, np.split(buckets, offsets[1:-1]), strict=True):
-        assert own.tolist() == (model.get_subwords(word)[1] - len(model.words)).tolist()
+    for word, of_word in zip(UNKNOWN, np.split(buckets, offsets[1:-1]), strict=True):
+        assert of_word.tolist() == (model.get_subwords(word)[1] - len(model.words)).tolist()
 
 
 def test_quantized_vectors_stay_close(trained):

@@ -28,9 +28,9 @@ def test_output_mirrors_the_input(model, corpus, tmp_path):
 @pytest.mark.parametrize("method", ["stack", "hura", "dan"])
 def test_the_bundled_models_profile_the_examples(tmp_path, method):
     run("predict", "-i", EXAMPLES / "tweets", "-r", "none", "-o", tmp_path, "--method", method)
-    found = run_json("evaluate", "-i", tmp_path, "-t", EXAMPLES / "tweets")["languages"]
-    assert [own["predicted"] for own in found.values()] == [2, 12, 4]
-    assert found["en"]["measures"]["joint"] > 0.5
+    languages = run_json("evaluate", "-i", tmp_path, "-t", EXAMPLES / "tweets")["languages"]
+    assert [scored["predicted"] for scored in languages.values()] == [2, 12, 4]
+    assert languages["en"]["measures"]["joint"] > 0.5
 
 
 def test_a_log_needs_a_language_if_the_model_has_several(tmp_path):

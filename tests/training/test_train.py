@@ -108,7 +108,7 @@ def test_hopeless_training_is_explained_and_leaves_no_model(
     tmp_path, labels, text, options, reason
 ):
     corpus = invented.write_pan(
-        tmp_path / "c", [(f"a{i}", [own], [text] * 5) for i, own in enumerate(labels)]
+        tmp_path / "c", [(f"a{i}", [label], [text] * 5) for i, label in enumerate(labels)]
     )
     assert reason in run("train", "-i", corpus, "-o", tmp_path / "m", *options, status=1).stderr
     assert not (tmp_path / "m").exists()
@@ -211,15 +211,30 @@ def test_a_model_of_each_format_version_still_gives_its_scores(version):
     expected = json.loads((folder / "expected.json").read_bytes())
     assert expected["scores"].keys() == {entry.method for entry in read_manifest(folder)}
     for method, scores in expected["scores"].items():
-        found = pan_profiler.load(folder, method=method).profile(expected["texts"])
-        assert found.probabilities["team"] | {"mood": found.labels["mood"]} == pytest.approx(
+        guess = pan_profiler.load(folder, method=method).profile(expected["texts"])
+        assert guess.probabilities["team"] | {"mood": guess.labels["mood"]} == pytest.approx(
             scores, abs=1e-4
         ), method
+        if version > 1:
+            assert guess.intervals["mood"] == pytest.approx(expected["intervals"][method], abs=1e-4)
 
 
 def test_the_bundled_models_are_complete_and_within_their_size():
     folder = bundled_folder()
     held = {(entry.lang, entry.method) for entry in read_manifest(folder)}
-    assert held == {(lang, m) for lang in ("ar", "en", "es") for m in ("stack", "hura", "dan")}
-    assert sum(map(len, contents(folder).values())) <= 55_000_000
+    methods = ("stack", "hura", "dan", "stack+hura")
+    assert held == {(lang, method) for lang in ("ar", "en", "es") for method in methods}
+    assert all(entry.calibration for entry in read_manifest(folder))
+    assert sum(map(len, contents(folder).values())) <= 60_000_000
     assert str(folder) in run("info").stdout
+
+
+def test_the_general_model_tells_age_in_years_with_an_interval():
+    assert "general" in run("info").stdout
+    model = pan_profiler.load("general")
+    pupil = model.profile(["omg sooo much homework lol", "my mom grounded me, school sux"] * 3)
+    parent = model.profile(["My husband and I took our daughter to college", "Mortgage is due"] * 3)
+    assert pupil.labels.keys() == {"gender", "variety", "age"}
+    assert pupil.labels["age"] + 10 < parent.labels["age"]
+    low, high = parent.intervals["age"]
+    assert low < parent.labels["age"] < high

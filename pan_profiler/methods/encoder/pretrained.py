@@ -1,6 +1,7 @@
 """A pretrained encoder, from the hub or a folder, as the arrays that a model keeps of it."""
 
 import json
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -103,7 +104,7 @@ def _quiet_transformers() -> Iterator[None]:
     """It draws its own progress bars, and reports the layers that are left out on purpose."""
     with ExitStack() as stack:
         stack.callback(transformers_logging.set_verbosity, transformers_logging.get_verbosity())
-        transformers_logging.set_verbosity(transformers_logging.ERROR)
+        transformers_logging.set_verbosity(logging.ERROR)
         if transformers_logging.is_progress_bar_enabled():
             stack.callback(transformers_logging.enable_progress_bar)
             transformers_logging.disable_progress_bar()

@@ -139,7 +139,8 @@ def _write_shards(features: Features, counts: Path, lengths: Array) -> None:
     def deal(authors: tuple[int, int]) -> tuple[range, Array, list[Array]]:
         first, last = authors
         start, stop = keys_before[[first, last]]
-        packed = np.fromfile(counts, np.uint32, stop - start, offset=start * np.uint32().itemsize)
+        offset = start * np.uint32().itemsize
+        packed: Array = np.fromfile(counts, np.uint32, stop - start, offset=offset)
         places, rows = index.find(packed >> _COUNT_BITS)
         cells = np.empty(len(rows), _CELL)
         cells["column"] = column_of_row.take(rows)

@@ -43,11 +43,13 @@ class Stack(Method[StackConfig]):
 
         fits = fit_all(config, data, context)
 
-        def model(fit: int) -> Self:
-            return cls(config, data.traits, fits.arrays(fit, config.kept_features), context)
+        def arrays(fit: int) -> dict[str, Array]:
+            return fits.arrays(fit, config.kept_features)
 
-        return model(-1), (
-            HeldOut(np.flatnonzero(fits.folds == fold), model(fold))
+        return cls(config, data.traits, arrays(-1), context), (
+            HeldOut(
+                np.flatnonzero(fits.folds == fold), cls(config, data.traits, arrays(fold), context)
+            )
             for fold in np.unique(fits.folds)
             if data.subset(np.flatnonzero(fits.folds != fold)).has_every_class()
         )
