@@ -126,26 +126,15 @@ def _table(results: Sequence[Result], trait: str, ratios: Sequence[float]) -> No
     rows = []
     for method in METHODS:
         by_ratio = [common.find(results, method, ratio).measures for ratio in ratios]
-        p, paper = by_ratio[-1][trait].p, published.HURA_ACCURACY.get(trait, {}).get(method, ())
+        paper = published.HURA_ACCURACY.get(trait, {}).get(method, ())
         scores = (
             common.percent(measures[name])
             for measures in by_ratio
             for name in (trait, macro_f(trait))
         )
-        rows.append(
-            [
-                method,
-                *scores,
-                "-" if p is None else f"{p:.3f}",
-                " / ".join(f"{x:.1f}" for x in paper) or "-",
-            ]
-        )
+        rows.append([method, *scores, " / ".join(f"{x:.1f}" for x in paper) or "-"])
     columns = [f"{ratio:.0%} {name}" for ratio in ratios for name in ("accuracy", "macro-F")]
-    report.table(
-        f"Tables 2 and 3: {trait}",
-        ["Method", *columns, "p against best, 100%", "Paper's accuracy"],
-        rows,
-    )
+    report.table(f"Tables 2 and 3: {trait}", ["Method", *columns, "Paper's accuracy"], rows)
 
 
 def _figures(full: Result, ablated: Sequence[Result], traits: Sequence[str], output: Path) -> None:

@@ -140,8 +140,8 @@ def _write_shards(features: Features, counts: Path, lengths: Array) -> None:
         first, last = authors
         start, stop = keys_before[[first, last]]
         offset = start * np.uint32().itemsize
-        packed: Array = np.fromfile(counts, np.uint32, stop - start, offset=offset)
-        places, rows = index.find(packed >> _COUNT_BITS)
+        packed = np.fromfile(counts, np.uint32, stop - start, offset=offset)
+        places, rows = index.find(np.right_shift(packed, _COUNT_BITS))
         cells = np.empty(len(rows), _CELL)
         cells["column"] = column_of_row.take(rows)
         cells["count"] = packed.take(places) & MOST_COUNT
