@@ -20,7 +20,7 @@ def test_each_fault_is_named(corpus):
     shutil.copy(folder / "s1n003.xml", folder / "s1n004.xml")
     write(folder / "extra.xml", author_xml(["no label"]))
     stdout = run("validate", "-i", corpus, status=1).stdout
-    for phrase in ("line 1: 's1n000' has no file", "s1n001.xml, line 1", "no text: 1 ('s1n002')",
+    for phrase in ("line 1: 's1n000' has no texts", "s1n001.xml, line 1", "no text: 1 ('s1n002')",
                    "other labels: 1 ('s1n003 = s1n004')", "no label: 1 ('extra')"):  # fmt: skip
         assert phrase in stdout
 

@@ -27,7 +27,7 @@ def train(method, log, folder, cache):
     if defaults.get("fine_tune"):  # so little text gives poor vectors, which must move far
         settings["training.learning_rate"] = 0.03
     if "training.min_steps" in defaults:  # calibration fits each network five times
-        settings |= {"training.min_steps": 30, "training.epochs": 1}
+        settings |= {"training.min_steps": 80, "training.epochs": 1}
     if "encoder" in defaults:
         settings["encoder"] = write_tiny_encoder(cache / "encoder")
     options = ["--method", method, "--jobs", 1, "--cache", cache, *invented.flags(settings)]

@@ -42,17 +42,22 @@ def test_a_log_needs_a_language_if_the_model_has_several(tmp_path):
 
 
 def test_score_tables_are_runs(model, corpus, tmp_path):
+    def evaluated(path):
+        """Gender's AUC, which needs probabilities, and all but the traits' details."""
+        result = run_json("evaluate", "-i", path, "-t", corpus)
+        return result["languages"]["en"].pop("traits")["gender"]["auc"], result
+
     run("predict", "-i", corpus, "-m", model, "-o", tmp_path / "xml")
+    auc, from_xml = evaluated(tmp_path / "xml")
+    assert auc is None
     for name in ("s.csv", "s.parquet"):
         run("predict", "-i", corpus, "-m", model, "--scores", tmp_path / "tables" / name)
-        assert run_json("evaluate", "-i", tmp_path / "tables" / name, "-t", corpus) == run_json(
-            "evaluate", "-i", tmp_path / "xml", "-t", corpus
-        )
+        assert evaluated(tmp_path / "tables" / name) == (1, from_xml)
     assert contents(tmp_path / "tables").keys() == {"s.csv", "s.parquet"}
     row = table(tmp_path / "tables/s.csv")["s1n000"]
     assert (
         ",".join(row) == "id,lang,gender,gender:female,gender:male,"
-        "variety,variety:canada,variety:ireland,variety:new zealand"
+        "variety,variety:canada,variety:ireland,variety:new zealand,n_texts,flag"
     )
     typed = duckdb.read_parquet(str(tmp_path / "tables/s.parquet")).fetchall()[0]
     assert typed[:4] == ("s1n000", "en", "female", float(row["gender:female"]))

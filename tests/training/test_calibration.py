@@ -122,9 +122,10 @@ def test_the_regression_is_logistic_regression_and_knows_its_error(monkeypatch):
 
 def test_a_few_long_posts_are_shortened_too():
     posts = [" ".join(random.Random(seed).choices(WORDS, k=900)) for seed in range(2)]
-    whole, *versions = versions_of(posts, random.Random(0))
+    draws = [list(versions_of(posts, random.Random(seed))) for seed in range(5)]
+    versions = [version for draw in draws for version in draw[1:]]
     lengths = [sum(map(len, version)) for version in versions]
-    assert whole == posts
+    assert all(draw[0] == posts for draw in draws)
     assert min(lengths) < 200
     assert 2000 < max(lengths) < sum(map(len, posts))
     assert all(any(text in post for post in posts) for version in versions for text in version)
