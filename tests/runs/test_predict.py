@@ -43,16 +43,24 @@ def test_a_log_needs_a_language_if_the_model_has_several(tmp_path):
 
 def test_score_tables_are_runs(model, corpus, tmp_path):
     def evaluated(path):
-        """Gender's AUC, which needs probabilities, and all but the traits' details."""
-        result = run_json("evaluate", "-i", path, "-t", corpus)
-        return result["languages"]["en"].pop("traits")["gender"]["auc"], result
+        """The measures that need probabilities, and the result without them."""
+        result, measures = run_json("evaluate", "-i", path, "-t", corpus), []
+        for trait in result["languages"]["en"]["traits"].values():
+            measures += map(
+                trait.pop, ("auc", "log_loss", "log_loss_baseline", "calibration_error")
+            )
+            measures += (of_class.pop("auc") for of_class in trait["classes"].values())
+        return measures, result
 
     run("predict", "-i", corpus, "-m", model, "-o", tmp_path / "xml")
-    auc, from_xml = evaluated(tmp_path / "xml")
-    assert auc is None
+    measures, from_xml = evaluated(tmp_path / "xml")
+    assert set(measures) == {None}
     for name in ("s.csv", "s.parquet"):
         run("predict", "-i", corpus, "-m", model, "--scores", tmp_path / "tables" / name)
-        assert evaluated(tmp_path / "tables" / name) == (1, from_xml)
+        measures, from_table = evaluated(tmp_path / "tables" / name)
+        assert from_table == from_xml
+        assert measures[0] == 1  # gender's AUC
+        assert None not in measures
     assert contents(tmp_path / "tables").keys() == {"s.csv", "s.parquet"}
     row = table(tmp_path / "tables/s.csv")["s1n000"]
     assert (

@@ -126,6 +126,6 @@ def test_a_few_long_posts_are_shortened_too():
     versions = [version for draw in draws for version in draw[1:]]
     lengths = [sum(map(len, version)) for version in versions]
     assert all(draw[0] == posts for draw in draws)
-    assert min(lengths) < 200
+    assert all(min(sum(map(len, version)) for version in draw) < 200 for draw in draws)
     assert 2000 < max(lengths) < sum(map(len, posts))
     assert all(any(text in post for post in posts) for version in versions for text in version)
