@@ -22,7 +22,7 @@ from benchmarks import (
     stages,
     training,
 )
-from pan_profiler.system import available_cores
+from pan_profiler._util.system import available_cores
 from pan_profiler.training.recipe import Resources
 
 

@@ -11,9 +11,9 @@ from benchmarks import peer, report
 from benchmarks.peer_folds import cross_validate_peer
 from benchmarks.release import RELEASE, profiler_at
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.experiments.crossval import cross_validate, opened
-from pan_profiler.experiments.design import Design, systems
-from pan_profiler.experiments.results import Result, Summary, compare_with_best
+from pan_profiler.evaluation.crossval import cross_validate, opened
+from pan_profiler.evaluation.crossval_results import Result, Summary, compare_with_best
+from pan_profiler.evaluation.design import Design, systems
 from pan_profiler.model.manifest import bundled_folder
 from pan_profiler.training.recipe import Resources
 

@@ -6,10 +6,10 @@ import duckdb
 import numpy as np
 
 from benchmarks import report
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
+from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.data import Trait
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.scratch import scratch_folder
 from pan_profiler.training.fitting import Fitter
 from pan_profiler.training.recipe import Resources, make_recipes
 

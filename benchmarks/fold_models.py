@@ -6,9 +6,9 @@ from pathlib import Path
 
 from benchmarks.measure import PROFILER
 from benchmarks.release import profiler_at
-from pan_profiler.arrays import Array
-from pan_profiler.experiments.design import Design
-from pan_profiler.experiments.fold_cache import code_digest
+from pan_profiler._util.arrays import Array
+from pan_profiler.evaluation.design import Design
+from pan_profiler.evaluation.folds import code_digest
 from pan_profiler.methods.training_set import TrainingSet
 
 FOLDS = 5

@@ -9,15 +9,15 @@ import numpy as np
 
 from benchmarks import report
 from benchmarks.lengths import cut
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import Prediction
-from pan_profiler.experiments.crossval import opened
-from pan_profiler.experiments.design import Design, Split
-from pan_profiler.experiments.fold_cache import code_digest
+from pan_profiler.evaluation.crossval import opened
+from pan_profiler.evaluation.design import Design, Split
+from pan_profiler.evaluation.folds import code_digest
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.runs.executors import choose_executor
-from pan_profiler.runs.loop import listed, predict_authors
+from pan_profiler.predict.executors import choose_executor
+from pan_profiler.predict.loop import listed, predict_authors
 from pan_profiler.training.fitting import Fitter
 from pan_profiler.training.recipe import Resources, make_recipes
 

@@ -12,15 +12,15 @@ import numpy as np
 from benchmarks import report
 from benchmarks.fold_models import fold_models
 from benchmarks.release import RELEASE
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import Texts
-from pan_profiler.experiments.crossval import opened
+from pan_profiler.evaluation.crossval import opened
+from pan_profiler.evaluation.measures import calibration_error
 from pan_profiler.methods.base import Scores
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.predictor import Predictor
-from pan_profiler.runs.loop import listed, predict_authors
-from pan_profiler.scoring.measures import calibration_error
+from pan_profiler.predict.loop import listed, predict_authors
 
 LANGUAGES = ("en", "ar", "es")
 DRAWS = {1: 5, 3: 5, 10: 3, 30: 2, 100: 1}

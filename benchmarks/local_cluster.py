@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from distributed import Client
 
-from pan_profiler.system import THREAD_VARIABLES
+from pan_profiler._util.system import THREAD_VARIABLES
 
 _LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 _SECONDS_TO_START = 60

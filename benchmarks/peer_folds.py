@@ -17,10 +17,9 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
-from pan_profiler.array_files import load_arrays, save_arrays
-from pan_profiler.arrays import Array
-from pan_profiler.experiments.design import Design, Split
-from pan_profiler.experiments.results import Result, summarise
+from pan_profiler._util.arrays import Array, load_arrays, save_arrays
+from pan_profiler.evaluation.crossval_results import Result, summarise
+from pan_profiler.evaluation.design import Design, Split
 from pan_profiler.methods.base import Scores
 from pan_profiler.methods.training_set import TrainingSet
 

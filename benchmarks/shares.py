@@ -10,18 +10,18 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import lengths, report
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import Texts
-from pan_profiler.experiments.crossval import opened
+from pan_profiler.evaluation.crossval import opened
+from pan_profiler.groups.trait_estimates import TraitScores, estimate_trait
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import RawScores
 from pan_profiler.model.choice import choose
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import bundled_folder
 from pan_profiler.model.predictor import Predictor
-from pan_profiler.runs.loop import listed, predict_authors
-from pan_profiler.runs.trait_estimates import TraitScores, estimate_trait
+from pan_profiler.predict.loop import listed, predict_authors
 from pan_profiler.training.fitting import Fitter
 from pan_profiler.training.recipe import Resources, make_recipes
 

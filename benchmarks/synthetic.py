@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 
 _VOCABULARY = 200_000
 _SYLLABLES = [

@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING
 from pan_profiler.version import VERSION
 
 if TYPE_CHECKING:
-    from pan_profiler.api import Model, evaluate, load, shares, train
+    from pan_profiler.api.evaluation import evaluate
+    from pan_profiler.api.model import Model, load
+    from pan_profiler.api.shares import shares
+    from pan_profiler.api.training import train
     from pan_profiler.data import Prediction
     from pan_profiler.errors import ProfilerError
-    from pan_profiler.experiments.estimator import ProfilerClassifier
+    from pan_profiler.estimator import ProfilerClassifier
 
 __version__ = VERSION
 __all__ = [
@@ -27,16 +30,21 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Model": "api.model",
     "Prediction": "data",
-    "ProfilerClassifier": "experiments.estimator",
+    "ProfilerClassifier": "estimator",
     "ProfilerError": "errors",
+    "evaluate": "api.evaluation",
+    "load": "api.model",
+    "shares": "api.shares",
+    "train": "api.training",
 }
 
 
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

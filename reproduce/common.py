@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from pan_profiler.experiments.results import Result, Summary
-from pan_profiler.settings import changed
-from pan_profiler.system import available_cores
+from pan_profiler._util.settings import changed
+from pan_profiler._util.system import available_cores
+from pan_profiler.evaluation.crossval_results import Result, Summary
 from pan_profiler.training.recipe import Recipe, make_recipes
 
 QUICK = {

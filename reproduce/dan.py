@@ -10,14 +10,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import report
+from pan_profiler._util.settings import changed, flatten
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.embeddings.config import EmbeddingConfig
 from pan_profiler.embeddings.vectors import Embeddings
-from pan_profiler.experiments.crossval import cross_validate, opened
-from pan_profiler.experiments.design import Design
-from pan_profiler.experiments.results import Result
+from pan_profiler.evaluation.crossval import cross_validate, opened
+from pan_profiler.evaluation.crossval_results import Result
+from pan_profiler.evaluation.design import Design
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.settings import changed, flatten
 from pan_profiler.training.fitting import fit
 from pan_profiler.training.recipe import Recipe, Resources, embeddings_for
 from reproduce import common, published

@@ -10,13 +10,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import report
+from pan_profiler._util.settings import flatten
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.experiments.crossval import cross_validate, opened
-from pan_profiler.experiments.design import Design
-from pan_profiler.experiments.results import Result
+from pan_profiler.evaluation.crossval import cross_validate, opened
+from pan_profiler.evaluation.crossval_results import Result
+from pan_profiler.evaluation.design import Design
+from pan_profiler.evaluation.measures import macro_f
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.scoring.measures import macro_f
-from pan_profiler.settings import flatten
 from pan_profiler.text.tokenizers import get_tokenizer
 from pan_profiler.training.fitting import fit
 from pan_profiler.training.recipe import Recipe, Resources, embeddings_for

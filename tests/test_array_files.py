@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pan_profiler.array_files import load_arrays, save_arrays
+from pan_profiler._util.arrays import load_arrays, save_arrays
 
 
 @pytest.mark.parametrize("dtype", ["?", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f8"])

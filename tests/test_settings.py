@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from pan_profiler.settings import changed, setting
+from pan_profiler._util.settings import changed, setting
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.text import Text
 
-from pan_profiler.progress import Advance
+from pan_profiler._util.progress import Advance
 
 _SECONDS_OF_HISTORY = 600
 """The time left is estimated from the steps of this period, and one step may take minutes."""

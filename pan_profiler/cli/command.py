@@ -2,6 +2,7 @@
 
 import io
 import logging
+import shlex
 import sys
 import traceback
 from collections.abc import Iterator, Sized
@@ -10,10 +11,13 @@ from typing import Any
 
 import click
 
-from pan_profiler import progress
+from pan_profiler._util import progress
+from pan_profiler.api.results import typed_as
 from pan_profiler.errors import ProfilerError, UsageError
 
 FAILED, WRONG_USAGE, PARTLY_DONE, INTERRUPTED = 1, 2, 3, 130
+
+_TYPED = "pan_profiler.command_line"
 
 
 class Command(click.Command):
@@ -27,6 +31,7 @@ class Command(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         typed = list(args)
+        ctx.meta[_TYPED] = shlex.join(["pan-profiler", str(ctx.info_name), *typed])
         rest = super().parse_args(ctx, args)
         for name, values in self._repeated(typed).items():
             if dropped := [value for value in values if value != values[-1]]:
@@ -54,7 +59,7 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         verbose = ctx.params.pop("verbose") or ctx.find_root().params.get("verbose")
         try:
-            with _reporting():
+            with _reporting(), typed_as(ctx.meta[_TYPED]):
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly, as `| head` expects

@@ -11,7 +11,7 @@ from pan_profiler.cli.reading import reading
 from pan_profiler.corpus.options import ReadOptions
 
 if TYPE_CHECKING:
-    from pan_profiler.scoring.comparison import Comparison
+    from pan_profiler.evaluation.comparison import Comparison
 
 
 @click.command(cls=Command)
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 @reading
 def compare(runs: tuple[Path, ...], truth: Path, as_json: bool, options: ReadOptions) -> None:
     """Test whether two or more runs really differ."""
-    from pan_profiler.scoring import comparison
-    from pan_profiler.scoring.significance import RESAMPLES
+    from pan_profiler.evaluation import comparison
+    from pan_profiler.evaluation.significance import RESAMPLES
 
     if len(runs) < 2:
         raise click.UsageError("Give at least two runs. For one, use `evaluate`.")
@@ -44,8 +44,8 @@ def compare(runs: tuple[Path, ...], truth: Path, as_json: bool, options: ReadOpt
 
 
 def _print_pairs(compared: "Comparison") -> None:
+    from pan_profiler.evaluation.significance import ALL
     from pan_profiler.reports.tables import figure, measure_titles
-    from pan_profiler.scoring.significance import ALL
 
     numbers = {trait.name for trait in compared.traits if trait.numeric}
     rows = []

@@ -12,7 +12,7 @@ from pan_profiler.cli.reading import reading
 from pan_profiler.corpus.options import ReadOptions
 
 if TYPE_CHECKING:
-    from pan_profiler.experiments.crossval import Experiment
+    from pan_profiler.evaluation.crossval import Experiment
 
 logger = logging.getLogger(__name__)
 
@@ -76,10 +76,10 @@ def crossval(
     **resources: Any,
 ) -> None:
     """Cross-validate methods on the same folds."""
-    from pan_profiler.experiments.crossval import cross_validate_in_detail, opened
-    from pan_profiler.experiments.design import Design, systems
-    from pan_profiler.experiments.report import write_report
-    from pan_profiler.experiments.score_tables import table_paths, write_tables
+    from pan_profiler.evaluation.crossval import cross_validate_in_detail, opened
+    from pan_profiler.evaluation.design import Design, systems
+    from pan_profiler.evaluation.score_tables import table_paths, write_tables
+    from pan_profiler.reports.crossval import write_report
     from pan_profiler.training.recipe import Resources
 
     if folds and split:
@@ -116,9 +116,9 @@ def _default_cache() -> Path | None:
 
 
 def _print(experiment: "Experiment") -> None:
-    from pan_profiler.experiments.report import protocol, settings
+    from pan_profiler.evaluation.quality import ClassesQuality, remarks
+    from pan_profiler.reports.crossval import protocol, settings
     from pan_profiler.reports.tables import class_table, confusion_table, group_tables
-    from pan_profiler.scoring.quality import ClassesQuality, remarks
 
     click.echo(protocol(experiment))
     for table, results in settings(experiment):

@@ -8,11 +8,11 @@ from pan_profiler.cli.command import Command
 from pan_profiler.cli.printing import print_json, print_notes, print_table, print_tables
 from pan_profiler.cli.reading import reading
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.output.prototext import write_prototext
+from pan_profiler.corpus.pan.prototext import write_prototext
 
 if TYPE_CHECKING:
-    from pan_profiler.scoring.evaluation import Evaluation
-    from pan_profiler.scoring.matching import Match
+    from pan_profiler.evaluation.evaluate import Evaluation
+    from pan_profiler.evaluation.matching import Match
 
 
 @click.command(cls=Command)
@@ -50,8 +50,8 @@ def evaluate(
     options: ReadOptions,
 ) -> None:
     """Score a run against the truth, as PAN does for its editions."""
-    from pan_profiler.scoring import official
-    from pan_profiler.scoring.evaluation import evaluate_in_detail
+    from pan_profiler.evaluation import official
+    from pan_profiler.evaluation.evaluate import evaluate_in_detail
 
     evaluation, details = evaluate_in_detail(run, truth, options, by)
     if report:
@@ -88,8 +88,8 @@ def _print_summary(evaluation: "Evaluation", matched: "Match") -> None:
 
 
 def _print_traits(evaluation: "Evaluation") -> None:
+    from pan_profiler.evaluation.quality import remarks
     from pan_profiler.reports.tables import group_tables, trait_tables
-    from pan_profiler.scoring.quality import remarks
 
     for lang, result in evaluation.languages.items():
         print_tables(trait_tables(result.traits, result.confusion), f"{lang}, ")

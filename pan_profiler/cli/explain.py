@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
+from pan_profiler._util.messages import count
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
 from pan_profiler.cli.reading import reading
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.wording import count
 
 
 @click.command(cls=Command)
@@ -28,7 +28,7 @@ def explain(
 ) -> None:
     """Show which texts and words drove predictions."""
     from pan_profiler.model.folder import ModelFolder
-    from pan_profiler.runs import explanation
+    from pan_profiler.predict import explanation
 
     report = explanation.explain(source, output, ModelFolder.open(model), options, method, ids)
     for lang, name in report.methods.items():

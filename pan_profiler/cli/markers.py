@@ -3,14 +3,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pan_profiler._util.messages import count
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
 from pan_profiler.cli.printing import print_json, print_notes, print_tables
 from pan_profiler.cli.reading import reading
-from pan_profiler.wording import count
 
 if TYPE_CHECKING:
-    from pan_profiler.runs.markers import ClassMarkers
+    from pan_profiler.groups.markers import ClassMarkers
 
 _SOURCES = {
     "labels": "The classes are the corpus's own labels.",
@@ -54,10 +54,9 @@ _SOURCES = {
 @reading
 def markers(model: str | None, as_json: bool, jobs: int, device: str, **arguments: Any) -> None:
     """List the words that most mark each class."""
+    from pan_profiler.groups.markers import FALSE_DISCOVERY_RATE, Request, list_markers
     from pan_profiler.model.choice import find_model
-    from pan_profiler.runs.markers import Request, list_markers
-    from pan_profiler.runs.plan import Hardware
-    from pan_profiler.scoring.markers import FALSE_DISCOVERY_RATE
+    from pan_profiler.predict.plan import Hardware
 
     if model and arguments["truth"]:
         raise click.UsageError("Give -m for predicted classes or --truth for true ones, not both.")
@@ -84,7 +83,7 @@ def markers(model: str | None, as_json: bool, jobs: int, device: str, **argument
 
 
 def _print_class(one: "ClassMarkers") -> None:
-    from pan_profiler.reports.tables import Table
+    from pan_profiler.reports.document import Table
 
     title = f"{one.lang}, {one.trait}: {one.label} ({count(one.authors, 'author')})"
     rows = [

@@ -7,21 +7,25 @@ from typing import Any
 
 import click
 
-from pan_profiler.devices import check_device
+from pan_profiler._util.runtime import check_device
+from pan_profiler._util.system import available_cores
 from pan_profiler.errors import UsageError
 from pan_profiler.methods import METHODS, PRESETS, usual_name
-from pan_profiler.system import available_cores
 from pan_profiler.text.tokenizers import TOKENIZERS
 
 Callback = Callable[..., None]
 
 
-class _Page(click.Path):
-    """Only an HTML file, so that a slip of the hand replaces no input."""
+class _FileOfKind(click.Path):
+    """Only a file with one of some suffixes, so that a slip of the hand replaces no input."""
+
+    def __init__(self, *suffixes: str) -> None:
+        super().__init__(path_type=Path, dir_okay=False)
+        self._suffixes = suffixes
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if Path(value).suffix.lower() not in (".html", ".htm"):
-            self.fail(f"{value} must end in .html.", param, ctx)
+        if Path(value).suffix.lower() not in self._suffixes:
+            self.fail(f"{value} must end in {' or '.join(self._suffixes)}.", param, ctx)
         return super().convert(value, param, ctx)
 
 
@@ -42,7 +46,7 @@ class _Checked(click.ParamType):  # type: ignore[type-arg]
 
 PATH = click.Path(path_type=Path)
 FILE = click.Path(path_type=Path, dir_okay=False)
-PAGE = _Page(path_type=Path, dir_okay=False)
+PAGE = _FileOfKind(".html", ".htm")
 METHOD = _Checked(usual_name)
 
 _MOST_DEFAULT_JOBS = 8
@@ -151,6 +155,14 @@ def training(callback: Callback) -> Callback:
 truth_elsewhere = click.option("--truth", type=PATH, help="Labels kept outside the corpus.")
 truth = click.option(
     "-t", "--truth", type=PATH, required=True, help="A truth file, or a corpus that has one."
+)
+drawings = _together(
+    click.option("--report", type=PAGE, help="An HTML page with the tables and plots."),
+    click.option(
+        "--figure",
+        type=_FileOfKind(".svg", ".pdf", ".png"),
+        help="The plots as one .svg, .pdf or .png.",
+    ),
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 scheduler = click.option(

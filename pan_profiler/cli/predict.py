@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pan_profiler._util.messages import count
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
 from pan_profiler.cli.reading import reading
-from pan_profiler.wording import count
 
 if TYPE_CHECKING:
-    from pan_profiler.runs.report import RunReport
-    from pan_profiler.runs.writing import Request
+    from pan_profiler.predict.report import RunReport
+    from pan_profiler.predict.writing import Request
 
 _STREAM = Path("-")
 
@@ -47,8 +47,8 @@ _STREAM = Path("-")
 def predict(model: Path, jobs: int, device: str, scheduler: str | None, **arguments: Any) -> None:
     """Predict every author's traits."""
     from pan_profiler.model.folder import ModelFolder
-    from pan_profiler.runs.plan import Hardware
-    from pan_profiler.runs.writing import Request, write_run
+    from pan_profiler.predict.plan import Hardware
+    from pan_profiler.predict.writing import Request, write_run
 
     hardware = Hardware(jobs, device, scheduler)
     request = Request(model=ModelFolder.open(model), hardware=hardware, **arguments)
@@ -69,7 +69,7 @@ def predict(model: Path, jobs: int, device: str, scheduler: str | None, **argume
 
 
 def _answer_stdin(request: "Request") -> "RunReport":
-    from pan_profiler.runs.pipe import Pipe
+    from pan_profiler.predict.pipe import Pipe
 
     if request.scores != _STREAM or request.output or request.resume or request.hardware.scheduler:
         raise click.UsageError(
@@ -86,8 +86,8 @@ def _answer_stdin(request: "Request") -> "RunReport":
 
 
 def _print_scores(request: "Request") -> "RunReport":
-    from pan_profiler.runs.writing import write_run
-    from pan_profiler.scratch import scratch_folder
+    from pan_profiler._util.scratch import scratch_folder
+    from pan_profiler.predict.writing import write_run
 
     with scratch_folder() as scratch:
         report = write_run(replace(request, scores=(path := scratch / "scores.jsonl")))

@@ -3,12 +3,27 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 if TYPE_CHECKING:
-    from pan_profiler.reports.tables import Table
+    from pan_profiler.api.results import IllustratedResult, Result
+    from pan_profiler.reports.document import Table
+
+
+def print_result(result: "Result", as_json: bool = False) -> None:
+    """Print a result for a program or for a person."""
+    click.echo(json.dumps(result.to_json(), indent=1) if as_json else str(result))
+
+
+def save_drawings(result: "IllustratedResult", report: Path | None, figure: Path | None) -> None:
+    """Write the page and the figure that were asked for."""
+    if report:
+        result.report(report)
+    if figure:
+        result.save_figure(figure)
 
 
 def print_table(

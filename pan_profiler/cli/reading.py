@@ -8,8 +8,8 @@ from typing import Any, get_args
 
 import click
 
-from pan_profiler.corpus.editions import KEYS
 from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.corpus.pan.editions import KEYS
 from pan_profiler.data import Genre
 
 logger = logging.getLogger(__name__)

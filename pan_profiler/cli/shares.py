@@ -43,10 +43,10 @@ def shares(
     **arguments: Any,
 ) -> None:
     """Estimate groups' class shares and means, with intervals."""
+    from pan_profiler.groups.shares import estimate_groups
     from pan_profiler.model.folder import ModelFolder
+    from pan_profiler.predict.plan import Hardware
     from pan_profiler.reports.shares import share_tables, write_shares
-    from pan_profiler.runs.plan import Hardware
-    from pan_profiler.runs.shares import estimate_groups
 
     hardware = Hardware(jobs, device, scheduler)
     result = estimate_groups(

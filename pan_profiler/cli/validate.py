@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pan_profiler._util.messages import count
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import FAILED, Command
 from pan_profiler.cli.printing import print_json
 from pan_profiler.cli.reading import reading
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.wording import count
 
 if TYPE_CHECKING:
-    from pan_profiler.validation import Validation
+    from pan_profiler.evaluation.validation import Validation
 
 
 @click.command(cls=Command)
@@ -32,7 +32,7 @@ def validate(
     corpus: Path, predictions: Path | None, truth: Path | None, as_json: bool, options: ReadOptions
 ) -> None:
     """Say what is in a corpus, and what is wrong with it."""
-    from pan_profiler import validation
+    from pan_profiler.evaluation import validation
 
     report = validation.validate(corpus, options, truth, predictions)
     if as_json:

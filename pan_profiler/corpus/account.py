@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from pan_profiler._util.messages import count
 from pan_profiler.data import Genre
-from pan_profiler.wording import count
 
 _SHOWN_READINGS = 3
 

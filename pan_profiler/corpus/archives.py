@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from pan_profiler import progress
+from pan_profiler._util import progress
+from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.corpus import folders, limits
 from pan_profiler.errors import InputError
-from pan_profiler.scratch import scratch_folder
 
 # Photos and videos are most of a personal archive's size, and nothing here reads them.
 _MEDIA = re.compile(r".*\.(gif|webp|heic|svg|ico|mp[34]|m4[av]|mov|webm|woff2?|ttf)", re.IGNORECASE)

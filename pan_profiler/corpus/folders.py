@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from pan_profiler.corpus.editions import LANGUAGE_NAMES, ROWS
 from pan_profiler.corpus.options import LANGUAGE_CODE
+from pan_profiler.corpus.pan.editions import LANGUAGE_NAMES, ROWS
 from pan_profiler.errors import InputError
 
 _LITTER = re.compile(

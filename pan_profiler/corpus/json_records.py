@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from pan_profiler._util.messages import some
 from pan_profiler.corpus import limits
-from pan_profiler.corpus.editions import JsonLines
+from pan_profiler.corpus.pan.editions import JsonLines
 from pan_profiler.errors import InputError
-from pan_profiler.wording import some
 
 Record = dict[str, Any]
 Value = TypeVar("Value")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from pan_profiler.arrays import Array, Floats
+from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.embeddings.encoding import Encoded, distinct_ids
 
 _AUTHORS_AT_ONCE = 128

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pan_profiler.settings import setting
+from pan_profiler._util.settings import setting
 
 
 @dataclass(frozen=True)

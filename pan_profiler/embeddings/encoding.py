@@ -7,8 +7,8 @@ from tempfile import mkdtemp
 
 import numpy as np
 
-from pan_profiler import progress
-from pan_profiler.arrays import Array, Floats
+from pan_profiler._util import progress
+from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.data import Texts
 from pan_profiler.embeddings.token_ids import token_ids
 from pan_profiler.embeddings.vectors import Embeddings

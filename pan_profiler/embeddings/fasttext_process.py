@@ -11,7 +11,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from pan_profiler import progress
+from pan_profiler._util import progress
 from pan_profiler.errors import TrainingError
 
 _PERCENT = re.compile(r"Progress:\s*([\d.]+)%")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pan_profiler.arrays import Array, Floats
+from pan_profiler._util.arrays import Array, Floats
 
 _ROWS_AT_ONCE = 20_000
 # With 16 levels, clipping the largest few values loses less than spacing the levels out for them.

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from pan_profiler import progress
+from pan_profiler._util import progress
+from pan_profiler._util.runtime import require_packages
+from pan_profiler._util.system import replacing
 from pan_profiler.data import Texts
 from pan_profiler.embeddings.config import EmbeddingConfig
 from pan_profiler.embeddings.fasttext_process import cache_key, run_fasttext
 from pan_profiler.embeddings.files import read_embeddings
 from pan_profiler.embeddings.vectors import LONGEST_WORD, Embeddings
 from pan_profiler.errors import ModelError, TrainingError
-from pan_profiler.packages import require_packages
-from pan_profiler.system import replacing
 from pan_profiler.text.tokenizers import get_tokenizer
 
 _PILES = 64

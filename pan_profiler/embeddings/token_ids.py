@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.data import Texts
 from pan_profiler.embeddings.vectors import Embeddings
 from pan_profiler.text.tokenizers import Tokenizer, get_tokenizer

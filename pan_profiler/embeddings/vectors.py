@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from pan_profiler.arrays import Array, Floats
+from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.embeddings.quantize import Table, quantize
 from pan_profiler.embeddings.subwords import subword_buckets
 from pan_profiler.text.bag_of_words import pack_words, unpack_words

@@ -1,6 +1,6 @@
 """Label weights as scikit-learn's estimators take them."""
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 
 
 def sample_weight(weights: Array) -> Array | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.data import Texts, Trait
 
 if TYPE_CHECKING:

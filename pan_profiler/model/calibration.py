@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.data import Texts
 from pan_profiler.methods.base import Scores, softmax
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from pan_profiler.arrays import Array
-from pan_profiler.corpus.editions import Edition, F1Rule
+from pan_profiler._util.arrays import Array
+from pan_profiler.corpus.pan import f1
+from pan_profiler.corpus.pan.editions import Edition, F1Rule
 from pan_profiler.data import Label, Trait
-from pan_profiler.scoring import f1
 
 Decisions = dict[str, dict[str, Any]]
 """By trait, as JSON: `weights` for its classes, or a number's `scale` and `offset`."""

@@ -6,8 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from pan_profiler.array_files import map_file
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array, map_file
+from pan_profiler._util.settings import changed
+from pan_profiler._util.system import write_whole
 from pan_profiler.errors import DamagedFileError, UsageError
 from pan_profiler.methods import METHODS, method_class
 from pan_profiler.methods.base import Context, Method
@@ -17,8 +18,6 @@ from pan_profiler.model.manifest import MANIFEST, Entry, read_manifest
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.model.vocabulary import Vocabulary
 from pan_profiler.model.weights import checked_arrays
-from pan_profiler.settings import changed
-from pan_profiler.system import write_whole
 
 
 class ModelFolder:

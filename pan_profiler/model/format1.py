@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import count
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.data import Trait
 
 

@@ -10,11 +10,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pan_profiler.corpus.editions import EditionKey
+from pan_profiler._util.system import locked, replacing
+from pan_profiler.corpus.pan.editions import EditionKey
 from pan_profiler.data import Genre, Trait
 from pan_profiler.errors import DamagedFileError, ModelError
 from pan_profiler.model.weights import digest_of
-from pan_profiler.system import locked, replacing
 
 FORMAT_VERSION = 2
 MANIFEST = "model.json"

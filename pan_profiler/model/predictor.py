@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.data import Author, Evidence, Flag, Prediction, Texts, Trait
 from pan_profiler.methods.base import Method, Scores
 from pan_profiler.model.calibration import Calibration, RawScores, characters_of

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.data import Texts
 
 # Links, handles and hashtags belong to no language. In scripts without spaces (Thai, kana and

@@ -5,8 +5,7 @@ import mmap
 from collections.abc import Mapping
 from pathlib import Path
 
-from pan_profiler.array_files import arrays_in, map_file, save_arrays
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array, arrays_in, map_file, save_arrays
 from pan_profiler.errors import DamagedFileError
 
 _DIGEST_DIGITS = 16

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
+from pan_profiler.evaluation import significance
+from pan_profiler.evaluation.breakdown import rows_of_text_counts
+from pan_profiler.evaluation.evaluate import Details, Evaluation
+from pan_profiler.evaluation.matching import Match
+from pan_profiler.reports.document import Table
 from pan_profiler.reports.pages import write_page
 from pan_profiler.reports.sections import trait_sections
-from pan_profiler.reports.tables import Table, figure, group_tables, measure_titles, span
-from pan_profiler.scoring import significance
-from pan_profiler.scoring.breakdown import rows_of_text_counts
-from pan_profiler.scoring.evaluation import Details, Evaluation
-from pan_profiler.scoring.matching import Match
+from pan_profiler.reports.tables import figure, group_tables, measure_titles, span
 
 
 def write_evaluation(

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from pan_profiler._util.system import replacing
 from pan_profiler.reports.tables import figure
-from pan_profiler.system import replacing
 
 
 def write_page(template: str, path: Path, **values: object) -> None:
@@ -23,4 +23,6 @@ def write_page(template: str, path: Path, **values: object) -> None:
         replacing(path) as temporary,
         temporary.open("w", encoding="utf-8", errors="replace") as file,
     ):
-        file.writelines(environment.get_template(template).generate(**values))
+        file.writelines(
+            environment.get_template(template).generate(version="", signature="", **values)
+        )

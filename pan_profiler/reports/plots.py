@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from pan_profiler.scoring.intervals import Interval
+from pan_profiler.evaluation.intervals import Interval
 
 MOST_SERIES = 6
 """As many as there are colours and markers that a reader can tell apart."""

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
+from pan_profiler.evaluation.answers import Answers
+from pan_profiler.evaluation.quality import ClassesQuality, qualities, remarks
+from pan_profiler.reports.document import Table
 from pan_profiler.reports.plots import Plot
-from pan_profiler.reports.tables import Table, class_table, quality_table
+from pan_profiler.reports.tables import class_table, quality_table
 from pan_profiler.reports.trait_plots import trait_plots
-from pan_profiler.scoring.answers import Answers
-from pan_profiler.scoring.quality import ClassesQuality, qualities, remarks
 
 
 @dataclass(frozen=True)

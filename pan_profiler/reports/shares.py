@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pan_profiler.evaluation.groups import group_title
+from pan_profiler.groups.group_shares import MEAN, GroupShares, Share
+from pan_profiler.reports.document import Table
 from pan_profiler.reports.pages import write_page
 from pan_profiler.reports.plots import Axis
-from pan_profiler.reports.tables import Table
-from pan_profiler.scoring.group_shares import MEAN, GroupShares, Share
-from pan_profiler.scoring.groups import group_title
 
 _MOST_GROUPS_ON_A_PAGE = 200
 """The largest are shown. Nobody reads more, and the JSON has them all."""

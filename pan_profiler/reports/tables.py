@@ -1,24 +1,14 @@
 """Results as tables of text, which the terminal and the pages both show."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from pan_profiler.corpus.editions import GLOBAL, JOINT, RMSE, Edition
-from pan_profiler.output.prototext import four_decimals
-from pan_profiler.scoring.groups import group_title
-from pan_profiler.scoring.intervals import Interval
-from pan_profiler.scoring.quality import ClassesQuality, NumberQuality, Quality
-from pan_profiler.wording import count
-
-
-@dataclass(frozen=True)
-class Table:
-    """The first `text_columns` hold words, and the rest numbers."""
-
-    caption: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    text_columns: int = 1
+from pan_profiler._util.messages import count
+from pan_profiler.corpus.pan.editions import GLOBAL, JOINT, RMSE, Edition
+from pan_profiler.corpus.pan.prototext import four_decimals
+from pan_profiler.evaluation.groups import group_title
+from pan_profiler.evaluation.intervals import Interval
+from pan_profiler.evaluation.quality import ClassesQuality, NumberQuality, Quality
+from pan_profiler.reports.document import Table
 
 
 def figure(value: float | None) -> str:

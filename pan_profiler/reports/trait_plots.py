@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
+from pan_profiler.evaluation import curves
+from pan_profiler.evaluation.answers import Answers
+from pan_profiler.evaluation.quality import NumberQuality, qualities
 from pan_profiler.reports.plots import MOST_SERIES, Axis, Plot, Point, Series, heights
-from pan_profiler.scoring import curves
-from pan_profiler.scoring.answers import Answers
-from pan_profiler.scoring.quality import NumberQuality, qualities
 
 _MOST_CLASSES = 8 * MOST_SERIES
 """Only the largest get a curve, or a trait with thousands of classes would fill the page."""

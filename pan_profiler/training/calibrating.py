@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import (
     INTERVAL_ENDS,

@@ -6,23 +6,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
-from pan_profiler import progress
+from pan_profiler._util import progress
+from pan_profiler._util.messages import some
 from pan_profiler.corpus.authors import Authors
 from pan_profiler.corpus.base import Corpus, Source
-from pan_profiler.corpus.editions import EditionKey
 from pan_profiler.corpus.formats import open_corpus
+from pan_profiler.corpus.labels.finding import NoTruthError, Truth, truth_of
+from pan_profiler.corpus.labels.joining import join_truths
+from pan_profiler.corpus.labels.trait_specs import trait_columns
+from pan_profiler.corpus.labels.truth_file import TruthFile
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.trait_specs import trait_columns
-from pan_profiler.corpus.truth.finding import NoTruthError, Truth, truth_of
-from pan_profiler.corpus.truth.joining import join_truths
-from pan_profiler.corpus.truth.truth_file import TruthFile
+from pan_profiler.corpus.pan.editions import EditionKey
 from pan_profiler.data import UNDETERMINED, Genre
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import characters_of
 from pan_profiler.model.manifest import TrainedCorpus
 from pan_profiler.training.pooling import LabelledAuthors, pool
-from pan_profiler.wording import some
 
 logger = logging.getLogger(__name__)
 

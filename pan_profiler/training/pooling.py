@@ -11,15 +11,15 @@ from pathlib import Path
 
 import numpy as np
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
+from pan_profiler._util.messages import some
 from pan_profiler.corpus.authors import Authors
+from pan_profiler.corpus.labels.truth_file import TruthFile, observed
 from pan_profiler.corpus.options import LANGUAGE_CODE
-from pan_profiler.corpus.truth.truth_file import TruthFile, observed
 from pan_profiler.data import Label, Texts, Trait
 from pan_profiler.errors import TrainingError
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.manifest import TrainedCorpus
-from pan_profiler.wording import some
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.methods.base import softmax
 from pan_profiler.model.calibration import combined
 

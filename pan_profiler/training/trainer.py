@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
+from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.errors import UsageError
 from pan_profiler.methods.base import Method
@@ -14,7 +15,6 @@ from pan_profiler.model import manifest
 from pan_profiler.model.calibration import calibration_arrays
 from pan_profiler.model.manifest import Entry
 from pan_profiler.model.weights import store_arrays
-from pan_profiler.scratch import scratch_folder
 from pan_profiler.training.fitting import Fitter
 from pan_profiler.training.labelled import Labelled, Paths, as_paths, open_labelled
 from pan_profiler.training.recipe import Recipe, Resources, require_usable

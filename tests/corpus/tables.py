@@ -5,10 +5,10 @@ import io
 import json
 from contextlib import contextmanager
 
+from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.scratch import scratch_folder
 
 
 def as_csv(rows, **options):

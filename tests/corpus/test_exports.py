@@ -7,8 +7,8 @@ import zipfile
 
 import pytest
 
+from pan_profiler.corpus.labels.finding import read_truth
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.truth.finding import read_truth
 from pan_profiler.errors import InputError
 from pan_profiler.text.normalize import normalize
 from tests.corpus.tables import as_csv, as_lines, read, write_workbook

@@ -7,11 +7,11 @@ import sys
 import pytest
 from lxml import etree
 
+from pan_profiler.corpus.labels import ages
+from pan_profiler.corpus.labels.finding import read_truth
+from pan_profiler.corpus.labels.joining import join_truths
+from pan_profiler.corpus.labels.trait_specs import trait_name
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.trait_specs import trait_name
-from pan_profiler.corpus.truth import ages
-from pan_profiler.corpus.truth.finding import read_truth
-from pan_profiler.corpus.truth.joining import join_truths
 from pan_profiler.errors import InputError
 from tests.helpers import predictions, run, run_json, table
 from tests.invented import people, write, write_pan

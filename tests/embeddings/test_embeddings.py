@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import pan_profiler
-from pan_profiler.array_files import load_arrays
+from pan_profiler._util.arrays import load_arrays
 from pan_profiler.embeddings.files import read_embeddings
 from pan_profiler.embeddings.subwords import subword_buckets
 from pan_profiler.embeddings.vectors import Embeddings

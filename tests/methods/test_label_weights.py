@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from pan_profiler._util.settings import changed
 from pan_profiler.data import Trait
 from pan_profiler.embeddings.files import read_embeddings
 from pan_profiler.methods import method_class
 from pan_profiler.methods.base import Context
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.settings import changed
 from tests import invented
 
 TRAITS = (Trait("drink", ("tea", "coffee")), Trait("mood", range=(0, 1)))

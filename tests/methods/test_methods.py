@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import pan_profiler
+from pan_profiler._util.settings import flatten
 from pan_profiler.methods import EXPLAINING_METHODS, METHODS, method_class
 from pan_profiler.methods.base import Method
-from pan_profiler.settings import flatten
 from tests import invented
 from tests.helpers import contents, run, run_json
 from tests.tiny_encoder import write_tiny_encoder

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import pan_profiler
+from pan_profiler._util.settings import flatten
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import bundled_folder, read_manifest
-from pan_profiler.settings import flatten
 from pan_profiler.training.recipe import make_recipes
 from tests import invented
 from tests.helpers import EXAMPLES, run, texts_of

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import pan_profiler
-from pan_profiler.array_files import load_arrays, save_arrays
+from pan_profiler._util.arrays import load_arrays, save_arrays
 from pan_profiler.model import manifest
 from tests.helpers import FIXTURES, contents, run
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from pan_profiler.corpus import folders, limits
 from pan_profiler.corpus.authors import Authors
 from pan_profiler.corpus.base import Corpus, Format, Source
-from pan_profiler.corpus.editions import GENRES, edition_of
 from pan_profiler.corpus.markup import strip_html
 from pan_profiler.corpus.options import LANGUAGE_CODE, ReadOptions
 from pan_profiler.corpus.pan import safe_xml
+from pan_profiler.corpus.pan.editions import GENRES, edition_of
 from pan_profiler.data import UNDETERMINED, Author
 from pan_profiler.errors import InputError
 

@@ -8,12 +8,12 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pan_profiler import progress
+from pan_profiler._util import progress
 from pan_profiler.corpus import folders, json_records, limits
 from pan_profiler.corpus.authors import Authors
 from pan_profiler.corpus.base import Corpus, Format, Source
-from pan_profiler.corpus.editions import JSON_LINES_ROWS, Edition, JsonLines
 from pan_profiler.corpus.json_records import ById, Line
+from pan_profiler.corpus.pan.editions import JSON_LINES_ROWS, Edition, JsonLines
 from pan_profiler.data import Author
 from pan_profiler.errors import InputError
 

@@ -8,12 +8,12 @@ from functools import cached_property
 from itertools import cycle, islice
 from pathlib import Path
 
+from pan_profiler._util.messages import count
 from pan_profiler.corpus.tables import database, nesting, text_files
 from pan_profiler.corpus.tables.database import quote, trimmed
 from pan_profiler.corpus.tables.dialect import Dialect, Mender, Piece, likely_dialects
 from pan_profiler.corpus.tables.table import SAMPLE_CHARACTERS, SAMPLE_ROWS, Field, Table, Texts
 from pan_profiler.errors import InputError
-from pan_profiler.wording import count
 
 HeaderTest = Callable[[Sequence[str]], bool]
 

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from pan_profiler import progress
+from pan_profiler._util import progress
+from pan_profiler._util.messages import count
 from pan_profiler.corpus.account import Account
 from pan_profiler.corpus.base import Source
-from pan_profiler.corpus.editions import LANGUAGE_NAMES
+from pan_profiler.corpus.pan.editions import LANGUAGE_NAMES
 from pan_profiler.corpus.tables import columns, database, exports, spool, times
 from pan_profiler.corpus.tables.database import quote
 from pan_profiler.corpus.tables.layout import Layout
 from pan_profiler.corpus.tables.loading import Loaded, load
 from pan_profiler.data import UNDETERMINED, Genre
 from pan_profiler.errors import InputError
-from pan_profiler.wording import count
 
 _MARK = quote(spool.RECORD_MARK)
 _NO_LANGUAGE = "und|unk|zxx|art|mis|mul|nan|q[a-t][a-z]"  # Twitter marks tweets of links with `q..`

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from pan_profiler._util.scratch import scratch_folder
+from pan_profiler.corpus.labels.trait_specs import trait_name
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.sheet import Row, Sheet
 from pan_profiler.corpus.tables import columns as roles
@@ -14,9 +16,7 @@ from pan_profiler.corpus.tables.dialect import SURPLUS_SEPARATOR
 from pan_profiler.corpus.tables.layout import Layout
 from pan_profiler.corpus.tables.reading import open_table
 from pan_profiler.corpus.tables.table import Field, Table, Texts
-from pan_profiler.corpus.trait_specs import trait_name
 from pan_profiler.errors import InputError
-from pan_profiler.scratch import scratch_folder
 
 _ID_NAMES = (*roles.USER_NAMES, "id", *roles.HANDLE_NAMES)
 

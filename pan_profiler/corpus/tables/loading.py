@@ -11,7 +11,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from pan_profiler import progress
+from pan_profiler._util import progress
 from pan_profiler.corpus.account import Reading
 from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.tables import columns, database, exports, spool, times

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.corpus.tables import database, nesting, text_files, workbooks
 from pan_profiler.corpus.tables.delimited import HeaderTest, open_delimited
 from pan_profiler.corpus.tables.json_tables import JsonTable, is_json
 from pan_profiler.corpus.tables.parquet import ParquetTable
 from pan_profiler.corpus.tables.table import Table, Texts
 from pan_profiler.errors import InputError
-from pan_profiler.scratch import scratch_folder
 
 _PARQUET = (".parquet", ".pq")
 _JSON = (".json", ".jsonl", ".ndjson")

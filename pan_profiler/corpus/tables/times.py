@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from pan_profiler._util.messages import count
 from pan_profiler.corpus.tables.database import quote
 from pan_profiler.errors import InputError, UsageError
-from pan_profiler.wording import count
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.data import Texts, Trait
 from pan_profiler.embeddings.averaging import average
 from pan_profiler.embeddings.config import DAN_PAPER_EMBEDDINGS, EmbeddingConfig

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.data import Trait
 from pan_profiler.methods.baselines.tuned import Examples
 from pan_profiler.methods.baselines.unigrams import UnigramConfig, UnigramMethod

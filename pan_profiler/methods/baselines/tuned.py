@@ -8,13 +8,13 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from pan_profiler import progress
-from pan_profiler.arrays import Array
+from pan_profiler._util import progress
+from pan_profiler._util.arrays import Array
+from pan_profiler._util.settings import setting
 from pan_profiler.data import Texts, Trait
 from pan_profiler.methods.base import Context, Method, Scores, to_scores
 from pan_profiler.methods.label_weights import sample_weight
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.settings import setting
 from pan_profiler.text.tokenizers import TOKENIZERS
 
 

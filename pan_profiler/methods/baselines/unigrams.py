@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
+from pan_profiler._util.settings import setting
 from pan_profiler.data import Texts, Trait
 from pan_profiler.methods.baselines.tuned import (
     Examples,
@@ -18,7 +19,6 @@ from pan_profiler.methods.baselines.tuned import (
     logistic,
 )
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.settings import setting
 from pan_profiler.text.bag_of_words import count_words, learn_words, pack_words, unpack_words
 
 

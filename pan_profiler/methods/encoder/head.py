@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from threadpoolctl import threadpool_limits
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.methods.training_set import TrainingSet
 
 _COST = 1.0

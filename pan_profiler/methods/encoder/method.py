@@ -9,14 +9,14 @@ from typing import Self
 
 import numpy as np
 
-from pan_profiler import progress
-from pan_profiler.arrays import Array
+from pan_profiler._util import progress
+from pan_profiler._util.arrays import Array
+from pan_profiler._util.runtime import require_packages
+from pan_profiler._util.settings import setting
 from pan_profiler.data import Texts
 from pan_profiler.methods.base import HELD_OUT_FOLDS, Context, HeldOut, Method, Scores, to_scores
 from pan_profiler.methods.encoder.pooling import Pooler
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.packages import require_packages
-from pan_profiler.settings import setting
 
 logger = logging.getLogger(__name__)
 

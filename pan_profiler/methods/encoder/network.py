@@ -14,7 +14,7 @@ import torch
 import transformers
 from tokenizers import Tokenizer
 
-from pan_profiler.arrays import Array, Floats
+from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.errors import ModelError
 from pan_profiler.methods.torch_runtime import resolve_device, using_threads
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pan_profiler.arrays import Array, Floats
+from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.data import Texts
 from pan_profiler.methods.encoder.vector_cache import cached_rows
 from pan_profiler.text.normalize import normalize, replace_urls

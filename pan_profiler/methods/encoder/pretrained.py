@@ -13,7 +13,7 @@ from huggingface_hub import snapshot_download
 from transformers import AutoConfig, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.errors import ModelError
 from pan_profiler.methods.encoder.network import CONFIG, TOKENIZER, WEIGHTS, model_class
 from pan_profiler.methods.torch_runtime import seeded

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pan_profiler.arrays import Floats
+from pan_profiler._util.arrays import Floats
 from pan_profiler.errors import ModelError
 
 _WAIT_SECONDS = 120

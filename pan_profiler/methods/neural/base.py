@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from pan_profiler.arrays import Array, Floats
+from pan_profiler._util.arrays import Array, Floats
+from pan_profiler._util.runtime import names_gpu, require_packages
 from pan_profiler.data import Texts
-from pan_profiler.devices import names_gpu
 from pan_profiler.errors import ModelError, TrainingError
 from pan_profiler.methods.base import Context, Method, Scores, to_scores
 from pan_profiler.methods.neural.config import NeuralConfig
 from pan_profiler.methods.neural.numpy_layers import blas_threads
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.packages import require_packages
 
 if TYPE_CHECKING:
     import torch

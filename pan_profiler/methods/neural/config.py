@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
+from pan_profiler._util.settings import setting
 from pan_profiler.embeddings.config import EmbeddingConfig
-from pan_profiler.settings import setting
 from pan_profiler.text.tokenizers import TOKENIZERS
 
 

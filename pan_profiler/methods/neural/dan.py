@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pan_profiler.arrays import Array, Floats
+from pan_profiler._util.arrays import Array, Floats
+from pan_profiler._util.settings import setting
 from pan_profiler.data import Texts
 from pan_profiler.embeddings.averaging import average
 from pan_profiler.embeddings.config import DAN_PAPER_EMBEDDINGS, EmbeddingConfig
@@ -15,7 +16,6 @@ from pan_profiler.methods.neural.base import Inputs, NeuralMethod
 from pan_profiler.methods.neural.config import NeuralConfig, Schedule
 from pan_profiler.methods.neural.numpy_layers import linear, relu
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.settings import setting
 
 if TYPE_CHECKING:
     import torch

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
+from pan_profiler._util.settings import setting
 from pan_profiler.data import Texts
 from pan_profiler.methods.neural.base import Inputs, NeuralMethod
 from pan_profiler.methods.neural.config import NeuralConfig, Schedule
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.settings import setting
 from pan_profiler.text.bag_of_words import count_words, learn_words, pack_words, unpack_words
 
 if TYPE_CHECKING:

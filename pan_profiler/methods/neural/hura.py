@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pan_profiler.arrays import Array, Floats
+from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.data import Evidence, Texts, WeightedText
 from pan_profiler.embeddings.config import HURA_PAPER_EMBEDDINGS
 from pan_profiler.methods.neural.config import HuraConfig, Reading, Schedule

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from pan_profiler.arrays import Array, Floats
+from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.embeddings.encoding import Encoded, distinct_ids
 from pan_profiler.methods.label_weights import sample_weight
 from pan_profiler.methods.training_set import TrainingSet

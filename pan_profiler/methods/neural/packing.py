@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pan_profiler.arrays import Array, Floats
+from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.methods.neural.config import Reading
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.methods.neural.packing import Packed
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 from pan_profiler.data import Texts
 from pan_profiler.embeddings.encoding import Encoded, distinct_ids, encode
 from pan_profiler.methods.neural.base import Inputs, NeuralMethod

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pan_profiler import progress
-from pan_profiler.arrays import Array
+from pan_profiler._util import progress
+from pan_profiler._util.arrays import Array
 from pan_profiler.data import Trait
 from pan_profiler.errors import TrainingError
 from pan_profiler.methods.neural.config import Schedule

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import optimize, special
 
-from pan_profiler.arrays import Array
+from pan_profiler._util.arrays import Array
 
 # The priors. With few authors to fit the blend on, members count about equally.
 _USUAL_WEIGHT, _WEIGHT_SPREAD, _BIAS_SPREAD = 6.0, 2.0, 0.5

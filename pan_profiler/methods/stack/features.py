@@ -16,8 +16,8 @@ from typing import TypeVar
 import numpy as np
 from scipy import sparse
 
-from pan_profiler import progress
-from pan_profiler.arrays import Array
+from pan_profiler._util import progress
+from pan_profiler._util.arrays import Array
 from pan_profiler.data import Texts
 from pan_profiler.methods.stack.config import StackConfig
 from pan_profiler.methods.stack.table import MOST_COUNT, Counting

@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from pan_profiler import progress
-from pan_profiler.arrays import Array, Floats
+from pan_profiler._util import progress
+from pan_profiler._util.arrays import Array, Floats
+from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.data import Trait
 from pan_profiler.methods.base import HELD_OUT_FOLDS, Context
 from pan_profiler.methods.stack.blending import blend_classes, blend_numbers
@@ -21,7 +22,6 @@ from pan_profiler.methods.stack.scaling import Scaling, scale
 from pan_profiler.methods.stack.solver import Solver
 from pan_profiler.methods.stack.table import Counting, columns_of, compand, per_class
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.scratch import scratch_folder
 from pan_profiler.text.key_index import to_gaps
 from pan_profiler.text.ngrams import Keys
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from pan_profiler.arrays import Array, Floats
+from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.data import Evidence, Texts, Trait, WeightedText
 from pan_profiler.methods.base import Context, HeldOut, Method, Scores, to_scores
 from pan_profiler.methods.stack.config import StackConfig

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from pan_profiler.arrays import Floats
+from pan_profiler._util.arrays import Floats
 from pan_profiler.methods.stack.features import Features
 from pan_profiler.methods.stack.table import NORM_FLOOR
 

@@ -7,7 +7,7 @@ and the features are met only in products with the kernel. Every array here is
 
 import numpy as np
 
-from pan_profiler.arrays import Array, Floats
+from pan_profiler._util.arrays import Array, Floats
 
 _NEWTON_STEPS = 3
 """Along a line the loss is piecewise quadratic, so a few steps find its minimum."""

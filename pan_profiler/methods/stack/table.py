@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from pan_profiler.arrays import Array, Floats
+from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.data import Trait
 
 NORM_FLOOR = 0.02

@@ -1,0 +1,162 @@
+"""What all results share: their warnings, a data frame, a display, and pages and figures."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from functools import wraps
+from os import PathLike, fspath
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+from pan_profiler._util.messages import collecting_warnings
+from pan_profiler._util.system import replacing, write_whole
+from pan_profiler.errors import UsageError
+from pan_profiler.reports import charts
+from pan_profiler.reports.charts import Chart
+from pan_profiler.reports.document import Block, Remark, Signature, as_html, as_page, as_text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+Parameters = ParamSpec("Parameters")
+Returned = TypeVar("Returned", bound="Result")
+
+_MOST_PANELS = 24
+"""More would make a figure that no page can hold."""
+
+_command_line: ContextVar[str | None] = ContextVar("command_line", default=None)
+
+
+class Result(ABC):
+    """What a function returns. `print` shows it as its command does, and a notebook as tables.
+
+    Attributes:
+        warnings: All that was warned of while it was made.
+    """
+
+    warnings: Sequence[str] = ()
+    _signature = Signature()
+
+    @abstractmethod
+    def to_frame(self) -> "DataFrame":
+        """Return the result as a pandas data frame."""
+
+    @abstractmethod
+    def to_json(self) -> Any:
+        """Return what the command's `--json` prints, as lists and dicts."""
+
+    @abstractmethod
+    def _summary(self) -> Iterable[Block]:
+        """What the command prints."""
+
+    def __str__(self) -> str:
+        return as_text(self._summary())
+
+    def _repr_html_(self) -> str:
+        return as_html([*map(Remark, self.warnings), *self._summary()])
+
+
+class IllustratedResult(Result):
+    """A result that also has a page and a figure."""
+
+    @property
+    @abstractmethod
+    def _title(self) -> str:
+        """The page's title."""
+
+    @abstractmethod
+    def _page(self) -> Iterable[Block]:
+        """The page's tables and charts."""
+
+    def _charts(self) -> Sequence[Chart]:
+        """The figure's panels, with the most telling first."""
+        return [block for block in self._page() if isinstance(block, Chart)]
+
+    def plot(self) -> "Figure":
+        """Return the page's charts, or the first 24, as one Matplotlib figure.
+
+        Raises:
+            ProfilerError: There is nothing to draw.
+        """
+        if not (panels := self._charts()):
+            raise UsageError("This result has nothing to draw.")
+        return charts.draw(panels[:_MOST_PANELS])
+
+    def report(self, path: str | PathLike[str]) -> None:
+        """Write a self-contained HTML page, as `--report` does.
+
+        Args:
+            path: The page.
+        """
+        blocks = [*map(Remark, self.warnings), *self._page()]
+        write_page(Path(path), as_page(self._title, blocks, self._signature))
+
+    def save_figure(self, path: str | PathLike[str]) -> None:
+        """Write `plot()` to a file, as `--figure` does.
+
+        Args:
+            path: A .svg, .pdf or .png file.
+
+        Raises:
+            ProfilerError: The file is of another kind, or there is nothing to draw.
+        """
+        path = Path(path)
+        if (file_format := path.suffix.lower()[1:]) not in charts.FORMATS:
+            raise UsageError(f"{path} must end in .svg, .pdf or .png.")
+        content = charts.render(self.plot(), file_format, str(self._signature))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, content)
+
+
+def write_page(path: Path, pieces: Iterable[str]) -> None:
+    """The page replaces `path` only when it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        replacing(path) as temporary,
+        temporary.open("w", encoding="utf-8", errors="replace") as file,
+    ):
+        file.writelines(pieces)
+
+
+def command(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
+    """Give a public function's result its warnings, and the call or command line that made it."""
+
+    @wraps(function)
+    def recorded(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Returned:
+        with collecting_warnings() as warnings:
+            result = function(*args, **kwargs)
+        result.warnings = warnings
+        call = _command_line.get() or _spelt_out(function, args, kwargs)
+        result._signature = replace(result._signature, command=call)
+        return result
+
+    return recorded
+
+
+@contextmanager
+def typed_as(command_line: str) -> Iterator[None]:
+    """Results made in this context name this command line, in place of their Python call."""
+    token = _command_line.set(command_line)
+    try:
+        yield
+    finally:
+        _command_line.reset(token)
+
+
+def _spelt_out(function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> str:
+    arguments = [*map(_shown, args), *(f"{name}={_shown(v)}" for name, v in kwargs.items())]
+    return f"pan_profiler.{function.__qualname__}({', '.join(arguments)})"
+
+
+def _shown(value: object) -> str:
+    """An argument as it was typed. A data frame is only named, since it holds people's words."""
+    if isinstance(value, str | PathLike):
+        return repr(fspath(value))
+    if type(value) in (list, tuple) and isinstance(value, Iterable):
+        return f"[{', '.join(map(_shown, value))}]"
+    if type(value) is dict and isinstance(value, dict):
+        return "{" + ", ".join(f"{_shown(k)}: {_shown(v)}" for k, v in value.items()) + "}"
+    return repr(value) if isinstance(value, int | float | None) else f"<{type(value).__name__}>"

@@ -1,0 +1,1 @@
+"""Matching a run with its truth, measures, significance and cross-validation."""

@@ -1,0 +1,256 @@
+"""Fit on one split and predict its held-out authors, into a file, so that a run can go on.
+
+Run the folds that no earlier run has left in the cache.
+"""
+
+import hashlib
+import logging
+import os
+import sys
+import threading
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+import numpy as np
+
+from pan_profiler._util import progress
+from pan_profiler._util.arrays import Array, load_arrays, save_arrays
+from pan_profiler.corpus.pan.editions import EditionKey
+from pan_profiler.data import Flag, Prediction, Trait
+from pan_profiler.errors import TrainingError
+from pan_profiler.evaluation.design import Design, Split
+from pan_profiler.methods.base import Scores
+from pan_profiler.methods.training_set import TrainingSet
+from pan_profiler.predict.executors import choose_executor
+from pan_profiler.predict.loop import listed, predict_authors
+from pan_profiler.training.fitting import Fitter
+from pan_profiler.training.recipe import EmbeddingKey, Recipe, Resources, embeddings_for
+
+if TYPE_CHECKING:
+    from pan_profiler.embeddings.vectors import Embeddings
+
+_FLAGS: Sequence[Flag] = get_args(Flag)
+_AUTHORS_IN_MEMORY = 500
+"""Held-out authors are read this many at a time, since a fold's text may be gigabytes."""
+
+_shared = threading.local()
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One split, and the recipes that are fitted on it together."""
+
+    results: Mapping[Recipe, Path]
+    data: TrainingSet
+    split: Split
+    embeddings: Mapping[EmbeddingKey, Path]
+    resources: Resources
+    edition: EditionKey | None
+
+
+def run_fold(fold: Fold) -> None:
+    """Write each recipe's predictions to its result file."""
+    data, embeddings = _reused(fold)
+    training = _with_present_classes(data.subset(fold.split.training))
+    resources = replace(fold.resources, seed=fold.split.seed)
+    fitter, test = Fitter(training, resources, fold.edition, embeddings), fold.split.test
+    for recipe, path in fold.results.items():
+        predictions = [
+            prediction
+            for rows in np.split(test, range(_AUTHORS_IN_MEMORY, len(test), _AUTHORS_IN_MEMORY))
+            for batch in predict_authors(fitter.fit(recipe), listed(data.subset(rows)))
+            for prediction in batch.predictions
+        ]
+        save_arrays(_to_arrays(predictions, data.traits), path)
+
+
+def read_result(path: Path) -> Scores:
+    """The held-out authors' scores. A class that the training part lacked has none."""
+    arrays = load_arrays(path)
+    return [np.array(arrays[f"scores{number}"]) for number in range(arrays["labels"].shape[1])]
+
+
+def read_predictions(path: Path, data: TrainingSet, rows: Array, lang: str) -> list[Prediction]:
+    """The predictions of a fold that held out `rows` of `data`."""
+    columns = {name: array.tolist() for name, array in load_arrays(path).items()}
+    predictions = [
+        Prediction(str(id_), lang, {}, {}, n_texts, _FLAGS[flag])
+        for id_, n_texts, flag in zip(
+            data.ids[rows], columns["n_texts"], columns["flags"], strict=True
+        )
+    ]
+    for number, trait in enumerate(data.traits):
+        for row, prediction in enumerate(predictions):
+            label = columns["labels"][row][number]
+            if trait.numeric:
+                prediction.labels[trait.name] = label
+                prediction.intervals[trait.name] = tuple(columns[f"intervals{number}"][row])
+            else:
+                prediction.labels[trait.name] = trait.classes[int(label)]
+                prediction.probabilities[trait.name] = dict(
+                    zip(trait.classes, columns[f"scores{number}"][row], strict=True)
+                )
+    return predictions
+
+
+def _to_arrays(predictions: Sequence[Prediction], traits: Sequence[Trait]) -> dict[str, Array]:
+    columns: dict[str, object] = {
+        "n_texts": [prediction.n_texts for prediction in predictions],
+        "flags": [_FLAGS.index(prediction.flag) for prediction in predictions],
+    }
+    labels = np.empty((len(predictions), len(traits)))
+    for number, trait in enumerate(traits):
+        values = [prediction.labels[trait.name] for prediction in predictions]
+        if trait.numeric:
+            labels[:, number] = values
+            columns[f"scores{number}"] = labels[:, [number]]
+            columns[f"intervals{number}"] = [p.intervals[trait.name] for p in predictions]
+        else:
+            labels[:, number] = [trait.classes.index(str(value)) for value in values]
+            columns[f"scores{number}"] = [
+                [p.probabilities[trait.name].get(name, 0.0) for name in trait.classes]
+                for p in predictions
+            ]
+    return {"labels": labels} | {name: np.array(column) for name, column in columns.items()}
+
+
+def _reused(fold: Fold) -> "tuple[TrainingSet, dict[EmbeddingKey, Embeddings]]":
+    """A worker's consecutive folds share the embeddings, and the corpus as encoded with them."""
+    if not fold.embeddings:
+        return fold.data, {}
+    from pan_profiler.embeddings.vectors import Embeddings
+
+    if getattr(_shared, "paths", None) != fold.embeddings:
+        _shared.paths, _shared.data = fold.embeddings, replace(fold.data, encodings={})
+        _shared.embeddings = {
+            key: Embeddings.from_arrays(load_arrays(path)) for key, path in fold.embeddings.items()
+        }
+    return _shared.data, _shared.embeddings
+
+
+def _with_present_classes(data: TrainingSet) -> TrainingSet:
+    """A small training part may lack a class, which the model then cannot predict."""
+    traits, targets = [], data.targets.copy()
+    for number, trait in enumerate(data.traits):
+        known, labels = data.labelled(number)
+        seen, indices = np.unique(labels, return_inverse=True)
+        if len(seen) < (1 if trait.numeric else 2):
+            raise TrainingError(
+                f"A training part of {len(data)} authors has too few labels of {trait.name}. Give "
+                "more authors or a higher --train-ratio, or pick other traits with --trait."
+            )
+        if not trait.numeric:
+            targets[known, number] = indices
+            trait = Trait(trait.name, tuple(trait.classes[i] for i in seen))
+        traits.append(trait)
+    return replace(data, traits=tuple(traits), targets=targets)
+
+
+logger = logging.getLogger(__name__)
+
+_SMALL_WORK = 2_000
+"""Authors fitted, summed over folds, below which starting processes costs more than it saves."""
+
+
+@dataclass(frozen=True)
+class FoldCache:
+    """One language's folds, each in a file that is named for all that it depends on."""
+
+    lang: str
+    data: TrainingSet
+    design: Design
+    resources: Resources
+    edition: EditionKey | None = None
+
+    def path(self, recipe: Recipe, split: Split) -> Path:
+        """Where a recipe's result on a split is, once `run` has made it."""
+        digest = hashlib.sha256(
+            repr((self._identity, recipe, split.seed, len(split.test))).encode()
+        )
+        digest.update(np.concatenate([split.test, split.training]).tobytes())
+        return self._folder / f"fold-{digest.hexdigest()[:24]}.safetensors"
+
+    def run(
+        self, recipes: Collection[Recipe], splits: Sequence[Split], scheduler: str | None = None
+    ) -> None:
+        """Make the result of every recipe on every split, unless it is there."""
+        due = [
+            (results, split)
+            for group in _sharing_fits(recipes)
+            for split in splits
+            if (results := {r: p for r in group if not (p := self.path(r, split)).exists()})
+        ]
+        total = len(recipes) * len(splits)
+        if reused := total - sum(len(results) for results, _ in due):
+            logger.info(
+                "%s: reusing %d of %d runs from %s.", self.lang, reused, total, self._folder
+            )
+        if not due:
+            return
+        embeddings = self._save_embeddings([recipe for results, _ in due for recipe in results])
+        one_thread = replace(self.resources, jobs=1)  # so that no score depends on --jobs
+
+        def folds() -> Iterator[Fold]:
+            for results, split in due:
+                keys = (single.embedding_key for recipe in results for single in recipe.singles)
+                needed = {key: embeddings[key] for key in keys if key in embeddings}
+                yield Fold(results, self.data, split, needed, one_thread, self.edition)
+
+        is_small = sum(len(split.training) for _, split in due) < _SMALL_WORK
+        executor = choose_executor(1 if is_small else min(self.resources.jobs, len(due)), scheduler)
+        list(progress.track(executor.map(run_fold, folds()), f"Runs in {self.lang}", len(due)))
+
+    @property
+    def _folder(self) -> Path:
+        return (self.resources.cache or self.data.scratch).resolve()
+
+    @cached_property
+    def _identity(self) -> str:
+        data, resources = self.data, self.resources
+        embeddings = _stamp(resources.embeddings)
+        settings = (embeddings, resources.seed, resources.device, self.design.test_share)
+        digest = hashlib.sha256(repr((code_digest(), data.traits, self.edition, settings)).encode())
+        digest.update(data.targets.tobytes() + data.weights.tobytes() + data.corpus.tobytes())
+        for texts in data:
+            digest.update(("\0".join(texts) + "\1").encode(errors="replace"))
+        return digest.hexdigest()
+
+    def _save_embeddings(self, recipes: Sequence[Recipe]) -> dict[EmbeddingKey, Path]:
+        """They use no labels, so are trained once: on all the text, or a fixed split's part."""
+        data, paths = self.data, {}
+        if self.design.test_share:
+            data = data.subset(data.split(self.design.test_share, self.resources.seed)[0])
+        for key, single in {s.embedding_key: s for r in recipes for s in r.singles}.items():
+            if embeddings := embeddings_for(single, data, self.resources):
+                paths[key] = data.scratch / f"{os.urandom(8).hex()}.safetensors"
+                save_arrays(embeddings.arrays(), paths[key])
+        return paths
+
+
+@cache
+def code_digest() -> str:
+    """Part of a result's name, so that no score outlives the code or libraries that made it."""
+    package = Path(__file__).parents[1]
+    digest = hashlib.sha256(sys.version.encode())
+    for path in sorted(package.rglob("*.py")):
+        digest.update(path.relative_to(package).as_posix().encode() + b"\0" + path.read_bytes())
+    installed = sorted({f"{library.name} {library.version}" for library in distributions()})
+    digest.update(repr(installed).encode())
+    return digest.hexdigest()
+
+
+def _sharing_fits(recipes: Collection[Recipe]) -> list[list[Recipe]]:
+    """Blends are run together with their methods, which are then fitted once. Others run alone."""
+    blended = {member for recipe in recipes for member in recipe.members}
+    together = [recipe for recipe in recipes if recipe.members or recipe in blended]
+    return [together, *([recipe] for recipe in recipes if recipe not in together)]
+
+
+def _stamp(path: Path | None) -> object:
+    if path is None or not path.exists():
+        return None
+    return path.resolve(), path.stat().st_size, path.stat().st_mtime_ns

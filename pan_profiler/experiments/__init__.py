@@ -1,1 +1,0 @@
-"""Cross-validation, repeats, training ratios and comparisons."""

@@ -1,1 +1,0 @@
-"""What users take away: prediction files, score tables, prototext and HTML pages."""

@@ -1,0 +1,167 @@
+"""The places where tasks run: this process, a pool of local processes, or a Dask cluster."""
+
+import logging
+import os
+import signal
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, wait
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import ClassVar, TypeVar
+
+from pan_profiler._util.system import THREAD_VARIABLES
+from pan_profiler.errors import ProfilerError, UsageError
+
+logger = logging.getLogger(__name__)
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_TASKS_AHEAD = 4
+"""For each worker: enough that none waits, and few enough that a huge run is never all queued."""
+_FEWEST_CLUSTER_TASKS = 32
+"""Queued even if the cluster is still small, so that workers who join later find work."""
+_CONNECT_SECONDS = 4
+_PARENT_CHECK_SECONDS = 0.2
+
+
+class Executor(ABC):
+    """Runs a function over tasks."""
+
+    is_remote: ClassVar[bool] = True
+    """Tasks and results pass between processes, so they must be picklable."""
+
+    @abstractmethod
+    def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+        """Yield results as they finish. Only a few tasks are drawn ahead, so there may be many."""
+
+
+def choose_executor(processes: int, scheduler: str | None = None) -> Executor:
+    """The cluster if there is one, and else this many local processes."""
+    if scheduler:
+        return Cluster(scheduler)
+    return Pool(processes) if processes > 1 else ThisProcess()
+
+
+class ThisProcess(Executor):
+    """Runs each task when its result is asked for, in order."""
+
+    is_remote = False
+
+    def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+        return map(work, tasks)
+
+
+@dataclass(frozen=True)
+class Pool(Executor):
+    """New processes of one thread each, which end with the run."""
+
+    processes: int
+
+    def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+        from loky import ProcessPoolExecutor
+
+        environment = {name: os.environ.get(name, "1") for name in THREAD_VARIABLES}
+        # loky would take a worker that has loaded a second model for one that leaks, and stop it.
+        environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"
+        pool = ProcessPoolExecutor(
+            self.processes, initializer=_follow_parent, initargs=(os.getpid(),), env=environment
+        )
+        futures = (pool.submit(work, task) for task in tasks)
+        try:
+            running = set(islice(futures, _TASKS_AHEAD * self.processes))
+            while running:
+                finished, running = wait(running, return_when=FIRST_COMPLETED)
+                running.update(islice(futures, len(finished)))
+                for future in finished:
+                    yield future.result()
+        except BrokenExecutor as error:
+            raise ProfilerError(
+                "A worker process died, perhaps for lack of memory. Try fewer --jobs."
+            ) from error
+        finally:
+            pool.shutdown(kill_workers=True)
+
+
+def _follow_parent(parent_id: int) -> None:
+    """In a worker: leave Ctrl-C to the parent, and end when it does, even by `kill -9`."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(_PARENT_CHECK_SECONDS)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@dataclass(frozen=True)
+class Cluster(Executor):
+    """The workers of a Dask scheduler. A dead worker's tasks run again, so they must bear that."""
+
+    address: str
+
+    def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+        try:
+            import dask
+            from distributed import Client, KilledWorker, as_completed
+            from distributed.client import ClosedClientError
+            from distributed.comm.core import CommClosedError
+        except ImportError as error:
+            raise UsageError(
+                "--scheduler needs Dask. Install pan-profiler with the extra [cluster]."
+            ) from error
+
+        with (
+            _quiet_dask(),
+            dask.config.set({"distributed.comm.timeouts.connect": _CONNECT_SECONDS}),
+        ):
+            try:
+                client = Client(self.address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            except (OSError, ValueError) as error:
+                raise ProfilerError(
+                    f"No Dask scheduler answers at {self.address}. Start one, or check the address."
+                ) from error
+            with client:
+                threads = sum(client.nthreads().values())
+                if not threads:
+                    logger.warning("%s has no workers yet. Waiting for one.", self.address)
+                futures = (client.submit(work, task, pure=False) for task in tasks)
+                try:
+                    ahead = max(threads * _TASKS_AHEAD, _FEWEST_CLUSTER_TASKS)
+                    running = as_completed(list(islice(futures, ahead)), loop=client.loop)
+                    for future in running:
+                        result = future.result()
+                        running.update(islice(futures, 1))
+                        yield result
+                except (CancelledError, ClosedClientError, CommClosedError) as error:
+                    raise ProfilerError(
+                        f"The connection to the scheduler at {self.address} was lost."
+                    ) from error
+                except KilledWorker as error:
+                    raise ProfilerError(
+                        "A task killed several workers, perhaps for lack of memory."
+                    ) from error
+                except FileNotFoundError as error:
+                    raise ProfilerError(
+                        f"A worker cannot find {error.filename}. Input and output must be on "
+                        "storage that the workers share, under the same paths."
+                    ) from error
+
+
+@contextmanager
+def _quiet_dask() -> Iterator[None]:
+    """Dask logs a traceback for each failure that we report in a sentence."""
+    with ExitStack() as stack:
+        for name in ("distributed", "distributed.client", "tornado.application"):
+            dask_logger = logging.getLogger(name)
+            stack.callback(dask_logger.setLevel, dask_logger.level)
+            dask_logger.setLevel(logging.CRITICAL)
+        yield

@@ -1,0 +1,105 @@
+"""Authors as lines of JSON, each answered as it comes, so that one process can stay warm."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, BinaryIO
+
+from pan_profiler.corpus import limits
+from pan_profiler.corpus.authors import ListedAuthors, given_author
+from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.data import UNDETERMINED, Author, Prediction
+from pan_profiler.errors import InputError, ProfilerError
+from pan_profiler.model.choice import choose, nearest_language
+from pan_profiler.model.folder import ModelFolder
+from pan_profiler.model.manifest import Entry
+from pan_profiler.predict.loop import predict_authors
+from pan_profiler.predict.plan import output_language
+from pan_profiler.predict.report import RunReport
+from pan_profiler.predict.score_table import ScoreTable
+
+_FORM = 'A line is an object such as {"id": "a", "texts": ["one", "two"], "lang": "en"}.'
+
+
+@dataclass
+class Pipe:
+    """A model that answers a stream of authors."""
+
+    model: ModelFolder
+    options: ReadOptions
+    method: str | None = None
+    device: str = "auto"
+    keep: Sequence[str] = ()
+    min_texts: int = 1
+    report: RunReport = field(default_factory=RunReport)
+    _entries: dict[str, Entry] = field(default_factory=dict)
+
+    def answers(self, stream: BinaryIO) -> Iterator[dict[str, Any]]:
+        """For each line that is not blank, a row of the score table, or else `id` and `error`."""
+        if self.options.lang:  # a model that cannot serve is refused before anything is read
+            self.model.predictor(self._entry(self.options.lang), self.device)
+        for number, line in enumerate(_lines(stream), 1):
+            if line.isspace():
+                continue
+            record: dict[str, Any] = {}
+            try:
+                record = self._parse(line)
+                entry, prediction = self._predict(self._author(record))
+            except ProfilerError as error:
+                self.report.fail(f"Line {number}: {error}")
+                yield {"id": _scalar(record.get("id")), "error": str(error)}
+            else:
+                table = ScoreTable.for_traits(entry.traits, self.keep)
+                yield dict(zip(table.header, table.row(prediction), strict=True))
+        self.report.finish()
+
+    def _parse(self, line: bytes) -> dict[str, Any]:
+        if len(line) > limits.FILE_BYTES:
+            raise InputError(f"The line is past the limit of {limits.FILE_BYTES >> 20} MiB.")
+        try:
+            record = json.loads(line.decode(self.options.encoding).removeprefix("\ufeff"))
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"The line is not JSON ({error}). {_FORM}") from error
+        if not isinstance(record, dict):
+            raise InputError(f"The line is not an object. {_FORM}")
+        return record
+
+    def _author(self, record: dict[str, Any]) -> Author:
+        id_, texts = _scalar(record.get("id")), record.get("texts")
+        if not id_:
+            raise InputError(f"The line has no id that is a string or a number. {_FORM}")
+        if not (isinstance(texts, list) and all(isinstance(t, str | None) for t in texts)):
+            raise InputError(f"The line has no texts that are a list of strings. {_FORM}")
+        named = ReadOptions(_scalar(record.get("lang")) or None).lang
+        lang = nearest_language(self.model, named or self.options.lang or UNDETERMINED)
+        columns = {name: _scalar(record.get(name)) or "" for name in self.keep}
+        return replace(given_author(list(filter(None, texts)), lang), id=id_, columns=columns)
+
+    def _predict(self, author: Author) -> tuple[Entry, Prediction]:
+        entry = self._entry(author.lang)
+        lang = output_language(author.lang, entry)
+        predictor = self.model.predictor(entry, self.device)
+        (batch,) = predict_authors(predictor, ListedAuthors(lang, [author]), self.min_texts)
+        self.report.methods[lang] = entry.method
+        self.report.add(batch.tally)
+        return entry, batch.predictions[0]
+
+    def _entry(self, lang: str) -> Entry:
+        if lang not in self._entries:
+            self._entries[lang] = choose(self.model, lang, self.method)
+        return self._entries[lang]
+
+
+def _lines(stream: BinaryIO) -> Iterator[bytes]:
+    """Of a line past the limit only the start is kept, which is enough to refuse it."""
+    while line := stream.readline(limits.FILE_BYTES + 1):
+        rest = line
+        while len(rest) > limits.FILE_BYTES and not rest.endswith(b"\n"):
+            rest = stream.readline(limits.FILE_BYTES + 1)
+        yield line
+
+
+def _scalar(value: object) -> str | None:
+    if isinstance(value, str):
+        return value
+    return json.dumps(value) if isinstance(value, int | float) else None

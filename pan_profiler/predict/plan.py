@@ -1,0 +1,173 @@
+"""A corpus and a model, paired: which entry predicts which authors, and in what processes."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import TypeVar
+
+from pan_profiler.corpus.authors import Authors
+from pan_profiler.corpus.base import Corpus, Source
+from pan_profiler.corpus.formats import open_corpus
+from pan_profiler.data import UNDETERMINED, Prediction
+from pan_profiler.errors import ModelError
+from pan_profiler.model.choice import choose
+from pan_profiler.model.folder import ModelFolder
+from pan_profiler.model.manifest import Entry
+from pan_profiler.model.predictor import Predictor
+from pan_profiler.predict.executors import Executor, choose_executor
+from pan_profiler.predict.loop import (
+    Batch,
+    PredictedBatch,
+    in_batches,
+    predict_batches,
+    whole_batch,
+)
+from pan_profiler.predict.report import RunReport
+from pan_profiler.predict.score_table import ScoreTable
+
+logger = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+_BATCHES_A_PROCESS = 2
+"""A process costs its start-up, which fewer batches than this do not repay."""
+
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """Where a run may compute."""
+
+    jobs: int = 1
+    device: str = "auto"
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers are used in place of `jobs`."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """One language's authors, and the entry that predicts them."""
+
+    lang: str
+    entry: Entry
+    authors: Authors
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a run will predict."""
+
+    corpus: Corpus
+    model: ModelFolder
+    scratch: Path
+    parts: Sequence[Part]
+    refusals: Sequence[str] = field(default_factory=list)
+    """Why each language that the model lacks is not predicted."""
+    min_texts: int = 1
+
+    @property
+    def author_count(self) -> int:
+        """How many authors will be read."""
+        return sum(len(part.authors) for part in self.parts)
+
+    def start_report(self) -> RunReport:
+        """A report that names each language's method, and holds the refusals."""
+        report = RunReport({part.lang: part.entry.method for part in self.parts})
+        for refusal in self.refusals:
+            report.fail(refusal)
+        return report
+
+    def score_table(self, kept: Sequence[str] = ()) -> ScoreTable:
+        """The table with a column for all that any part predicts."""
+        return ScoreTable.for_traits((t for part in self.parts for t in part.entry.traits), kept)
+
+    def predictions(self, hardware: Hardware) -> Iterator[Prediction]:
+        """Every author's prediction. Those who get none, and the flags, are logged."""
+        report = self.start_report()
+        for batch in predict_batches(*self.schedule(hardware, lambda part: whole_batch)):
+            report.add(batch.tally)
+            yield from batch.predictions
+        report.finish()
+
+    def schedule(
+        self, hardware: Hardware, delivery: Callable[[Part], Callable[[PredictedBatch], Result]]
+    ) -> tuple[Iterator[Batch[Result]], Executor]:
+        """The arguments of `predict_batches`. `delivery` is asked once for each batch, in order."""
+        slices = chain.from_iterable(in_batches(part.authors) for part in self.parts)
+        enough = len(list(islice(slices, hardware.jobs * _BATCHES_A_PROCESS)))
+        processes = max(enough // _BATCHES_A_PROCESS, 1)
+        threads = 1 if hardware.scheduler else hardware.jobs // processes
+        executor = choose_executor(processes, hardware.scheduler)
+        if executor.is_remote:
+            # Workers load a copy, so they get the opened model even if its folder is retrained.
+            copy = self.scratch.resolve() / "model"
+            self.model.copy_weights((part.entry for part in self.parts), copy)
+
+        def batches() -> Iterator[Batch[Result]]:
+            for part in self.parts:
+                opener: Callable[[], Predictor] = (
+                    _WorkerModel(repr(part.entry), copy, part.entry, hardware.device, threads)
+                    if executor.is_remote
+                    else partial(self.model.predictor, part.entry, hardware.device, threads)
+                )
+                for authors in in_batches(part.authors):
+                    yield Batch(authors, part.lang, opener, delivery(part), self.min_texts)
+
+        return batches(), executor
+
+
+def make_plan(source: Source, model: ModelFolder, method: str | None, min_texts: int = 1) -> Plan:
+    """Open the input, log what reading left out, and choose an entry for each language."""
+    corpus = open_corpus(replace(source, languages=model.languages))
+    if corpus.summary:
+        logger.info("%s", corpus.summary)
+    for note in corpus.notes:
+        logger.warning("%s", note)
+    parts, refusals = [], []
+    for lang, authors in corpus.languages.items():
+        try:
+            entry = choose(model, lang, method)
+        except ModelError as error:
+            refusals.append(f"{len(authors):,} authors are not predicted. {error}")
+        else:
+            parts.append(Part(output_language(lang, entry), entry, authors))
+    if not parts:
+        raise ModelError(" ".join(refusals))
+    if corpus.genre == "queries" and any(part.entry.trained_on == "posts" for part in parts):
+        logger.warning(
+            "The model was trained on tweets or posts, and this is a query log. Expect poor "
+            "predictions; train on labelled users of the log if you can."
+        )
+    return Plan(corpus, model, source.scratch, parts, refusals, min_texts)
+
+
+def output_language(lang: str, entry: Entry) -> str:
+    """The input's language, or the model's if the input names none."""
+    return entry.lang if lang == UNDETERMINED else lang
+
+
+@dataclass(frozen=True)
+class _WorkerModel:
+    """Opens a predictor in a worker. Batches come a language at a time, so one is kept."""
+
+    identity: str
+    folder: Path = field(compare=False)
+    entry: Entry = field(compare=False)
+    device: str
+    threads: int
+
+    def __call__(self) -> Predictor:
+        with _loading:
+            return _load(self)
+
+
+@lru_cache(maxsize=1)
+def _load(model: _WorkerModel) -> Predictor:
+    (model.folder / model.entry.files[0]).stat()  # says so if the storage is not shared
+    folder = ModelFolder(model.folder, [model.entry])
+    return folder.predictor(model.entry, model.device, model.threads)

@@ -1,0 +1,166 @@
+"""`predict`: a whole corpus into files, in parallel, and so that a stopped run can go on."""
+
+import hashlib
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from pan_profiler._util import progress
+from pan_profiler._util.messages import some
+from pan_profiler.corpus.base import Source
+from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.corpus.pan.runs import RunWriter, writer_for
+from pan_profiler.errors import InputError, UsageError
+from pan_profiler.model.folder import ModelFolder
+from pan_profiler.predict import destination, loop
+from pan_profiler.predict.journal import Journal, Receipt, fingerprint, open_journal
+from pan_profiler.predict.loop import Batch, PredictedBatch, predict_batches
+from pan_profiler.predict.plan import Hardware, Part, Plan, make_plan
+from pan_profiler.predict.report import RunReport, Tally
+from pan_profiler.predict.score_table import ScoreTable
+from pan_profiler.version import VERSION
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `predict`."""
+
+    source: Path
+    model: ModelFolder
+    output: Path | None = None
+    scores: Path | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
+    method: str | None = None
+    hardware: Hardware = field(default_factory=Hardware)
+    resume: bool = False
+    keep: Sequence[str] = ()
+    min_texts: int = 1
+
+
+def write_run(request: Request) -> RunReport:
+    """Predict every author into the folder `output`, the table `scores`, or both."""
+    if request.keep and not request.scores:
+        raise UsageError("--keep carries a column into the score table. Give --scores.")
+    destination.check_request(request.source, request.output, request.scores)
+    with open_journal(_journal_folder(request), _identity(request), request.resume) as journal:
+        source = Source(request.source, request.options, journal.folder, columns=request.keep)
+        plan = make_plan(source, request.model, request.method, request.min_texts)
+        destination.check_scores(plan.corpus, request.scores)
+        report = _run(request, plan, journal)
+        if request.output and (
+            stale := list(destination.stale_files(request.output, journal.started_ns))
+        ):
+            logger.warning("Stale predictions of another run were left in place: %s.", some(stale))
+    report.finish()
+    if not report.predicted.total():
+        raise InputError(f"No author of {request.source} could be predicted.")
+    return report
+
+
+@dataclass(frozen=True)
+class _Delivery:
+    """Hands one batch to the writer where it was predicted, and writes its receipt last.
+
+    The receipt keeps what can be written only at the end: the table's rows, and the writer's lines.
+    """
+
+    writer: RunWriter | None
+    table: ScoreTable | None
+    receipt: Receipt
+
+    def __call__(self, batch: PredictedBatch) -> Tally:
+        rows, lines = [], []
+        for author, prediction in zip(batch.authors, batch.predictions, strict=True):
+            if self.writer:
+                try:
+                    lines += self.writer.add(author, prediction, self.receipt.path.parent)
+                except InputError as error:
+                    batch.tally.failures.append(str(error))
+                    batch.tally.predicted -= 1
+                    continue
+            if self.table:
+                rows.append(self.table.row(prediction))
+        self.receipt.write(batch.tally, [rows, lines])
+        return batch.tally
+
+    def rows(self) -> list[Any]:
+        return list(self.receipt.rows()[0])
+
+    def lines(self) -> list[str]:
+        return list(self.receipt.rows()[1])
+
+
+def _run(request: Request, plan: Plan, journal: Journal) -> RunReport:
+    table = plan.score_table(request.keep) if request.scores else None
+    writers = _writers(request, plan)
+    report, deliveries = plan.start_report(), list[_Delivery]()
+
+    def delivery(part: Part) -> _Delivery:
+        receipt = journal.receipt(len(deliveries))
+        deliveries.append(_Delivery(writers.get(part.lang), table, receipt))
+        return deliveries[-1]
+
+    batches, executor = plan.schedule(request.hardware, delivery)
+    with progress.task("Predicting authors", plan.author_count) as advance:
+
+        def record(tally: Tally) -> None:
+            report.add(tally)
+            advance(tally.predicted + len(tally.failures))
+
+        def unfinished() -> Iterator[Batch[Tally]]:
+            for batch in batches:
+                if (receipt := deliveries[-1].receipt).path.exists():
+                    record(receipt.tally())
+                else:
+                    yield batch
+
+        for tally in predict_batches(unfinished(), executor):
+            record(tally)
+
+    # Languages may share a writer. With nothing predicted, an earlier run's file is left alone.
+    for writer in dict.fromkeys(writers.values()) if report.predicted.total() else ():
+        lines = chain.from_iterable(done.lines() for done in deliveries if done.writer == writer)
+        writer.finish(lines, journal.folder)
+    if request.scores and table:
+        request.scores.parent.mkdir(parents=True, exist_ok=True)
+        rows = chain.from_iterable(done.rows() for done in deliveries)
+        table.write(rows, request.scores, journal.folder)
+    return report
+
+
+def _writers(request: Request, plan: Plan) -> dict[str, RunWriter]:
+    """Each language's writer, with its folder made. There are none without an output folder."""
+    if request.output is None:
+        return {}
+    output, writers = request.output.resolve(), dict[str, RunWriter]()
+    for part in plan.parts:
+        edition = destination.edition_for(plan.corpus, part.entry, request.options.edition)
+        folder = destination.language_folder(output, part.lang, plan.corpus, edition)
+        writers[part.lang] = writer_for(folder, edition)
+    for writer in writers.values():
+        writer.folder.mkdir(exist_ok=True)
+    return writers
+
+
+def _journal_folder(request: Request) -> Path:
+    if request.output:
+        return request.output.resolve() / ".pan-profiler.partial"
+    assert request.scores is not None
+    return request.scores.resolve().with_name(f".{request.scores.name}.partial")
+
+
+def _identity(request: Request) -> dict[str, str]:
+    """All that must stay the same for a run to be resumed."""
+    written = [path.resolve() for path in (request.output, request.scores) if path]
+    options = (request.options, request.method, list(request.keep), request.min_texts)
+    return {
+        "model": hashlib.sha256(repr(request.model.entries).encode()).hexdigest(),
+        "input": fingerprint(request.source, written),
+        "options": repr((*options, request.scores is None)),
+        "version": f"{VERSION} {loop.BATCH_BYTES} {loop.BATCH_AUTHORS}",
+    }

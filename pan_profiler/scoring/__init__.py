@@ -1,1 +1,0 @@
-"""Measures, the official scores, and significance."""
