@@ -1,6 +1,6 @@
 from pathlib import Path
 from string import ascii_uppercase
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -19,14 +19,14 @@ if TYPE_CHECKING:
 @shared.truth
 @shared.as_json
 @reading
-def compare(runs: tuple[Path, ...], truth: Path, as_json: bool, options: ReadOptions) -> None:
+def compare(runs: tuple[Path, ...], truth: Path, as_json: bool, options: dict[str, Any]) -> None:
     """Test whether two or more runs really differ."""
     from pan_profiler.evaluation import comparison
     from pan_profiler.evaluation.significance import RESAMPLES
 
     if len(runs) < 2:
         raise click.UsageError("Give at least two runs. For one, use `evaluate`.")
-    compared = comparison.compare(runs, truth, options)
+    compared = comparison.compare(runs, truth, ReadOptions(**options))
     if as_json:
         several = {"runs": list(map(str, runs)), "pairs": compared.pairs}
         print_json(compared.pairs[0].differences if len(runs) == 2 else several)

@@ -72,7 +72,7 @@ def crossval(
     report: Path | None,
     as_json: bool,
     scheduler: str | None,
-    options: ReadOptions,
+    options: dict[str, Any],
     **resources: Any,
 ) -> None:
     """Cross-validate methods on the same folds."""
@@ -92,7 +92,7 @@ def crossval(
     )
     design = Design(folds or Design.folds, repeats, ratios or Design.ratios, split)
     tables = table_paths(scores, named, [*corpus, *truth]) if scores else {}
-    with opened(corpus, options, cache, truth, traits) as labelled:
+    with opened(corpus, ReadOptions(**options), cache, truth, traits) as labelled:
         experiment, out_of_fold = cross_validate_in_detail(
             labelled, named, design, Resources(cache=cache, **resources), scheduler
         )

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -47,13 +47,13 @@ def evaluate(
     by: str | None,
     report: Path | None,
     as_json: bool,
-    options: ReadOptions,
+    options: dict[str, Any],
 ) -> None:
     """Score a run against the truth, as PAN does for its editions."""
     from pan_profiler.evaluation import official
     from pan_profiler.evaluation.evaluate import evaluate_in_detail
 
-    evaluation, details = evaluate_in_detail(run, truth, options, by)
+    evaluation, details = evaluate_in_detail(run, truth, ReadOptions(**options), by)
     if report:
         from pan_profiler.reports.evaluation import write_evaluation
 

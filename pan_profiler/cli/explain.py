@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -21,16 +22,19 @@ from pan_profiler.corpus.options import ReadOptions
 def explain(
     source: Path,
     output: Path,
-    model: Path,
+    model: str | None,
     method: str | None,
     ids: tuple[str, ...],
-    options: ReadOptions,
+    options: dict[str, Any],
 ) -> None:
     """Show which texts and words drove predictions."""
+    from pan_profiler.model.choice import find_model
     from pan_profiler.model.folder import ModelFolder
     from pan_profiler.predict import explanation
 
-    report = explanation.explain(source, output, ModelFolder.open(model), options, method, ids)
+    report = explanation.explain(
+        source, output, ModelFolder.open(find_model(model)), ReadOptions(**options), method, ids
+    )
     for lang, name in report.methods.items():
         click.echo(f"{lang}: {count(report.predicted[lang], 'author')} explained with {name}")
     click.echo(f"Wrote {output}")

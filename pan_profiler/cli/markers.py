@@ -8,6 +8,7 @@ from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
 from pan_profiler.cli.printing import print_json, print_notes, print_tables
 from pan_profiler.cli.reading import reading
+from pan_profiler.corpus.options import ReadOptions
 
 if TYPE_CHECKING:
     from pan_profiler.groups.markers import ClassMarkers
@@ -58,6 +59,7 @@ def markers(model: str | None, as_json: bool, jobs: int, device: str, **argument
     from pan_profiler.model.choice import find_model
     from pan_profiler.predict.plan import Hardware
 
+    arguments["options"] = ReadOptions(**arguments["options"])
     if model and arguments["truth"]:
         raise click.UsageError("Give -m for predicted classes or --truth for true ones, not both.")
     folder: Path | None = None

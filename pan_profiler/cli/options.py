@@ -9,9 +9,8 @@ import click
 
 from pan_profiler._util.runtime import check_device
 from pan_profiler._util.system import available_cores
+from pan_profiler.api.choices import METHODS, PRESETS, TOKENIZERS, usual_name
 from pan_profiler.errors import UsageError
-from pan_profiler.methods import METHODS, PRESETS, usual_name
-from pan_profiler.text.tokenizers import TOKENIZERS
 
 Callback = Callable[..., None]
 
@@ -73,10 +72,9 @@ def parse_pairs(
     return pairs
 
 
-def _model_or_bundled(ctx: click.Context, param: click.Parameter, value: str | None) -> Path:
-    from pan_profiler.model.choice import find_model
-
-    return find_model(None if value and value.lower() == "none" else value)
+def _model_or_none(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    """TIRA passes `none` where there is no earlier run."""
+    return None if value and value.lower() == "none" else value
 
 
 def training(callback: Callback) -> Callback:
@@ -169,9 +167,13 @@ scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."
 )
 model = click.option(
-    "-m", "-r", "--model", metavar="FOLDER", callback=_model_or_bundled,
+    "-m",
+    "-r",
+    "--model",
+    metavar="FOLDER",
+    callback=_model_or_none,
     help="A model folder, or `general`. Without it, or with `none`, the default bundled model.",
-)  # fmt: skip
+)
 method = click.option(
     "--method",
     type=METHOD,

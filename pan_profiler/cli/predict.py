@@ -10,6 +10,7 @@ from pan_profiler._util.messages import count
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
 from pan_profiler.cli.reading import reading
+from pan_profiler.corpus.options import ReadOptions
 
 if TYPE_CHECKING:
     from pan_profiler.predict.report import RunReport
@@ -44,14 +45,18 @@ _STREAM = Path("-")
 @shared.hardware
 @shared.scheduler
 @reading
-def predict(model: Path, jobs: int, device: str, scheduler: str | None, **arguments: Any) -> None:
+def predict(
+    model: str | None, jobs: int, device: str, scheduler: str | None, **arguments: Any
+) -> None:
     """Predict every author's traits."""
+    from pan_profiler.model.choice import find_model
     from pan_profiler.model.folder import ModelFolder
     from pan_profiler.predict.plan import Hardware
     from pan_profiler.predict.writing import Request, write_run
 
+    arguments["options"] = ReadOptions(**arguments["options"])
     hardware = Hardware(jobs, device, scheduler)
-    request = Request(model=ModelFolder.open(model), hardware=hardware, **arguments)
+    request = Request(model=ModelFolder.open(find_model(model)), hardware=hardware, **arguments)
     if request.source == _STREAM:
         report = _answer_stdin(request)
     elif request.scores == _STREAM:

@@ -1,25 +1,20 @@
 """The options for reading a corpus, which every command that reads one takes."""
 
-import logging
 from collections.abc import Callable
-from dataclasses import fields
 from functools import wraps
 from typing import Any, get_args
 
 import click
 
-from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.pan.editions import KEYS
-from pan_profiler.data import Genre
-
-logger = logging.getLogger(__name__)
+from pan_profiler._util.messages import warn
+from pan_profiler.api.choices import EDITIONS, Genre
 
 _COLUMN = "by its name, its number from 1, or a path such as user.id_str"
 _OPTIONS = (
     click.option("--lang", metavar="CODE", help="Only this language; or a table's language."),
     click.option(
         "--edition",
-        type=click.Choice(list(map(str, KEYS)), case_sensitive=False),
+        type=click.Choice(list(map(str, EDITIONS)), case_sensitive=False),
         metavar="EDITION",
         help="PAN's edition, by its year or its name, such as 2017 or celebrity-2019.",
     ),
@@ -39,7 +34,7 @@ _OPTIONS = (
 
 
 def reading(callback: Callable[..., None]) -> Callable[..., None]:
-    """Add the options for reading a corpus, and pass them as one argument, `options`."""
+    """Add the options for reading a corpus, and pass them as one dict of keywords, `options`."""
 
     @wraps(callback)
     def collected(**arguments: Any) -> None:
@@ -48,11 +43,11 @@ def reading(callback: Callable[..., None]) -> Callable[..., None]:
         if all(arguments[name] for name in spellings):
             dropped, kept = arguments.pop(spellings[0]), arguments[spellings[1]]
             if dropped != kept:
-                logger.warning(
-                    "--text-column and --query-column are one option, so %r is dropped.", dropped
-                )
-        names = [field.name for field in fields(ReadOptions) if field.name in arguments]
-        options = ReadOptions(**{name: arguments.pop(name) for name in names})
+                warn(f"--text-column and --query-column are one option, so {dropped!r} is dropped.")
+        from pan_profiler.api.arguments import Reading
+
+        options = {name: arguments.pop(name, None) for name in Reading.__annotations__}
+        options = {name: value for name, value in options.items() if value is not None}
         callback(options=options, **arguments)
 
     command: Callable[..., None] = collected

@@ -33,24 +33,29 @@ from pan_profiler.corpus.options import ReadOptions
 @reading
 def shares(
     source: Path,
-    model: Path,
+    model: str | None,
     report: Path | None,
     as_json: bool,
     jobs: int,
     device: str,
     scheduler: str | None,
-    options: ReadOptions,
+    options: dict[str, Any],
     **arguments: Any,
 ) -> None:
     """Estimate groups' class shares and means, with intervals."""
     from pan_profiler.groups.shares import estimate_groups
+    from pan_profiler.model.choice import find_model
     from pan_profiler.model.folder import ModelFolder
     from pan_profiler.predict.plan import Hardware
     from pan_profiler.reports.shares import share_tables, write_shares
 
     hardware = Hardware(jobs, device, scheduler)
     result = estimate_groups(
-        source, ModelFolder.open(model), options, hardware=hardware, **arguments
+        source,
+        ModelFolder.open(find_model(model)),
+        ReadOptions(**options),
+        hardware=hardware,
+        **arguments,
     )
     if as_json:
         print_json(result.rows())

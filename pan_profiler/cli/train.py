@@ -26,7 +26,7 @@ def train(
     truth: tuple[Path, ...],
     balanced: bool,
     traits: tuple[str, ...],
-    options: ReadOptions,
+    options: dict[str, Any],
     **resources: Any,
 ) -> None:
     """Train a model, or add languages and methods to one."""
@@ -34,7 +34,9 @@ def train(
     from pan_profiler.training.recipe import Resources, make_recipes
 
     recipes = make_recipes(methods, preset, settings, balanced)
-    report = trainer.train(corpus, output, recipes, options, Resources(**resources), truth, traits)
+    report = trainer.train(
+        corpus, output, recipes, ReadOptions(**options), Resources(**resources), truth, traits
+    )
     for verb, entries in [
         ("Added", report.added),
         ("Replaced", report.replaced),

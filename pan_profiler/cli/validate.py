@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -29,12 +29,16 @@ if TYPE_CHECKING:
 @shared.as_json
 @reading
 def validate(
-    corpus: Path, predictions: Path | None, truth: Path | None, as_json: bool, options: ReadOptions
+    corpus: Path,
+    predictions: Path | None,
+    truth: Path | None,
+    as_json: bool,
+    options: dict[str, Any],
 ) -> None:
     """Say what is in a corpus, and what is wrong with it."""
     from pan_profiler.evaluation import validation
 
-    report = validation.validate(corpus, options, truth, predictions)
+    report = validation.validate(corpus, ReadOptions(**options), truth, predictions)
     if as_json:
         print_json(report)
     else:
