@@ -27,7 +27,7 @@ from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import Entry
 from pan_profiler.predict import writing
 from pan_profiler.predict.loop import predict_authors
-from pan_profiler.predict.plan import Hardware, make_plan, output_language
+from pan_profiler.predict.plan import ChosenModel, Hardware, make_plan, output_language
 
 logger = logging.getLogger(__name__)
 
@@ -194,3 +194,13 @@ def load(path: Place | None = None, *, method: str | None = None, device: str = 
         ['ar', 'en', 'es']
     """
     return Model(find_model(path), method, device)
+
+
+def chosen_model(
+    model: Model | Place | None, method: str | None = None, device: str | None = None
+) -> ChosenModel:
+    """What a function's `model` stands for. `method` and `device` override an opened model's."""
+    opened = model if isinstance(model, Model) else load(model)
+    return ChosenModel(
+        opened._folder, method or opened._method, check_device(device or opened._device)
+    )

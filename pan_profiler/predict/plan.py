@@ -1,5 +1,6 @@
 """A corpus and a model, paired: which entry predicts which authors, and in what processes."""
 
+import hashlib
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +17,7 @@ from pan_profiler.data import UNDETERMINED, Prediction
 from pan_profiler.errors import ModelError
 from pan_profiler.model.choice import choose
 from pan_profiler.model.folder import ModelFolder
-from pan_profiler.model.manifest import Entry
+from pan_profiler.model.manifest import Entry, bundled_folder
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.predict.executors import Executor, choose_executor
 from pan_profiler.predict.loop import (
@@ -47,6 +48,25 @@ class Hardware:
     device: str = "auto"
     scheduler: str | None = None
     """The address of a Dask scheduler, whose workers are used in place of `jobs`."""
+
+
+@dataclass(frozen=True)
+class ChosenModel:
+    """An opened model, with the method and the device that the user chose."""
+
+    folder: ModelFolder
+    method: str | None = None
+    device: str = "auto"
+
+    def describe(self) -> str:
+        """Such as `general (stack, 3f2a9c1e)`: its name, its methods and its weights' checksum."""
+        folder, path = self.folder, self.folder.path.resolve()
+        name = "default" if path == bundled_folder() else path.name
+        methods = {self.method or choose(folder, lang, None).method for lang in folder.languages}
+        # Weight files are named for their content.
+        files = sorted({file for entry in folder.entries for file in entry.files})
+        checksum = hashlib.sha256(" ".join(files).encode()).hexdigest()[:8]
+        return f"{name} ({' and '.join(sorted(methods))}, {checksum})"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,145 @@
+"""The guard on every output: it is checked before the work, and replaces only what we wrote.
+
+A file is known for ours by its content, so it stays ours when it is copied or moved, and stops
+being ours when a user adds to it.
+"""
+
+import errno
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pan_profiler._util.system import replacing
+from pan_profiler.errors import ProfilerError, UsageError
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of file that we write."""
+
+    name: str
+    """With its article, such as `a page`."""
+    suffixes: tuple[str, ...]
+    """In lower case. With none, any name will do."""
+    is_ours: Callable[[Path], bool]
+    """Whether a file is as we wrote it. One that makes this raise a reader's error is not."""
+
+
+def check_output(
+    path: Path | None, kind: Kind, *, force: bool = False, inputs: Iterable[Path] = ()
+) -> None:
+    """Refuse a file that could not be written, or whose writing would lose something.
+
+    Nothing is made. `force` allows a file that is not ours to be replaced, but never an input.
+    """
+    if path is None:
+        return
+    if kind.suffixes and path.suffix.lower() not in kind.suffixes:
+        *others, last = kind.suffixes
+        choices = f"{', '.join(others)} or {last}" if others else last
+        raise UsageError(f"{path} must end in {choices}.")
+    with _naming(path):
+        _probe(path.parent)
+        if not path.exists():
+            return
+        if path.is_dir():
+            raise UsageError(f"{path} is a folder. Give the name of a file.")
+        if any(source.exists() and path.samefile(source) for source in inputs):
+            raise UsageError(f"Writing {path} would replace an input. Give another name.")
+        if not force and not is_replaceable(path, kind):
+            raise UsageError(
+                f"{path} exists, and is not {kind.name} as pan-profiler wrote it. Give another "
+                "name, or --force (in Python, force=True) to replace it."
+            )
+
+
+def check_folder(folder: Path | None) -> None:
+    """Refuse a folder that could not be made or written to. Nothing is made."""
+    if folder is None:
+        return
+    with _naming(folder):
+        if folder.exists() and not folder.is_dir():
+            raise UsageError(f"{folder} is a file. Give a folder.")
+        _probe(folder)
+
+
+def is_replaceable(path: Path, kind: Kind) -> bool:
+    """Whether nothing is lost with an existing file: it is ours, or empty as `mktemp` leaves it."""
+    try:
+        return path.is_file() and (not path.stat().st_size or kind.is_ours(path))
+    except (OSError, ValueError, ProfilerError):
+        return False
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, which then replaces `path` and keeps its permissions."""
+    with _naming(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as temporary:
+        temporary.touch()
+        with suppress(OSError):  # there is no earlier file, or the file system has no permissions
+            shutil.copymode(path, temporary)
+        yield temporary
+
+
+def _probe(folder: Path) -> None:
+    """Make a file in the nearest folder that exists. Permissions alone do not tell if one can."""
+    nearest = next(
+        place for place in (folder, *folder.absolute().parents) if os.path.lexists(place)
+    )
+    if not nearest.is_dir():
+        raise NotADirectoryError(errno.ENOTDIR, f"{nearest} is not a folder")
+    tempfile.TemporaryFile(dir=nearest).close()
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """The system's error would name a hidden file, or a folder above the user's path."""
+    try:
+        yield
+    except OSError as error:
+        raise ProfilerError(f"{path} cannot be written: {error.strerror or error}.") from error
+
+
+# Pages from before the generator's tag are known by their policy and the start of their style.
+_PAGE_HEAD = re.compile(
+    rb"<!doctype html>\s.*?(<meta name=\"generator\" content=\"pan-profiler[ \"]"
+    rb"|content=\"default-src 'none'; style-src 'unsafe-inline'.*?</title>\s+<style>\s+"
+    rb"body \{ font: 15px/1\.5 system-ui, sans-serif; color: #1b1f24;)",
+    re.DOTALL,
+)
+_CREATOR = re.compile(
+    rb"<dc:creator>\s*<cc:Agent>\s*<dc:title>pan-profiler "  # SVG
+    rb"|/Creator \(pan-profiler "  # PDF
+    rb"|tEXtSoftware\0pan-profiler "  # PNG
+)
+_SVG_START = re.compile(rb"<\?xml [^>]*>\s*<!DOCTYPE svg ")
+"""An editor such as Inkscape keeps the creator, but writes its own first lines."""
+_HEAD_BYTES = 4_096
+_LARGEST_FIGURE = 64 << 20
+
+
+def _is_our_page(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(_PAGE_HEAD.match(file.read(_HEAD_BYTES)))
+
+
+def _is_our_figure(path: Path) -> bool:
+    if path.stat().st_size > _LARGEST_FIGURE:
+        return False
+    content = path.read_bytes()
+    is_edited = {
+        ".svg": not _SVG_START.match(content),
+        ".pdf": content.count(b"%%EOF") > 1,  # comments are saved after the first end
+    }.get(path.suffix.lower())
+    return not is_edited and bool(_CREATOR.search(content))
+
+
+PAGE = Kind("a page", (".html", ".htm"), _is_our_page)
+FIGURE = Kind("a figure", (".svg", ".pdf", ".png"), _is_our_figure)
