@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from pan_profiler._util.messages import collecting_warnings
-from pan_profiler._util.system import replacing, write_whole
+from pan_profiler._util.outputs import FIGURE, PAGE, check_output, writing
 from pan_profiler.errors import UsageError
 from pan_profiler.reports import charts
 from pan_profiler.reports.charts import Chart
@@ -85,37 +85,40 @@ class IllustratedResult(Result):
             raise UsageError("This result has nothing to draw.")
         return charts.draw(panels[:_MOST_PANELS])
 
-    def report(self, path: str | PathLike[str]) -> None:
+    def report(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write a self-contained HTML page, as `--report` does.
 
         Args:
-            path: The page.
+            path: An .html file.
+            force: Replace a file that pan-profiler did not write.
+
+        Raises:
+            ProfilerError: The file cannot be written, or is someone else's.
         """
+        check_output(Path(path), PAGE, force=force)
         blocks = [*map(Remark, self.warnings), *self._page()]
         write_page(Path(path), as_page(self._title, blocks, self._signature))
 
-    def save_figure(self, path: str | PathLike[str]) -> None:
+    def save_figure(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write `plot()` to a file, as `--figure` does.
 
         Args:
             path: A .svg, .pdf or .png file.
+            force: Replace a file that pan-profiler did not write.
 
         Raises:
-            ProfilerError: The file is of another kind, or there is nothing to draw.
+            ProfilerError: As `report`, or there is nothing to draw.
         """
-        path = Path(path)
-        if (file_format := path.suffix.lower()[1:]) not in charts.FORMATS:
-            raise UsageError(f"{path} must end in .svg, .pdf or .png.")
-        content = charts.render(self.plot(), file_format, str(self._signature))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, content)
+        check_output(path := Path(path), FIGURE, force=force)
+        content = charts.render(self.plot(), path.suffix.lower()[1:], str(self._signature))
+        with writing(path) as temporary:
+            temporary.write_bytes(content)
 
 
 def write_page(path: Path, pieces: Iterable[str]) -> None:
     """The page replaces `path` only when it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     with (
-        replacing(path) as temporary,
+        writing(path) as temporary,
         temporary.open("w", encoding="utf-8", errors="replace") as file,
     ):
         file.writelines(pieces)

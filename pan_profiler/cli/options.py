@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from pan_profiler._util import outputs
 from pan_profiler._util.runtime import check_device
 from pan_profiler._util.system import available_cores
 from pan_profiler.api.choices import METHODS, PRESETS, TOKENIZERS, usual_name
@@ -150,18 +151,27 @@ def training(callback: Callback) -> Callback:
     )(collected)
 
 
+def drawings(callback: Callback) -> Callback:
+    """Adds `--report`, `--figure` and `--force`, and checks both files before the work."""
+
+    @wraps(callback)
+    def checked(**arguments: Any) -> None:
+        outputs.check_output(arguments["report"], outputs.PAGE, force=arguments["force"])
+        outputs.check_output(arguments["figure"], outputs.FIGURE, force=arguments["force"])
+        callback(**arguments)
+
+    return _together(
+        click.option("--report", type=FILE, help="An HTML page with the tables and plots."),
+        click.option("--figure", type=FILE, help="The plots as one .svg, .pdf or .png."),
+        force,
+    )(checked)
+
+
 truth_elsewhere = click.option("--truth", type=PATH, help="Labels kept outside the corpus.")
 truth = click.option(
     "-t", "--truth", type=PATH, required=True, help="A truth file, or a corpus that has one."
 )
-drawings = _together(
-    click.option("--report", type=PAGE, help="An HTML page with the tables and plots."),
-    click.option(
-        "--figure",
-        type=_FileOfKind(".svg", ".pdf", ".png"),
-        help="The plots as one .svg, .pdf or .png.",
-    ),
-)
+force = click.option("--force", is_flag=True, help="Replace a file that is not ours.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."

@@ -19,11 +19,11 @@ def print_result(result: "Result", as_json: bool = False) -> None:
 
 
 def save_drawings(result: "IllustratedResult", report: Path | None, figure: Path | None) -> None:
-    """Write the page and the figure that were asked for."""
+    """Write the page and the figure that were asked for. `options.drawings` has checked both."""
     if report:
-        result.report(report)
+        result.report(report, force=True)
     if figure:
-        result.save_figure(figure)
+        result.save_figure(figure, force=True)
 
 
 def print_table(

@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis as DrawnAxis
     from matplotlib.figure import Figure
 
-FORMATS = ("svg", "pdf", "png")
-
 # Okabe and Ito's colours. Series differ in their marker too, so they survive printing in grey.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#1b1f24", "#c98a00")
 _MARKERS = "os^DvP"
