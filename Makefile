@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 PROFILER := $(BIN)/pan-profiler
 LANGUAGE_MODELS := model-ar model-en model-es
 
-.PHONY: demo test lint models $(LANGUAGE_MODELS) model-general benchmarks reproduce-dan reproduce-hura
+.PHONY: demo test lint site models $(LANGUAGE_MODELS) model-general benchmarks reproduce-dan reproduce-hura
 
 $(VENV)/.runtime: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -39,6 +39,9 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/hadolint Dockerfile
+
+site: $(VENV)/.dev
+	$(BIN)/mkdocs build --strict
 
 models: $(LANGUAGE_MODELS) model-general
 
