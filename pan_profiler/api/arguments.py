@@ -28,6 +28,9 @@ class Reading(TypedDict, total=False):
     text_column: str
     genre: Genre
     keep_retweets: bool
+    truth_encoding: str
+    layout: str
+    author_id: str
 
 
 def as_source(corpus: Input, scratch: Path, keep: Sequence[str], reading: Reading) -> Source:

@@ -7,7 +7,7 @@ from typing import Any, get_args
 import click
 
 from pan_profiler._util.messages import warn
-from pan_profiler.api.choices import EDITIONS, Genre
+from pan_profiler.api.choices import EDITIONS, LOG_LAYOUTS, Genre
 
 _COLUMN = "by its name, its number from 1, or a path such as user.id_str"
 _OPTIONS = (
@@ -18,7 +18,14 @@ _OPTIONS = (
         metavar="EDITION",
         help="PAN's edition, by its year or its name, such as 2017 or celebrity-2019.",
     ),
-    click.option("--encoding", default="utf-8", show_default=True, help="Of tables and truth."),
+    click.option("--encoding", default="utf-8", show_default=True, help="Of tables."),
+    click.option("--truth-encoding", metavar="TEXT", help="Of the truth.  [default: --encoding]"),
+    click.option(
+        "--layout",
+        type=click.Choice(LOG_LAYOUTS, case_sensitive=False),
+        help="The layout of a log that has no header and is not recognised.",
+    ),
+    click.option("--author-id", metavar="ID", help="The author of a table that is one person's."),
     click.option("--user-column", metavar="COLUMN", help=f"A table's authors, {_COLUMN}."),
     click.option("--text-column", metavar="COLUMN", help="A table's texts, likewise."),
     click.option("--query-column", metavar="COLUMN", help="The same as --text-column."),
@@ -29,7 +36,7 @@ _OPTIONS = (
         type=click.Choice(get_args(Genre), case_sensitive=False),
         help="What a table holds. Queries lose their repeats, and posts their retweets.",
     ),
-    click.option("--keep-retweets", is_flag=True, help="Read a table's retweets too."),
+    click.option("--keep-retweets", is_flag=True, help="Read reposts and forwards too."),
 )
 
 

@@ -1,7 +1,8 @@
 """The user's options for reading a corpus."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
+from functools import partial
 from typing import get_args
 
 from pan_profiler.corpus.pan.editions import EditionKey, parse_edition
@@ -9,6 +10,9 @@ from pan_profiler.data import Genre
 from pan_profiler.errors import UsageError
 
 LANGUAGE_CODE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8})?")
+
+LOG_LAYOUTS = ("aol", "excite", "hura", "sentiment140", "sogou-profiles", "sogouq")
+"""The published tables that have no header."""
 
 
 @dataclass(frozen=True)
@@ -18,33 +22,47 @@ class ReadOptions:
     lang: str | None = None
     edition: EditionKey | None = None
     encoding: str = "utf-8"
+    truth_encoding: str = ""
+    """It is `encoding` unless it is given."""
+    layout: str | None = None
+    author_id: str | None = None
     user_column: str | None = None
-    query_column: str | None = None
+    text_column: str | None = None
     time_column: str | None = None
     time_format: str | None = None
     genre: Genre | None = None
     keep_retweets: bool = False
-    text_column: str | None = None
+    default_genre: Genre = "posts"
+    """What `text_column` holds if neither `genre` nor the column's name says."""
+    query_column: InitVar[str | None] = None
+    """Sets `text_column`, with queries as the default genre."""
 
-    @property
-    def text_option(self) -> str | None:
-        """The column of texts, under either of its two options."""
-        return self.text_column or self.query_column
-
-    def __post_init__(self) -> None:
+    def __post_init__(self, query_column: str | None) -> None:
+        settle = partial(object.__setattr__, self)
+        if query_column:
+            if self.text_column not in (None, query_column):
+                raise UsageError("text_column and query_column name the same thing. Give one.")
+            settle("text_column", query_column)
+            settle("default_genre", "queries")
         if self.edition is not None:
-            object.__setattr__(self, "edition", parse_edition(self.edition))
+            settle("edition", parse_edition(self.edition))
         if self.genre not in (None, *get_args(Genre)):
             raise UsageError(f"{self.genre!r} is no genre: give posts or queries.")
-        if self.text_column and self.query_column not in (None, self.text_column):
-            raise UsageError("text_column and query_column name the same thing. Give one.")
+        if self.layout not in (None, *LOG_LAYOUTS):
+            raise UsageError(f"{self.layout!r} is no layout: give one of {', '.join(LOG_LAYOUTS)}.")
+        if self.author_id is not None:
+            settle("author_id", str(self.author_id).strip())
+            if self.user_column or not self.author_id:
+                raise UsageError("--author-id takes an id, and cannot go with --user-column.")
         if self.lang is not None:
-            object.__setattr__(self, "lang", self.lang.strip().lower().replace("_", "-"))
+            settle("lang", self.lang.strip().lower().replace("_", "-"))
             if not LANGUAGE_CODE.fullmatch(self.lang):
                 raise UsageError(f"{self.lang!r} is no language code: give one like en or pt.")
-        try:
-            "".encode(self.encoding)
-        except LookupError as error:
-            raise UsageError(
-                f"{self.encoding!r} is no text encoding: give one like utf-8, gbk or cp1252."
-            ) from error
+        settle("truth_encoding", self.truth_encoding or self.encoding)
+        for encoding in (self.encoding, self.truth_encoding):
+            try:
+                "".encode(encoding)
+            except LookupError as error:
+                raise UsageError(
+                    f"{encoding!r} is no text encoding: give one like utf-8, gbk or cp1252."
+                ) from error

@@ -103,7 +103,7 @@ class JsonLinesFormat(Format):
 def _inputs(source: Source) -> list[tuple[Path, Edition, JsonLines]]:
     """The editions' inputs that the source is or holds, with one to train on first."""
     path, options = source.path, source.options
-    if options.user_column or options.query_column:
+    if options.user_column or options.text_column:
         return []  # the user reads it as a table
     files = [path / name for name in folders.listing(path)[0]] if path.is_dir() else [path]
     by_name = {file.name.lower(): file for file in files}

@@ -105,7 +105,7 @@ def genre_of(text: Field, options: ReadOptions) -> Genre:
         return "queries"
     if name in _POST_NAMES or re.search("text|tweet|post|body|message|comment|content", name):
         return "posts"
-    return "queries" if options.query_column else "posts"
+    return options.default_genre
 
 
 def choose_author(table: Table, text: Field, notes: list[str]) -> Field | None:

@@ -104,7 +104,7 @@ def _layouts_of_texts(
 
 def _layout_of_texts(table: Table, options: ReadOptions) -> Layout | None:
     """The layout, if the table holds texts too. Its authors must then be those of the corpus."""
-    option = options.text_option
+    option = options.text_column
     if not (
         table.first_of(roles.CLEAR_TEXT_NAMES)
         or recognition.find_export(table)

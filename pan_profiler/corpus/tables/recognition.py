@@ -50,14 +50,14 @@ def is_header(row: Sequence[str], options: ReadOptions) -> bool:
     """Whether a row names a column of authors and one of texts."""
     return columns.has_column(
         row, options.user_column, columns.AUTHOR_NAMES
-    ) and columns.has_column(row, options.text_option, columns.TEXT_NAMES)
+    ) and columns.has_column(row, options.text_column, columns.TEXT_NAMES)
 
 
 def layout_of(table: Table, options: ReadOptions, label: str = "") -> Layout:
     """As `recognise`, for a table that is open."""
     layout = None
     if isinstance(table, DelimitedTable):
-        given = (options.user_column, options.text_option)
+        given = (options.user_column, options.text_column)
         if all(option and option.isdecimal() for option in given):
             if not _has_header_by_numbers(table, options):
                 notes, table = table.notes, replace(table, has_header=False)
@@ -106,8 +106,8 @@ def _by_fields(table: Table, options: ReadOptions, label: str) -> Layout:
     notes: list[str] = []
     export, root = find_export(table) or (None, "")
     texts: list[list[Field]] = []
-    if options.text_option:
-        texts = [[_given(table, options.text_option, root, "texts")]]
+    if options.text_column:
+        texts = [[_given(table, options.text_column, root, "texts")]]
         if root and not texts[0][0].name.startswith(f"{root}."):
             export, root = None, ""  # the user wants another part of the file
     elif export:
