@@ -14,7 +14,7 @@ from pan_profiler._util.arrays import Array
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import Texts
 from pan_profiler.evaluation.crossval import opened
-from pan_profiler.groups.trait_estimates import TraitScores, estimate_trait
+from pan_profiler.groups.label_shift import TraitScores, estimate_trait
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import RawScores
 from pan_profiler.model.choice import choose

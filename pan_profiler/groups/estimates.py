@@ -1,77 +1,115 @@
-"""An estimate for a group of authors, with draws that carry its uncertainty."""
+"""An estimate for a group, and sums and differences of estimates.
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+Every estimator gives an `Estimate`: a value, an interval, and the sources of its error. Two
+estimates are correlated as far as they have the same sources, such as authors who are in both
+groups, or one model's bias. The interval of a sum or a difference is built from the margins of its
+terms and their correlations (the method of variance estimates recovery: Zou and Donner, 2008). It
+keeps the asymmetry of an interval near 0 or 1, and needs no resampling.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.evaluation import intervals
-from pan_profiler.evaluation.intervals import LEVEL, Interval
 
-DRAWS = 500
-"""Enough that an interval's ends move by about 3% of its width from one seed to another."""
-MOST_REDRAWN = 1_500
-"""A larger group's draws use a sample of this size, which shows the spread as well."""
-
-Redraw = Callable[[Array], Array]
-"""From authors' rows to (DRAWS, authors, scores): their scores under other plausible calibrations.
-A draw is the same calibration in every call."""
+LEVEL = 0.95
+Z = 1.959964
+"""The normal quantile of `LEVEL`, two-sided."""
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """Some authors' class shares, or their mean as a vector of one."""
+    """A group's class shares, or its mean as a vector of one, with a 95% interval.
 
-    authors: int
+    The fields after `high` give the error to first order. They serve only to correlate estimates,
+    so they need a common scale, and not that of the interval.
+    """
+
     value: Array
-    draws: Array
-    """(DRAWS, classes): other values that the evidence allows."""
+    low: Array
+    high: Array
+    rows: Array
+    """The authors whom it rests on, in ascending order."""
+    influence: Array
+    """(rows, classes): each author's term in the sampling error."""
+    own_variance: Array | float = 0.0
+    """Of the error that no other estimate shares."""
+    loadings: Mapping[str, Array] = field(default_factory=dict)
+    """By name, (errors, classes): the weights of independent standard normal errors, which are the
+    same in every estimate that names them."""
 
-    def intervals(self) -> list[Interval]:
-        """The 95% interval of each value. It holds the value, even where that is 0 or 1."""
-        low, high = np.quantile(self.draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
-        ends = np.minimum(low, self.value).tolist(), np.maximum(high, self.value).tolist()
-        return list(zip(*ends, strict=True))
-
-    def share_intervals(self) -> list[Interval]:
-        """The same for shares, and never narrower than if every author's class were known.
-
-        A bootstrap alone is too sure of a rare class that a small group happens to lack.
-        """
-        least = (intervals.of_share(share, self.authors) for share in self.value.tolist())
-        return [
-            (min(drawn[0], known[0]), max(drawn[1], known[1]))
-            for drawn, known in zip(self.intervals(), least, strict=True)
-        ]
+    @property
+    def variance(self) -> Array:
+        """Of the whole error."""
+        return np.asarray(_covariance(self, self) + self.own_variance)
 
     def clipped(self, low: float, high: float) -> "Estimate":
         """The same, within a range."""
-        return Estimate(self.authors, self.value.clip(low, high), self.draws.clip(low, high))
-
-    def placed(self, columns: Sequence[int], width: int) -> "Estimate":
-        """The same among more classes, of which ours stand at `columns`."""
-        spread = np.eye(width)[list(columns)]
-        return Estimate(self.authors, self.value @ spread, self.draws @ spread)
+        value, lower, upper = np.clip([self.value, self.low, self.high], low, high)
+        return replace(self, value=value, low=lower, high=upper)
 
 
-def pooled(parts: Sequence[Estimate], rng: np.random.Generator) -> Estimate:
-    """One group's estimate from those of its parts, such as its languages."""
-    if len(parts) == 1:
-        return parts[0]
-    sizes = np.array([part.authors for part in parts])
-    value = np.average([part.value for part in parts], axis=0, weights=sizes)
-    draws = np.einsum("dp,pdk->dk", rng.dirichlet(sizes, DRAWS), [part.draws for part in parts])
-    return Estimate(int(sizes.sum()), value, draws)
+def weighted_sum(terms: Sequence[tuple[float, Estimate]]) -> Estimate:
+    """The sum of some estimates, each times its factor."""
+    value = np.sum([factor * term.value for factor, term in terms], axis=0)
+    ends = [np.sort([factor * term.low, factor * term.high], axis=0) for factor, term in terms]
+    margins = [
+        np.abs(end - factor * term.value) for end, (factor, term) in zip(ends, terms, strict=True)
+    ]
+    squares = np.zeros((2, len(value)))
+    for (one, (a, first)), (other, (b, second)) in product(enumerate(terms), repeat=2):
+        correlation = 1 if one == other else np.sign(a * b) * _correlation(first, second)
+        squares += correlation * margins[one] * margins[other]
+    below, above = np.sqrt(squares.clip(0))
+
+    rows, places = np.unique(np.concatenate([term.rows for _, term in terms]), return_inverse=True)
+    influence = np.zeros((len(rows), len(value)))
+    np.add.at(influence, places, np.vstack([factor * term.influence for factor, term in terms]))
+    loadings: dict[str, Array] = {}
+    for factor, term in terms:
+        for name, weights in term.loadings.items():
+            loadings[name] = loadings.get(name, 0) + factor * weights
+    own = sum(factor**2 * term.own_variance for factor, term in terms)
+    return Estimate(value, value - below, value + above, rows, influence, own, loadings)
 
 
-def redrawn_in_turn(redraw: Redraw, samples: Sequence[Array]) -> Iterator[Array]:
-    """`redraw` of each sample. Small ones share a call, which costs much the same at any size."""
-    start = 0
-    while start < len(samples):
-        end, size = start + 1, len(samples[start])
-        while end < len(samples) and (size := size + len(samples[end])) <= MOST_REDRAWN:
-            end += 1
-        edges = np.cumsum([len(sample) for sample in samples[start : end - 1]], dtype=np.intp)
-        yield from np.split(redraw(np.concatenate(samples[start:end])), edges, axis=1)
-        start = end
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    """`first` less `second`."""
+    return weighted_sum([(1, first), (-1, second)])
+
+
+def from_influence(value: Array, rows: Array, influence: Array) -> Estimate:
+    """An estimate whose error is normal, and comes from sampling alone."""
+    margin = Z * np.linalg.norm(influence, axis=0)
+    return Estimate(value, value - margin, value + margin, rows, influence)
+
+
+def wilson(share: Array, authors: Array | float) -> tuple[Array, Array]:
+    """The ends of Wilson's interval. An effective number of `authors` need not be whole."""
+    added = Z**2 / authors
+    centre = (share + added / 2) / (1 + added)
+    half = Z * np.sqrt((share * (1 - share) + added / 4) / authors) / (1 + added)
+    return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
+
+
+def effective_size(weights: Array) -> float:
+    """How many authors of equal weight would give as sure a mean (Kish, 1965)."""
+    return float(weights.sum() ** 2 / (weights**2).sum())
+
+
+def _covariance(first: Estimate, second: Estimate) -> Array:
+    places = np.searchsorted(second.rows, first.rows)
+    common = np.flatnonzero(places < len(second.rows))
+    common = common[second.rows[places[common]] == first.rows[common]]
+    covariance = (first.influence[common] * second.influence[places[common]]).sum(axis=0)
+    for name in first.loadings.keys() & second.loadings.keys():
+        covariance += (first.loadings[name] * second.loadings[name]).sum(axis=0)
+    return np.asarray(covariance)
+
+
+def _correlation(first: Estimate, second: Estimate) -> Array:
+    scale = np.sqrt(first.variance * second.variance)
+    return np.asarray(_covariance(first, second) / np.where(scale > 0, scale, 1))

@@ -1,6 +1,5 @@
 """`shares`: each group's class shares and means, corrected for the model's errors."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ import numpy as np
 
 from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array
+from pan_profiler._util.messages import warn
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.labels.finding import Truth, read_truth
@@ -19,16 +19,19 @@ from pan_profiler.data import Trait
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.evaluation.groups import TEXT_COUNT, rows_by_group, rows_by_text_count
 from pan_profiler.groups import share_labels, share_notes
-from pan_profiler.groups.estimates import Estimate, pooled
 from pan_profiler.groups.group_shares import GroupShares, Share
+from pan_profiler.groups.label_shift import (
+    Estimate,
+    TooFewLabelsError,
+    TraitScores,
+    estimate_trait,
+    pooled,
+)
 from pan_profiler.groups.share_authors import ScoredLanguage, input_columns, score_authors
-from pan_profiler.groups.trait_estimates import TooFewLabelsError, TraitScores, estimate_trait
 from pan_profiler.groups.traits import chosen_traits
 from pan_profiler.model.calibration import RawScores
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.predict.plan import Hardware, make_plan
-
-logger = logging.getLogger(__name__)
 
 _SEED = 0
 """Fixed, so that the same input gives the same intervals."""
@@ -92,7 +95,7 @@ def estimate_groups(
     report.finish()
     _estimate(result, languages, names, labels)
     for warning in result.warnings:
-        logger.warning("%s", warning)
+        warn(warning)
     return result
 
 

@@ -1,53 +1,40 @@
-"""The tables and the page of `shares`."""
+"""The tables and charts of `shares`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 
 from pan_profiler.evaluation.groups import group_title
 from pan_profiler.groups.group_shares import MEAN, GroupShares, Share
-from pan_profiler.reports.document import Table
-from pan_profiler.reports.pages import write_page
-from pan_profiler.reports.plots import Axis
+from pan_profiler.reports.charts import Axis, Chart, Estimate, ForestPlot
+from pan_profiler.reports.document import Block, Heading, Remark, Table
 
 _MOST_GROUPS_ON_A_PAGE = 200
 """The largest are shown. Nobody reads more, and the JSON has them all."""
+_LEGEND = ("estimate, with its 95% interval", "counting the predictions")
 
 
-@dataclass(frozen=True)
-class _Chart:
-    """Rows of estimates on one axis."""
-
-    title: str
-    row_header: str
-    axis: Axis
-    rows: Sequence[tuple[str, Share, Sequence[str]]]
-
-
-def share_tables(result: GroupShares) -> Iterator[Table]:
-    """A table for each trait, and one of the authors who were left out, if any were."""
+def summary(result: GroupShares) -> Iterator[Block]:
+    """A table for each trait, one of the authors who were left out, and the assumptions."""
+    yield "\n".join(f"{lang}: predicted with {name}" for lang, name in result.methods.items())
     for trait, shares in _by_trait(result.shares).items():
-        rows = [[group_title(s.group), s.label or MEAN, *_cells(s)] for s in shares]
-        yield Table(trait, [result.by or "group", "class", *_header(shares[0])], rows, 2)
+        yield _table(trait, shares, result.by)
     if left_out := _left_out(result, list(result.left_out)):
         yield left_out
+    yield from result.assumptions
 
 
-def write_shares(result: GroupShares, source: Path, page: Path) -> None:
-    """Write each estimate with its interval, beside the raw count."""
+def page(result: GroupShares) -> Iterator[Block]:
+    """Each estimate with its interval, beside the raw count."""
     sizes = {share.group: share.authors for share in result.shares}
     largest = set(sorted(sizes, key=sizes.__getitem__, reverse=True)[:_MOST_GROUPS_ON_A_PAGE])
-    shown = [share for share in result.shares if share.group in largest]
-    write_page(
-        "shares.html",
-        page,
-        result=result,
-        source=source.resolve().name,
-        charts={trait: _charts(shares, result.by) for trait, shares in _by_trait(shown).items()},
-        header=_header,
-        left_out=_left_out(result, [group for group in result.left_out if group in largest]),
-        groups_not_shown=len(sizes) - len(largest),
-    )
+    yield from result.assumptions
+    if hidden := len(sizes) - len(largest):
+        yield Remark(f"The {hidden:,} smallest groups are not shown. --json gives them all.")
+    for trait, shares in _by_trait([s for s in result.shares if s.group in largest]).items():
+        yield Heading(trait)
+        yield from _charts(trait, shares, result.by)
+        yield _table("", shares, result.by)
+    if left_out := _left_out(result, [group for group in result.left_out if group in largest]):
+        yield left_out
 
 
 def _by_trait(shares: Sequence[Share]) -> dict[str, list[Share]]:
@@ -57,20 +44,21 @@ def _by_trait(shares: Sequence[Share]) -> dict[str, list[Share]]:
     return by_trait
 
 
-def _charts(shares: Sequence[Share], by: str | None) -> list[_Chart]:
+def _table(caption: str, shares: Sequence[Share], by: str | None) -> Table:
+    rows = [[group_title(s.group), s.label or MEAN, *_cells(s)] for s in shares]
+    return Table(caption, [by or "group", "class", *_header(shares[0])], rows, 2)
+
+
+def _charts(trait: str, shares: Sequence[Share], by: str | None) -> Iterator[Chart]:
     """Groups are what a reader compares, so each class has a chart with a row for each group."""
-    if shares[0].label is None:
-        figures = [x for s in shares for x in (s.low, s.high, s.counted) if x is not None]
-        axis = Axis.around("", figures or [0])
-    else:
-        axis = Axis("", 0, 1, [(tick / 100, f"{tick}%") for tick in range(0, 101, 25)])
-    if by is None:
-        return [_Chart("", "class", axis, [(s.label or MEAN, s, _cells(s)) for s in shares])]
-    rows: dict[str, list[tuple[str, Share, Sequence[str]]]] = {}
-    for share in shares:
-        row = group_title(share.group), share, _cells(share)
-        rows.setdefault(share.label or MEAN, []).append(row)
-    return [_Chart(label, by, axis, of_class) for label, of_class in rows.items()]
+    axis = Axis(MEAN) if shares[0].label is None else Axis("share", (0, 1), percent=True)
+    rows: dict[str, list[Estimate]] = {}
+    for s in shares:
+        title = f"{trait}: {s.label}" if by and s.label else trait
+        name = group_title(s.group) if by else s.label or MEAN
+        interval = None if s.low is None or s.high is None else (s.low, s.high)
+        rows.setdefault(title, []).append(Estimate(name, s.share, interval, s.counted))
+    return (ForestPlot(title, axis, of_class, _LEGEND) for title, of_class in rows.items())
 
 
 def _header(share: Share) -> list[str]:

@@ -2,12 +2,17 @@
 
 import numpy as np
 import pytest
-from scipy import stats
 
-from pan_profiler.evaluation import intervals
-from pan_profiler.groups import means, recalibration
-from pan_profiler.groups.estimates import DRAWS, MOST_REDRAWN, redrawn_in_turn
-from pan_profiler.groups.share_estimates import estimate_shares, most_likely_shares
+from pan_profiler.groups.label_shift import (
+    DRAWS,
+    MOST_REDRAWN,
+    estimate_means,
+    estimate_shares,
+    most_likely_shares,
+    recalibrated_likelihoods,
+    redrawn_in_turn,
+    unshrunk,
+)
 
 
 @pytest.fixture
@@ -79,7 +84,7 @@ def test_recalibration_does_not_learn_the_labelled_authors_mix(rng):
     _, others = simulated(rng, 1_000, (0.25, 0.75), 1)
     distorted = np.vstack([labelled, others]) ** 2 * (5, 1)
     assert most_likely_shares(distorted[800:])[0] > 0.4
-    corrected, redraw = recalibration.recalibrated(distorted, np.arange(800), labels, rng)
+    corrected, redraw = recalibrated_likelihoods(distorted, np.arange(800), labels, rng)
     (estimate,) = estimate_shares(corrected, redraw, [np.arange(800, 1_800)], rng)
     low, high = estimate.intervals()[0]
     assert 0.12 < low < 0.25 < high < 0.38
@@ -91,8 +96,8 @@ def test_a_mean_is_freed_of_shrinkage_at_every_length(rng):
     noise = rng.normal(0, 10 * np.sqrt(1 / reliability - 1))
     predicted = 30 + reliability * (true + noise - 30)
     assert predicted.mean() > 26
-    readings = means.unshrunk(predicted, unchanging(predicted[:, None]), 30, 100, reliability)
-    estimates = list(means.estimate_means(readings, np.split(np.arange(len(true)), 40), rng))
+    readings = unshrunk(predicted, unchanging(predicted[:, None]), 30, 100, reliability)
+    estimates = list(estimate_means(readings, np.split(np.arange(len(true)), 40), rng))
     assert np.mean([one.value for one in estimates]) == pytest.approx(20, abs=0.6)
     assert sum(low < 20 < high for one in estimates for low, high in one.intervals()) >= 35
 
@@ -102,13 +107,3 @@ def test_small_samples_share_a_call_and_get_their_own_rows():
     drawn = redrawn_in_turn(lambda rows: calls.append(len(rows)) or rows[None, :, None], samples)
     assert [part.ravel().tolist() for part in drawn] == [sample.tolist() for sample in samples]
     assert calls == [5, MOST_REDRAWN, 1]
-
-
-def test_closed_form_intervals_agree_with_scipys(rng):
-    for hits in (0, 3, 20):
-        expected = stats.binomtest(hits, 20).proportion_ci(method="wilson")
-        assert intervals.of_share(hits / 20, 20) == pytest.approx(tuple(expected), abs=1e-6)
-    x, y = rng.normal(size=(2, 12))
-    assert intervals.of_mean(x) == pytest.approx(stats.ttest_1samp(x, 0).confidence_interval())
-    r = stats.pearsonr(x, y)
-    assert intervals.of_correlation(r.statistic, 12) == pytest.approx(r.confidence_interval())

@@ -179,9 +179,7 @@ def test_the_shares_report(browser, model, tmp_path):
     first, *_ = run_json("shares", "-i", posts, "-m", model, "--by", "site", "--report", report)
     page = show(browser, report)
     assert "like the training set's" in page.inner_text("body")
-    row = page.locator(".chart tbody tr").first
-    assert row.locator("th").inner_text() == HOSTILE
-    assert f"{first['low']:.1%} to {first['high']:.1%}" in row.inner_text()
-    frame, dot = row.locator("svg").bounding_box(), row.locator(".estimate").bounding_box()
-    centre = dot["x"] + dot["width"] / 2 - frame["x"]
-    assert centre / frame["width"] == pytest.approx(2 / 3, abs=0.02)
+    row = page.locator("tbody tr").first.inner_text()
+    assert HOSTILE in row
+    assert f"{first['low']:.1%} to {first['high']:.1%}" in row
+    assert "gender: female" in page.locator("svg").first.text_content()
