@@ -16,9 +16,13 @@ def write_tiny_encoder(folder, seed=0):
     words = dict.fromkeys([*special, *invented.FILLER, *_PIECES, *(f"##{p}" for p in _PIECES)])
     BertTokenizer(vocab={word: i for i, word in enumerate(words)}).save_pretrained(folder)
     config = BertConfig(
-        vocab_size=len(words), hidden_size=64, num_hidden_layers=1, num_attention_heads=2,
-        intermediate_size=16, max_position_embeddings=66,
-    )  # fmt: skip
+        vocab_size=len(words),
+        hidden_size=64,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=16,
+        max_position_embeddings=66,
+    )
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         BertModel(config).save_pretrained(folder)

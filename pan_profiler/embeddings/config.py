@@ -39,10 +39,25 @@ class EmbeddingConfig:
 
 # Where a paper is silent, these take the default of the tool that it used.
 DAN_PAPER_EMBEDDINGS = EmbeddingConfig(
-    dim=300, window=10, negatives=20, epochs=15, buckets=2_000_000, min_count=5,
-    author_context=0, min_authors=0, quantize=False,
-)  # fmt: skip
+    dim=300,
+    window=10,
+    negatives=20,
+    epochs=15,
+    buckets=2_000_000,
+    min_count=5,
+    author_context=0,
+    min_authors=0,
+    quantize=False,
+)
 HURA_PAPER_EMBEDDINGS = EmbeddingConfig(
-    dim=200, window=5, negatives=5, epochs=5, learning_rate=0.025, buckets=0, min_count=5,
-    author_context=0, min_authors=0, quantize=False,
-)  # fmt: skip
+    dim=200,
+    window=5,
+    negatives=5,
+    epochs=5,
+    learning_rate=0.025,
+    buckets=0,
+    min_count=5,
+    author_context=0,
+    min_authors=0,
+    quantize=False,
+)

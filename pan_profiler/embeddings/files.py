@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from pan_profiler._util.arrays import load_arrays
-from pan_profiler.embeddings.quantize import Table
-from pan_profiler.embeddings.vectors import Embeddings
+from pan_profiler.embeddings.vectors import Embeddings, Table
 from pan_profiler.errors import ModelError
 
 _MAGIC = 793712314

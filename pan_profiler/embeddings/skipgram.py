@@ -1,10 +1,19 @@
-"""Train subword embeddings on authors' texts. No label is used."""
+"""Train subword embeddings on authors' texts, with fastText's skip-gram. No label is used.
+
+fastText runs in a child process, because it holds the interpreter until it is done and ignores
+Ctrl-C.
+"""
 
 import hashlib
+import json
 import random
+import re
+import subprocess
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from importlib.metadata import version
 from pathlib import Path
 
 from pan_profiler._util import progress
@@ -12,7 +21,6 @@ from pan_profiler._util.runtime import require_packages
 from pan_profiler._util.system import replacing
 from pan_profiler.data import Texts
 from pan_profiler.embeddings.config import EmbeddingConfig
-from pan_profiler.embeddings.fasttext_process import cache_key, run_fasttext
 from pan_profiler.embeddings.files import read_embeddings
 from pan_profiler.embeddings.vectors import LONGEST_WORD, Embeddings
 from pan_profiler.errors import ModelError, TrainingError
@@ -21,6 +29,17 @@ from pan_profiler.text.tokenizers import get_tokenizer
 _PILES = 64
 _MIXED_LINE = 30
 _LABEL_PREFIX = "__label__"  # fastText takes such a token for a label
+
+_PERCENT = re.compile(r"Progress:\s*([\d.]+)%")
+
+# The child has no thread free to watch its parent, so on Linux the kernel does (PR_SET_PDEATHSIG).
+_CHILD = """
+import ctypes, json, sys
+if sys.platform == "linux":
+    ctypes.CDLL(None).prctl(1, 9)
+import fasttext
+fasttext.train_unsupervised(sys.argv[1], **json.loads(sys.argv[3])).save_model(sys.argv[2])
+"""
 
 
 def train_embeddings(
@@ -49,10 +68,10 @@ def train_embeddings(
     digest = _write_shuffled(all_lines(), lines, rng)
     _require_vocabulary(lines, config.min_count)
     arguments = config.fasttext_arguments()
-    model = store / f"embeddings-{cache_key(digest, arguments, threads)}.bin"
+    model = store / f"embeddings-{_cache_key(digest, arguments, threads)}.bin"
     if not model.exists():
         with replacing(model) as temporary:
-            run_fasttext(lines, temporary, arguments, threads)
+            _run_fasttext(lines, temporary, arguments, threads)
     try:
         embeddings = read_embeddings(model)
     except ModelError as error:
@@ -122,3 +141,35 @@ def _require_vocabulary(lines: Path, min_count: int) -> None:
         f"Fewer than two words occur {min_count} times, which is too little for embeddings. "
         "Give more text, or --embeddings FILE, or use --method stack."
     )
+
+
+def _cache_key(lines_digest: str, arguments: dict[str, float], threads: int) -> str:
+    """A digest of all that decides the vectors. Threads update them in a race, so they count."""
+    causes = [lines_digest, arguments, threads, version("fasttext-community"), _CHILD]
+    return hashlib.sha256(json.dumps(causes).encode()).hexdigest()[:24]
+
+
+def _run_fasttext(lines: Path, model: Path, arguments: dict[str, float], threads: int) -> None:
+    """Train on a file of tokenized lines and write fastText's `.bin` to `model`."""
+    options = json.dumps({**arguments, "thread": threads, "verbose": 2})
+    command = [sys.executable, "-P", "-c", _CHILD, str(lines), str(model), options]
+    last, done = "", 0.0
+    # On one thread fastText reports no progress.
+    with (
+        progress.task("Training embeddings", 100 if threads > 1 else None) as advance,
+        subprocess.Popen(command, stderr=subprocess.PIPE, text=True, errors="replace") as child,
+    ):
+        try:
+            for line in child.stderr or ():
+                last = line.strip() or last
+                if percent := _PERCENT.search(line):
+                    advance(float(percent[1]) - done)
+                    done = float(percent[1])
+        except BaseException:
+            child.kill()
+            raise
+    if "NaN" in last:
+        raise TrainingError("The embeddings became NaN. Lower embeddings.learning_rate with --set.")
+    if child.returncode:
+        reason = last if child.returncode > 0 else "it was killed, perhaps for lack of memory"
+        raise TrainingError(f"fastText failed: {reason}.")

@@ -5,18 +5,77 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from pan_profiler._util.arrays import Array, Floats
-from pan_profiler.embeddings.quantize import Table, quantize
-from pan_profiler.embeddings.subwords import subword_buckets
 from pan_profiler.text.bag_of_words import pack_words, unpack_words
+
+_ROWS_AT_ONCE = 20_000
+# With 16 levels, clipping the largest few values loses less than spacing the levels out for them.
+_FOUR_BIT_STEP = 0.335
+_FOUR_BIT_MIDDLE = 7.5
 
 _WORDS_AT_ONCE = 10_000
 _UNPACKED_VALUES = 2**24
 """A table of n-grams is kept unpacked if that takes at most 64 MB."""
 LONGEST_WORD = 200
 """An unknown word's n-grams are taken from this many of its first characters."""
+
+_FNV_OFFSET = np.uint32(2166136261)
+_FNV_PRIME = np.uint32(16777619)
+
+
+@dataclass(frozen=True)
+class Table:
+    """`values` is float32, int8, or uint8 with two values a byte."""
+
+    values: Array
+    scales: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def rows(self, index: Array | slice, width: int) -> Floats:
+        """Some rows in float32. `width` is the matrix's, which a packed row may round up."""
+        values = self.values[index]
+        if self.scales is None:
+            return np.asarray(values, dtype=np.float32)
+        if values.dtype == np.uint8:
+            rows = np.hstack([values & 15, values >> 4])[:, :width].astype(np.float32)
+            rows -= _FOUR_BIT_MIDDLE
+        else:
+            rows = values.astype(np.float32)
+        rows *= self.scales[index, None]
+        return rows
+
+    def arrays(self, name: str) -> dict[str, Array]:
+        return {name: self.values} | (
+            {} if self.scales is None else {f"{name}.scales": self.scales}
+        )
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array], name: str) -> "Table":
+        return cls(arrays[name], arrays.get(f"{name}.scales"))
+
+
+def quantize(matrix: Floats, bits: int) -> Table:
+    encode = {8: _eight_bits, 4: _four_bits}[bits]
+    starts = range(0, max(len(matrix), 1), _ROWS_AT_ONCE)
+    values, scales = zip(*(encode(matrix[i : i + _ROWS_AT_ONCE]) for i in starts), strict=True)
+    return Table(np.concatenate(values), np.concatenate(scales))
+
+
+def _eight_bits(matrix: Floats) -> tuple[Array, Floats]:
+    scales = np.maximum(np.abs(matrix).max(axis=1) / 127, 1e-30)
+    return np.rint(matrix / scales[:, None]).astype(np.int8), scales
+
+
+def _four_bits(matrix: Floats) -> tuple[Array, Floats]:
+    scales = np.maximum(np.sqrt((matrix**2).mean(axis=1)) * _FOUR_BIT_STEP, 1e-30)
+    levels = np.clip(np.floor(matrix / scales[:, None]) + 8, 0, 15).astype(np.uint8)
+    low, high = np.hsplit(np.pad(levels, [(0, 0), (0, matrix.shape[1] % 2)]), 2)
+    return low | (high << 4), scales
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,3 +162,37 @@ class Embeddings:
             Table.from_arrays(arrays, "ngram_vectors"),
             (shortest, longest),
         )
+
+
+def subword_buckets(
+    words: Sequence[str], shortest: int, longest: int, buckets: int
+) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """The buckets of every word's n-grams in one array, and the offsets that delimit each word's.
+
+    The hash is 32-bit FNV-1a over UTF-8 bytes, which fastText sign-extends.
+    """
+    data = np.frombuffer(("<" + "><".join(words) + ">").encode(), dtype=np.int8)
+    first_byte = np.flatnonzero(data & -0x40 != -0x80)
+    width = np.diff(first_byte, append=len(data))
+    lengths = np.fromiter(map(len, words), dtype=np.int64, count=len(words)) + 2
+    ends = np.cumsum(lengths)
+    room = np.repeat(ends, lengths) - np.arange(len(first_byte))
+    columns = [
+        (width > k, data.take(first_byte + k, mode="clip").astype(np.uint32))
+        for k in range(width.max())
+    ]
+
+    hashes = np.full(len(first_byte), _FNV_OFFSET)
+    table = np.full((len(hashes), longest), -1, dtype=np.int32)
+    for size in range(1, min(longest, len(hashes)) + 1):
+        hashes = hashes[: len(first_byte) - size + 1]
+        for present, byte in columns:
+            hashes = np.where(present[size - 1 :], (hashes ^ byte[size - 1 :]) * _FNV_PRIME, hashes)
+        if size >= shortest:
+            bucket = (hashes % np.uint32(buckets)).astype(np.int32)
+            table[: len(hashes), size - 1] = np.where(room[: len(hashes)] >= size, bucket, -1)
+    table[ends - 1, 0] = table[ends - lengths, 0] = -1  # `<` and `>` alone are no n-grams
+
+    valid = table >= 0
+    offsets = np.concatenate([[0], np.cumsum(valid.sum(axis=1))[ends - 1]])
+    return table[valid], offsets.astype(np.int32)

@@ -71,17 +71,10 @@ class Method(ABC, Generic[Config]):
         been held out. A method that gets its folds more cheaply than by fitting again overrides
         this.
         """
-
-        def held_out() -> Iterator[HeldOut]:
-            folds = data.folds(HELD_OUT_FOLDS, context.seed)
-            for fold in range(HELD_OUT_FOLDS):
-                if np.count_nonzero(folds < fold) >= _ENOUGH_HELD_OUT:
-                    return
-                rest = data.subset(np.flatnonzero(folds != fold))
-                if len(rest) < len(data) and rest.has_every_class():
-                    yield HeldOut(np.flatnonzero(folds == fold), cls.fit(config, rest, context))
-
-        return cls.fit(config, data, context), held_out()
+        return cls.fit(config, data, context), (
+            HeldOut(held, cls.fit(config, data.subset(kept), context))
+            for kept, held in held_out_splits(data, context.seed, _ENOUGH_HELD_OUT)
+        )
 
     @abstractmethod
     def scores(self, authors: Sequence[Texts]) -> Scores:
@@ -103,6 +96,17 @@ class HeldOut:
 
     rows: Array
     method: Method[Any]
+
+
+def held_out_splits(data: "TrainingSet", seed: int, enough: int) -> Iterator[tuple[Array, Array]]:
+    """The authors outside and inside each fold, until `enough` have been held out."""
+    folds = data.folds(HELD_OUT_FOLDS, seed)
+    for fold in range(HELD_OUT_FOLDS):
+        if np.count_nonzero(folds < fold) >= enough:
+            return
+        kept = np.flatnonzero(folds != fold)
+        if len(kept) < len(data) and data.subset(kept).has_every_class():
+            yield kept, np.flatnonzero(folds == fold)
 
 
 def softmax(logits: Array) -> Array:

@@ -110,3 +110,8 @@ class TrainingSet(Sequence[Texts]):
         if key not in self.encodings:
             self.encodings[key] = encode_to_disk(self.source, tokenizer, embeddings, self.scratch)
         return self.encodings[key]
+
+
+def sample_weight(weights: Array) -> Array | None:
+    """None if all are one: a forest given any weights draws its samples in another way."""
+    return None if (weights == 1).all() else weights

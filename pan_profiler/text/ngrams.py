@@ -2,12 +2,12 @@
 
 A key is its block's number followed by `BITS` bits of hash. The hash is unsigned 32-bit arithmetic
 on code points, so it is the same on every platform and in every process. Saved models depend on
-every constant here.
+every constant here. `KeyIndex` finds the keys that a model knows.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,8 @@ _SCRAMBLE = np.uint32(0x9E3779B1)
 _PERIOD = 64
 """In a longer word, the powers start again."""
 _SPACE, _SYMBOL, _LETTER = 0, 1, 2
+
+_CONTINUED = 255
 
 
 class Counted(NamedTuple):
@@ -211,3 +213,37 @@ def _character_tables() -> tuple[NDArray[np.uint8], Keys]:
     ]:
         lower[first : last + 1 : 2] = 1
     return kinds, lower
+
+
+class KeyIndex:
+    """A set of keys that gives each its row: a bitmap with running counts, read once a key."""
+
+    def __init__(self, keys: Keys, space: int) -> None:
+        """`keys` are distinct and rising. A key's row is its place among them."""
+        bits = np.zeros(space >> 5, dtype=np.uint32)
+        np.add.at(bits, keys >> 5, np.uint32(1) << (keys & 31))
+        counts = np.bitwise_count(bits)
+        # Each cell holds 32 keys' bits and, above them, the number of keys before: one look-up.
+        before = np.cumsum(counts, dtype=np.uint32) - counts
+        self._cells = np.stack([bits, before], axis=1)
+
+    @classmethod
+    def from_gaps(cls, gaps: NDArray[np.uint8], space: int) -> Self:
+        """The set that `to_gaps` packed."""
+        return cls(np.cumsum(gaps, dtype=np.uint32)[gaps != _CONTINUED], space)
+
+    def find(self, keys: Keys) -> tuple[Positions, Keys]:
+        """Which of `keys` are in the set, as places in `keys`, and the row of each."""
+        cells = self._cells.take(keys >> 5, axis=0)
+        bits_up_to_key = cells[:, 0] << (~keys & 31)
+        rows = cells[:, 1] + np.bitwise_count(bits_up_to_key)
+        places = np.flatnonzero(bits_up_to_key >= 2**31)
+        return places, rows.take(places) - 1
+
+
+def to_gaps(keys: Keys) -> NDArray[np.uint8]:
+    """About a byte a key: each one's distance from the last, where 255 means that more follows."""
+    more, rest = np.divmod(np.diff(keys.astype(np.int64), prepend=0), _CONTINUED)
+    gaps = np.full(len(keys) + more.sum(), _CONTINUED, dtype=np.uint8)
+    gaps[np.cumsum(more + 1) - 1] = rest
+    return gaps

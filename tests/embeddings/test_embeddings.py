@@ -7,8 +7,7 @@ import pytest
 import pan_profiler
 from pan_profiler._util.arrays import load_arrays
 from pan_profiler.embeddings.files import read_embeddings
-from pan_profiler.embeddings.subwords import subword_buckets
-from pan_profiler.embeddings.vectors import Embeddings
+from pan_profiler.embeddings.vectors import Embeddings, subword_buckets
 from pan_profiler.errors import ModelError
 from pan_profiler.model.manifest import bundled_folder, read_manifest
 from tests import invented
@@ -126,7 +125,7 @@ def test_cached_embeddings_are_reused_only_for_the_same_threads_and_fasttext(
         return len(list((tmp_path / "cache").glob("*.bin")))
 
     assert [cached_after_training(jobs) for jobs in (1, 1, 2)] == [1, 1, 2]
-    monkeypatch.setattr("pan_profiler.embeddings.fasttext_process.version", lambda name: "99")
+    monkeypatch.setattr("pan_profiler.embeddings.skipgram.version", lambda name: "99")
     assert cached_after_training(1) == 3
 
 

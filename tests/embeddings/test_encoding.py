@@ -5,11 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pan_profiler.embeddings import token_ids as remembering
-from pan_profiler.embeddings.encoding import distinct_ids
-from pan_profiler.embeddings.quantize import Table
-from pan_profiler.embeddings.token_ids import token_ids
-from pan_profiler.embeddings.vectors import Embeddings
+from pan_profiler.embeddings import encoding as remembering
+from pan_profiler.embeddings.encoding import distinct_ids, token_ids
+from pan_profiler.embeddings.vectors import Embeddings, Table
 from pan_profiler.text import tweet_tokenizer
 from pan_profiler.text.tokenizers import TOKENIZERS, get_tokenizer
 

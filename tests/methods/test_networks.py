@@ -131,16 +131,45 @@ def test_the_papers_dan_is_an_average_then_relu_layers(corpus, tmp_path):
 @pytest.mark.parametrize(
     ("method", "given"),
     [
-        ("dan", {"embeddings.dim": 300, "embeddings.window": 10, "embeddings.negatives": 20,
-                 "embeddings.epochs": 15, "embeddings.buckets": 2_000_000, "embeddings.min_n": 3,
-                 "embeddings.max_n": 6, "training.learning_rate": 0.001, "training.epochs": 100,
-                 "training.weight_decay": 0, "dropout": 0, "layers": 2, "per_trait": True}),
-        ("hura", {"embeddings.dim": 200, "embeddings.buckets": 0, "fine_tune": True, "filters": 300,
-                  "window": 3, "attention_units": 300, "dropout": 0.2, "vector_dropout": 0.2,
-                  "training.optimizer": "rmsprop", "training.batch_size": 100, "lexicon": False,
-                  "training.holdout": 0.1, "training.patience": 3, "per_trait": True}),
+        (
+            "dan",
+            {
+                "embeddings.dim": 300,
+                "embeddings.window": 10,
+                "embeddings.negatives": 20,
+                "embeddings.epochs": 15,
+                "embeddings.buckets": 2_000_000,
+                "embeddings.min_n": 3,
+                "embeddings.max_n": 6,
+                "training.learning_rate": 0.001,
+                "training.epochs": 100,
+                "training.weight_decay": 0,
+                "dropout": 0,
+                "layers": 2,
+                "per_trait": True,
+            },
+        ),
+        (
+            "hura",
+            {
+                "embeddings.dim": 200,
+                "embeddings.buckets": 0,
+                "fine_tune": True,
+                "filters": 300,
+                "window": 3,
+                "attention_units": 300,
+                "dropout": 0.2,
+                "vector_dropout": 0.2,
+                "training.optimizer": "rmsprop",
+                "training.batch_size": 100,
+                "lexicon": False,
+                "training.holdout": 0.1,
+                "training.patience": 3,
+                "per_trait": True,
+            },
+        ),
     ],
-)  # fmt: skip
+)
 def test_the_paper_presets_hold_the_papers_settings(method, given):
     assert given.items() <= flatten(make_recipes([method], "paper")[0].config).items()
 

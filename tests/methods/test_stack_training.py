@@ -13,11 +13,10 @@ from scipy import optimize, sparse
 from pan_profiler.data import Trait
 from pan_profiler.methods.base import Context
 from pan_profiler.methods.stack import features as feature_files
-from pan_profiler.methods.stack.config import StackConfig
 from pan_profiler.methods.stack.fitting import Member, solve
 from pan_profiler.methods.stack.method import Stack
 from pan_profiler.methods.stack.solver import Solver
-from pan_profiler.methods.stack.table import Counting
+from pan_profiler.methods.stack.table import Counting, StackConfig
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.text import ngrams
 from tests.invented import texts_for

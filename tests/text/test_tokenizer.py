@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pan_profiler.text import ngrams
-from pan_profiler.text.key_index import KeyIndex, to_gaps
+from pan_profiler.text.ngrams import KeyIndex, to_gaps
 from pan_profiler.text.tokenizers import TOKENIZERS, get_tokenizer
 
 tokenize = get_tokenizer("tweet")

@@ -1,6 +1,5 @@
 """The method `encoder`. Only the head is fitted, so its folds share the authors' vectors."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,17 +7,17 @@ from itertools import islice
 from typing import Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array
+from pan_profiler._util.messages import warn
 from pan_profiler._util.runtime import require_packages
 from pan_profiler._util.settings import setting
 from pan_profiler.data import Texts
-from pan_profiler.methods.base import HELD_OUT_FOLDS, Context, HeldOut, Method, Scores, to_scores
-from pan_profiler.methods.encoder.pooling import Pooler
+from pan_profiler.methods.base import Context, HeldOut, Method, Scores, held_out_splits, to_scores
+from pan_profiler.methods.encoder.authors import Pooler
 from pan_profiler.methods.training_set import TrainingSet
-
-logger = logging.getLogger(__name__)
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -29,6 +28,12 @@ _SAMPLED_AUTHORS, _SAMPLED_WORDS = 50, 200
 _MOST_HELD_OUT = 1_000
 """Authors. Their shortened texts must be encoded too, and more would add little."""
 
+_COST = 1.0
+"""The inverse penalty for classes, on centred vectors whose mean square length is one."""
+_RIDGES = np.geomspace(0.1, 1000, 9)
+"""A number's penalty is chosen among these, by leaving out each author in turn."""
+_MOST_STEPS = 1_000
+
 
 @dataclass(frozen=True)
 class EncoderConfig:
@@ -37,7 +42,7 @@ class EncoderConfig:
     encoder: str = DEFAULT_ENCODER
     """A folder, or a model's name on the Hugging Face hub. Only training reads it."""
     max_tokens: int = setting(128, least=8)
-    """A longer text is read in even pieces. Most sentence encoders were trained at this length."""
+    """A longer text is read in even chunks. Most sentence encoders were trained at this length."""
     characters_per_author: int = setting(50_000, least=1)
     """The latest are kept."""
 
@@ -57,7 +62,6 @@ class Encoder(Method[EncoderConfig]):
         cls, config: EncoderConfig, data: TrainingSet, context: Context
     ) -> tuple[Self, Iterator[HeldOut]]:
         require_packages("The method encoder", *cls.trains_with)
-        from pan_profiler.methods.encoder.head import fit_heads
         from pan_profiler.methods.encoder.pretrained import pretrained_arrays
 
         method = cls(config, data.traits, pretrained_arrays(config.encoder), context)
@@ -65,19 +69,14 @@ class Encoder(Method[EncoderConfig]):
         # The scratch folder goes with the training, so the method itself must not rely on it.
         pooler = replace(method._pooler, cache=context.cache or data.scratch)
         vectors = pooler.vectors(progress.track(data, "Encoding authors", len(data)))
-        method.arrays |= fit_heads(vectors, data, context.threads)
+        method.arrays |= _fit_heads(vectors, data, context.threads)
 
         def held_out() -> Iterator[HeldOut]:
-            folds = data.folds(HELD_OUT_FOLDS, context.seed)
-            for fold in range(HELD_OUT_FOLDS):
-                if np.count_nonzero(folds < fold) >= _MOST_HELD_OUT:
-                    return
-                rest = data.subset(kept := np.flatnonzero(folds != fold))
-                if len(rest) < len(data) and rest.has_every_class():
-                    heads = fit_heads(vectors[kept], rest, context.threads)
-                    without = replace(method, arrays=method.arrays | heads)
-                    without._pooler = pooler
-                    yield HeldOut(np.flatnonzero(folds == fold), without)
+            for kept, held in held_out_splits(data, context.seed, _MOST_HELD_OUT):
+                heads = _fit_heads(vectors[kept], data.subset(kept), context.threads)
+                without = replace(method, arrays=method.arrays | heads)
+                without._pooler = pooler
+                yield HeldOut(held, without)
 
         return method, held_out()
 
@@ -112,8 +111,36 @@ class Encoder(Method[EncoderConfig]):
             chunks = " ".join(self._pooler.read(data[index])).split()
             words += islice(filter(str.isalpha, chunks), _SAMPLED_WORDS)
         if len(self._pooler.encoder.token_ids(" ".join(words))) > _MOST_TOKENS_A_WORD * len(words):
-            logger.warning(
+            warn(
                 "The default encoder knows English only, and these texts seem to be in another "
-                "language. Try --set encoder=%s.",
-                _MULTILINGUAL_ENCODER,
+                f"language. Try --set encoder={_MULTILINGUAL_ENCODER}."
             )
+
+
+def _fit_heads(vectors: Array, data: TrainingSet, threads: int) -> dict[str, Array]:
+    """The vectors' `centre`, and each trait's `weights` and `bias` for vectors less that centre."""
+    from sklearn.linear_model import LogisticRegression, RidgeCV
+
+    has_tokens = vectors.any(axis=1, keepdims=True)
+    centre = vectors.sum(axis=0) / max(has_tokens.sum(), 1)
+    centred = (vectors - centre) * has_tokens
+    # Encoders differ greatly in how far apart they put authors, and the penalty must suit them all.
+    spread = max(float(np.sqrt((centred**2).sum(axis=1).mean())), 1e-3)
+    arrays = {"centre": centre}
+    for number, trait in enumerate(data.traits):
+        known, labels = data.labelled(number)
+        if len(known) < 2:  # one number, and nothing to leave out
+            weights, bias = np.zeros((len(centre), 1)), labels.astype(float)
+        else:
+            head = (
+                RidgeCV(_RIDGES)
+                if trait.numeric
+                else LogisticRegression(C=_COST, max_iter=_MOST_STEPS)
+            )
+            with threadpool_limits(threads):
+                head.fit(centred[known] / spread, labels, sample_weight=data.weights[known, number])
+            weights, bias = np.atleast_2d(head.coef_).T / spread, np.atleast_1d(head.intercept_)
+        if len(bias) < trait.width:  # two classes share one column
+            weights, bias = np.hstack([-weights, weights]) / 2, np.hstack([-bias, bias]) / 2
+        arrays |= {f"{number}.weights": weights, f"{number}.bias": bias}
+    return arrays

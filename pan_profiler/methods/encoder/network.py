@@ -37,7 +37,7 @@ def model_class(config: Any) -> Any:
 
 
 class TextEncoder:
-    """Gives each text the mean of its tokens' last states. A long text is read in pieces."""
+    """Gives each text the mean of its tokens' last states. A long text is read in chunks."""
 
     def __init__(
         self, arrays: Mapping[str, Array], max_tokens: int, device: str, threads: int
@@ -59,7 +59,7 @@ class TextEncoder:
         self._opening, self._closing = framed.ids[: inner[0]], framed.ids[inner[-1] + 1 :]
         if positions := getattr(self._config, "max_position_embeddings", None):
             max_tokens = min(max_tokens, positions - _RESERVED_POSITIONS)
-        self._piece_length = max_tokens - len(self._opening) - len(self._closing)
+        self._chunk_length = max_tokens - len(self._opening) - len(self._closing)
 
     @property
     def width(self) -> int:
@@ -70,28 +70,28 @@ class TextEncoder:
     def digest(self) -> str:
         """A digest of all that decides the vectors, this file's code included."""
         libraries = [version(name) for name in ("torch", "transformers", "tokenizers")]
-        digest = hashlib.sha256(repr([libraries, self._piece_length, self._device.type]).encode())
+        digest = hashlib.sha256(repr([libraries, self._chunk_length, self._device.type]).encode())
         digest.update(Path(__file__).read_bytes())
         for name, array in sorted(self.arrays.items()):
             digest.update(name.encode() + array.tobytes())
         return digest.hexdigest()[:24]
 
     def token_ids(self, text: str) -> list[int]:
-        """A text's tokens, without those that frame each piece."""
+        """A text's tokens, without those that frame each chunk."""
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """(texts, width + 1): a text's vector, then its count of tokens. Zeros if it has none."""
         rows = np.zeros((len(texts), self.width + 1), dtype=np.float32)
-        # Only pieces of one length run together, so there is no padding to sway a vector.
+        # Only chunks of one length run together, so there is no padding to sway a vector.
         by_length: dict[int, list[tuple[int, list[int]]]] = defaultdict(list)
         for row, text in enumerate(texts):
             ids = self.token_ids(text)
             rows[row, -1] = len(ids)
-            pieces = -(-len(ids) // self._piece_length)
-            for number in range(pieces):
-                piece = ids[len(ids) * number // pieces : len(ids) * (number + 1) // pieces]
-                by_length[len(piece)].append((row, [*self._opening, *piece, *self._closing]))
+            chunks = -(-len(ids) // self._chunk_length)
+            for number in range(chunks):
+                chunk = ids[len(ids) * number // chunks : len(ids) * (number + 1) // chunks]
+                by_length[len(chunk)].append((row, [*self._opening, *chunk, *self._closing]))
 
         at_once = _TOKENS_AT_ONCE if self._device.type == "cpu" else _TOKENS_AT_ONCE_ON_GPU
         for length, same_length in sorted(by_length.items()):
@@ -102,10 +102,10 @@ class TextEncoder:
         rows[:, :-1] /= np.maximum(rows[:, -1:], 1)
         return rows
 
-    def _mean_states(self, pieces: Sequence[list[int]]) -> Floats:
+    def _mean_states(self, chunks: Sequence[list[int]]) -> Floats:
         model = self._model
         with using_threads(self._threads), torch.inference_mode():
-            ids = torch.tensor(pieces, device=self._device)
+            ids = torch.tensor(chunks, device=self._device)
             states = model(input_ids=ids, attention_mask=torch.ones_like(ids), return_dict=True)
             return np.asarray(states.last_hidden_state.mean(dim=1).cpu().numpy())
 

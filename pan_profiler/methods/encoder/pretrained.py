@@ -67,9 +67,14 @@ def _load(folder: Path) -> tuple[Any, Any]:
     if getattr(config, "quantization_config", None):
         raise ValueError("it is quantized. Give the model that it was made from.")
     model, report = model_class(config).from_pretrained(
-        folder, config=config, use_safetensors=True, dtype=torch.float32,
-        attn_implementation="eager", output_loading_info=True, **safely,
-    )  # fmt: skip
+        folder,
+        config=config,
+        use_safetensors=True,
+        dtype=torch.float32,
+        attn_implementation="eager",
+        output_loading_info=True,
+        **safely,
+    )
     # transformers makes up what a folder lacks: random weights, or an empty vocabulary.
     if absent := [key for key in report["missing_keys"] if not key.startswith(_UNUSED_LAYER)]:
         raise ValueError(f"its weights lack {min(absent)}.")

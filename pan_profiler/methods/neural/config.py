@@ -54,9 +54,13 @@ class NeuralConfig:
 
 
 _SCHEDULE = Schedule(
-    learning_rate=0.0015, weight_decay=0.05, epochs=4, min_steps=50, batch_size=16,
+    learning_rate=0.0015,
+    weight_decay=0.05,
+    epochs=4,
+    min_steps=50,
+    batch_size=16,
     mixed_precision=True,
-)  # fmt: skip
+)
 _READING = Reading(text_dropout=0.5)
 """A step costs in proportion to the texts that it keeps. Keeping fewer loses on gender."""
 

@@ -1,6 +1,6 @@
 """HURA: hierarchical user representation with attention (Wu et al., WSDM 2019), section 3.
 
-`hura_network` is what torch trains. This module runs the trained weights.
+`networks.HuraNetwork` is what torch trains. This module runs the trained weights.
 """
 
 from collections.abc import Sequence
@@ -21,8 +21,7 @@ from pan_profiler.methods.neural.numpy_layers import (
     linear,
     weighted_sum,
 )
-from pan_profiler.methods.neural.packing import Packed, group_by_size
-from pan_profiler.methods.neural.sequence import SequenceMethod
+from pan_profiler.methods.neural.sequence import Packed, SequenceMethod, group_by_size
 from pan_profiler.text.tokenizers import get_tokenizer
 
 if TYPE_CHECKING:
@@ -56,7 +55,7 @@ class Hura(SequenceMethod[HuraConfig]):
     def network(self, outputs: range) -> "torch.nn.Module":
         import torch
 
-        from pan_profiler.methods.neural.hura_network import HuraNetwork
+        from pan_profiler.methods.neural.networks import HuraNetwork
 
         network = HuraNetwork(self.config, self.word_vectors(), len(outputs))
         if self.config.lexicon and 2 * len(outputs) < self.config.filters:

@@ -12,8 +12,7 @@ from scipy import sparse
 
 from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.embeddings.encoding import Encoded, distinct_ids
-from pan_profiler.methods.label_weights import sample_weight
-from pan_profiler.methods.training_set import TrainingSet
+from pan_profiler.methods.training_set import TrainingSet, sample_weight
 
 _MOST_AUTHORS = 20_000
 """A larger corpus is sampled, because the regression holds its authors in memory."""

@@ -8,22 +8,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
+from scipy import optimize, sparse, special
 
 from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array, Floats
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.data import Trait
 from pan_profiler.methods.base import HELD_OUT_FOLDS, Context
-from pan_profiler.methods.stack.blending import blend_classes, blend_numbers
-from pan_profiler.methods.stack.config import StackConfig
-from pan_profiler.methods.stack.features import Features, write_features
-from pan_profiler.methods.stack.scaling import Scaling, scale
+from pan_profiler.methods.stack.features import Features, Scaling, scale, write_features
 from pan_profiler.methods.stack.solver import Solver
-from pan_profiler.methods.stack.table import Counting, columns_of, compand, per_class
+from pan_profiler.methods.stack.table import Counting, StackConfig, columns_of, compand, per_class
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.text.key_index import to_gaps
-from pan_profiler.text.ngrams import Keys
+from pan_profiler.text.ngrams import Keys, to_gaps
 
 _SIZES = (2, 3, 5)
 """Of character n-grams. The sizes between add time, and no accuracy."""
@@ -35,6 +31,11 @@ _SMALL_CORPUS_RIDGE = 1 / 6
 """As a share of the usual penalty."""
 _PASSES = 12, 20
 """More gain nothing out of fold: 8 are nearly enough for 16,000 authors."""
+
+# The blend's priors. With few authors to fit it on, members count about equally.
+_USUAL_WEIGHT, _WEIGHT_SPREAD, _BIAS_SPREAD = 6.0, 2.0, 0.5
+_SLOPE_SPREAD = 0.5
+_LEAST_SHARE, _LEAST_RESIDUAL = 1e-4, 1e-9  # keep logarithms finite
 
 
 @dataclass(frozen=True)
@@ -183,11 +184,11 @@ class _Problem:
         held_out = [(s.scores - s.baseline)[self._labelled, self._folds] for s in solvers]
         scores = np.stack([per_class(part, self._trait) for part in held_out], axis=-1)
         if self._trait.numeric:
-            slopes, loss = blend_numbers(scores[:, 0], self._labels, self._label_weights)
+            slopes, loss = _blend_numbers(scores[:, 0], self._labels, self._label_weights)
             blend = slopes * self._deviation
             bias = self._mean + solvers[0].baseline * np.float64(self._deviation)
         else:
-            blend, bias, loss = blend_classes(scores, self._labels, self._label_weights)
+            blend, bias, loss = _blend_classes(scores, self._labels, self._label_weights)
         intercepts = np.stack([s.intercept - s.baseline for s in solvers], axis=-1) @ blend
         shares = zip(solvers, blend.tolist(), strict=True)
         duals = _side_by_side(self.members, [solver.duals * share for solver, share in shares])
@@ -231,3 +232,37 @@ def _feature_weights(
     for member, view in zip(members, _by_member(members, weights), strict=True):
         view *= member.squares[rows, :, None]
     return weights
+
+
+def _blend_classes(scores: Array, labels: Array, weights: Array) -> tuple[Array, Array, float]:
+    """A non-negative weight a member and a bias a class, by log-loss, and that loss.
+
+    `scores` are (authors, classes, members).
+    """
+    _, width, members = scores.shape
+    truth, weights = np.eye(width)[labels], weights[:, None]
+    log_shares = np.log((truth * weights).sum(axis=0) / weights.sum() + _LEAST_SHARE)
+    centre = np.concatenate([np.full(members, _USUAL_WEIGHT / members), log_shares])
+    precision = np.repeat([_WEIGHT_SPREAD**-2, _BIAS_SPREAD**-2], [members, width])
+
+    def loss(values: Array) -> tuple[float, Array]:
+        logs = special.log_softmax(scores @ values[:members] + values[members:], axis=1)
+        errors, pull = (np.exp(logs) - truth) * weights, precision * (values - centre)
+        gradient = np.concatenate([np.einsum("ac,acm->m", errors, scores), errors.sum(axis=0)])
+        return pull @ (values - centre) / 2 - (logs * truth * weights).sum(), gradient + pull
+
+    bounds = [(0, None)] * members + [(None, None)] * width
+    best = optimize.minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds)
+    return best.x[:members], best.x[members:], best.fun
+
+
+def _blend_numbers(scores: Array, labels: Array, weights: Array) -> tuple[Array, float]:
+    """Non-negative slopes by least squares, drawn towards an even blend, and the Gaussian loss.
+
+    `scores` are (authors, members), and `labels` have a mean of 0 and a deviation of 1.
+    """
+    members, roots = scores.shape[1], np.sqrt(weights)
+    rows = np.vstack([scores * roots[:, None], np.eye(members) / _SLOPE_SPREAD])
+    goals = np.append(labels * roots, np.full(members, 1 / members / _SLOPE_SPREAD))
+    slopes, residual = optimize.nnls(rows, goals)
+    return slopes, weights.sum() * np.log(residual + _LEAST_RESIDUAL)

@@ -16,10 +16,16 @@ import numpy as np
 from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.data import Evidence, Texts, Trait, WeightedText
 from pan_profiler.methods.base import Context, HeldOut, Method, Scores, to_scores
-from pan_profiler.methods.stack.config import StackConfig
-from pan_profiler.methods.stack.table import NORM_FLOOR, Counting, columns_of, expand, per_class
+from pan_profiler.methods.stack.table import (
+    NORM_FLOOR,
+    Counting,
+    StackConfig,
+    columns_of,
+    expand,
+    per_class,
+)
 from pan_profiler.text import ngrams
-from pan_profiler.text.key_index import KeyIndex
+from pan_profiler.text.ngrams import KeyIndex
 
 if TYPE_CHECKING:
     from pan_profiler.methods.training_set import TrainingSet

@@ -1,4 +1,4 @@
-"""The features' values and the weight table, which training and prediction share."""
+"""What training and prediction share: the settings, the features' values and the weight table."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from pan_profiler._util.arrays import Array, Floats
+from pan_profiler._util.settings import setting
 from pan_profiler.data import Trait
 
 NORM_FLOOR = 0.02
@@ -74,3 +75,22 @@ def expand(codes: Array, scales: Floats) -> Floats:
     values = codes * scales
     values *= np.square(values)
     return np.asarray(values, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class StackConfig:
+    """These steer training alone. All that prediction needs is among a model's arrays."""
+
+    ridge: float = setting(0.3, least=1e-4)
+    """The penalty of every member."""
+    min_authors: int = 0
+    """How many authors must use an n-gram. With 0: from 2 to 10, by the size of the corpus."""
+    max_features: int = setting(1_000_000, least=1)
+    """How many n-grams are trained on, the most widely used first. It bounds memory."""
+    small_corpus: int = 500
+    """Below this many authors, the penalty is lighter, and the member that scales by the labels
+    is left out."""
+    kept_features: int = setting(250_000, least=1)
+    """How many n-grams the model keeps, those that move its scores most."""
+    passes: int = 0
+    """The solver's passes over the features. With 0: from 12 to 20, by the size of the corpus."""

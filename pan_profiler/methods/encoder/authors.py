@@ -1,6 +1,9 @@
-"""An author as the weighted mean of their texts' vectors."""
+"""An author as the weighted mean of their texts' vectors, which a cache may hold."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import hashlib
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +12,7 @@ import numpy as np
 
 from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.data import Texts
-from pan_profiler.methods.encoder.vector_cache import cached_rows
+from pan_profiler.errors import ModelError
 from pan_profiler.text.normalize import normalize, replace_urls
 
 if TYPE_CHECKING:
@@ -17,6 +20,9 @@ if TYPE_CHECKING:
 
 _CHARACTERS_AT_ONCE, _TEXTS_AT_ONCE = 400_000, 10_000
 """Enough to fill batches of each length, and little work to lose if a run is stopped."""
+
+_WAIT_SECONDS = 120
+"""For another process's write, which takes well under a second unless the disk is busy."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class Pooler:
         if self.cache is None or not texts:
             return self.encoder.encode(texts)
         path = self.cache / f"encoder-{self.encoder.digest}.sqlite"
-        return cached_rows(path, texts, self.encoder.encode)
+        return _cached_rows(path, texts, self.encoder.encode)
 
     def _batches(self, authors: Iterable[Texts]) -> Iterator[list[list[str]]]:
         batch, characters, count = [], 0, 0
@@ -71,3 +77,36 @@ def _pooled(rows: Floats) -> Array:
 
 def _unit(vectors: Array) -> Array:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12))
+
+
+def _cached_rows(
+    path: Path, texts: Sequence[str], encode: Callable[[Sequence[str]], Floats]
+) -> Floats:
+    """A row for each of some texts, from the file or else from `encode`, which the file then keeps.
+
+    The file holds each text's digest, and not the text. Several processes may share it.
+    """
+    keys = [hashlib.sha256(text.encode()).digest() for text in texts]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(sqlite3.connect(path, timeout=_WAIT_SECONDS)) as database:
+            database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, row BLOB)")
+            rows = {
+                key: row
+                for key in keys
+                for (row,) in database.execute("SELECT row FROM vectors WHERE key = ?", [key])
+            }
+            if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in rows}:
+                encoded = dict(
+                    zip(new, map(np.ndarray.tobytes, encode([*new.values()])), strict=True)
+                )
+                with database:
+                    database.executemany(
+                        "INSERT OR IGNORE INTO vectors VALUES (?, ?)", encoded.items()
+                    )
+                rows |= encoded
+    except sqlite3.Error as error:
+        raise ModelError(
+            f"The cache {path} cannot be used ({error}). Delete it, or give another --cache."
+        ) from error
+    return np.stack([np.frombuffer(rows[key], dtype=np.float32) for key in keys])

@@ -1,7 +1,4 @@
-"""fastText's classifier (Joulin et al., 2017): word vectors learnt from the labels, averaged.
-
-It is built in torch, so that it shares early stopping and numeric traits with the other networks.
-"""
+"""The HURA paper's neural baselines, which both train and predict with torch."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,31 +11,72 @@ from scipy import sparse
 from pan_profiler._util.settings import setting
 from pan_profiler.data import Texts
 from pan_profiler.methods.neural.base import Inputs, NeuralMethod
-from pan_profiler.methods.neural.config import NeuralConfig, Schedule
+from pan_profiler.methods.neural.config import BaselineConfig, NeuralConfig, Schedule
+from pan_profiler.methods.neural.sequence import SequenceMethod
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.text.bag_of_words import count_words, learn_words, pack_words, unpack_words
 
 if TYPE_CHECKING:
     import torch
 
-_SCHEDULE = Schedule(learning_rate=0.02, one_cycle=False, epochs=30, min_steps=200, holdout=0.1)
+
+class Cnn(SequenceMethod[BaselineConfig]):
+    """A convolution over all of an author's words."""
+
+    presets = {"default": BaselineConfig()}
+
+    def network(self, outputs: range) -> "torch.nn.Module":
+        from pan_profiler.methods.neural.networks import CnnNetwork
+
+        return CnnNetwork(self.config, self.word_vectors(), len(outputs))
+
+
+class Lstm(SequenceMethod[BaselineConfig]):
+    """An LSTM over all of an author's words."""
+
+    presets = {"default": BaselineConfig()}
+
+    def network(self, outputs: range) -> "torch.nn.Module":
+        from pan_profiler.methods.neural.networks import LstmNetwork
+
+        return LstmNetwork(self.config, self.word_vectors(), len(outputs))
+
+
+class Han(SequenceMethod[BaselineConfig]):
+    """A hierarchical attention network."""
+
+    presets = {"default": BaselineConfig()}
+
+    def network(self, outputs: range) -> "torch.nn.Module":
+        from pan_profiler.methods.neural.networks import HanNetwork
+
+        return HanNetwork(self.config, self.word_vectors(), len(outputs))
+
+
+_FASTTEXT_SCHEDULE = Schedule(
+    learning_rate=0.02, one_cycle=False, epochs=30, min_steps=200, holdout=0.1
+)
 
 
 @dataclass(frozen=True)
 class FastTextConfig(NeuralConfig):
     per_trait: bool = True
-    training: Schedule = _SCHEDULE
+    training: Schedule = _FASTTEXT_SCHEDULE
     dim: int = setting(10, least=1)
     max_words: int = setting(200_000, least=1)
 
 
 class FastTextClassifier(NeuralMethod[FastTextConfig, sparse.csr_array]):
-    """A batch is its authors' word counts."""
+    """fastText's classifier (Joulin et al., 2017): word vectors learnt from the labels, averaged.
+
+    It is built in torch, so that it shares early stopping and numeric traits with the other
+    networks. A batch is its authors' word counts.
+    """
 
     presets = {"default": FastTextConfig()}
 
     def network(self, outputs: range) -> "torch.nn.Module":
-        from pan_profiler.methods.neural.baseline_networks import FastTextNetwork
+        from pan_profiler.methods.neural.networks import FastTextNetwork
 
         return FastTextNetwork(max(len(self._index), 1), self.config.dim, len(outputs))
 

@@ -1,1 +1,0 @@
-"""The papers' baselines that need no network."""
