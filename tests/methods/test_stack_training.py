@@ -110,7 +110,7 @@ def test_no_label_of_a_fold_reaches_the_members_that_score_it(data, monkeypatch)
     from pan_profiler.methods.stack import fitting
 
     monkeypatch.setattr(TrainingSet, "folds", lambda self, count, seed: np.arange(60) // 15)
-    monkeypatch.setattr(fitting, "blend_classes", lambda *_: (np.ones(2), 0, 0))
+    monkeypatch.setattr(fitting, "_blend_classes", lambda *_: (np.ones(2), 0, 0))
     monkeypatch.setattr(fitting, "blend_numbers", lambda *_: (np.ones(1), 0))
 
     def scores_by_fold(targets):

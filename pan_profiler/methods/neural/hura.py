@@ -15,13 +15,14 @@ from pan_profiler.embeddings.config import HURA_PAPER_EMBEDDINGS
 from pan_profiler.methods.neural.config import HuraConfig, Reading, Schedule
 from pan_profiler.methods.neural.numpy_layers import (
     Convolution,
+    Packed,
     Weights,
     attention,
     blas_threads,
     linear,
     weighted_sum,
 )
-from pan_profiler.methods.neural.sequence import Packed, SequenceMethod, group_by_size
+from pan_profiler.methods.neural.sequence import SequenceMethod, group_by_size
 from pan_profiler.text.tokenizers import get_tokenizer
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.methods.neural.sequence import Packed
+from pan_profiler.methods.neural.numpy_layers import Packed
 
 
 class Segments(NamedTuple):

@@ -1,9 +1,9 @@
-"""The networks' layers in NumPy, for prediction. `layers` has those that are trained."""
+"""A packed batch, and the networks' layers in NumPy. `layers` has those that are trained."""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +14,23 @@ from pan_profiler._util.arrays import Array, Floats
 Weights = Mapping[str, Floats]
 
 _thread_pools = cache(ThreadpoolController)
+
+
+class Packed(NamedTuple):
+    """Some authors' words. No text is empty, but an author may have none."""
+
+    vectors: Floats
+    """(distinct words, dim): pretrained vectors."""
+    known: Array
+    """(distinct words,): each one's row in the vocabulary. An unknown word's lies past the end."""
+    words: Array
+    """(words,): indices into `vectors`."""
+    lexical: Floats
+    """(words, columns): what `lexicon` adds to each word's vector. There may be no columns."""
+    text_lengths: Array
+    """(texts,): in words."""
+    author_lengths: Array
+    """(authors,): in texts."""
 
 
 def blas_threads(count: int) -> AbstractContextManager[Any]:

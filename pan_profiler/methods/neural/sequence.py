@@ -15,27 +15,11 @@ from pan_profiler.embeddings.encoding import Encoded, distinct_ids, encode
 from pan_profiler.methods.neural.base import Inputs, NeuralMethod
 from pan_profiler.methods.neural.config import Reading, SequenceConfig
 from pan_profiler.methods.neural.lexicon import Lexicon, fit_lexicons
+from pan_profiler.methods.neural.numpy_layers import Packed
 from pan_profiler.methods.training_set import TrainingSet
 
 if TYPE_CHECKING:
     from pan_profiler.methods.neural.layers import WordVectors
-
-
-class Packed(NamedTuple):
-    """Some authors' words. No text is empty, but an author may have none."""
-
-    vectors: Floats
-    """(distinct words, dim): pretrained vectors."""
-    known: Array
-    """(distinct words,): each one's row in the vocabulary. An unknown word's lies past the end."""
-    words: Array
-    """(words,): indices into `vectors`."""
-    lexical: Floats
-    """(words, columns): what `lexicon` adds to each word's vector. There may be no columns."""
-    text_lengths: Array
-    """(texts,): in words."""
-    author_lengths: Array
-    """(authors,): in texts."""
 
 
 class AuthorWords(NamedTuple):
