@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
 
+from pan_profiler._util.messages import collecting_warnings
 from pan_profiler._util.runtime import check_device
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler._util.system import cores_for
@@ -12,14 +13,36 @@ from pan_profiler.api.model import Model
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.methods import DEFAULT_METHOD
 from pan_profiler.training import trainer
-from pan_profiler.training.recipe import Resources, make_recipes
+from pan_profiler.training.labelled import open_labelled
+from pan_profiler.training.recipe import Resources, make_recipes, require_usable
+
+
+class TrainedModel(Model):
+    """A `Model` as `train` returns it. `print` shows what became of its folder's entries.
+
+    Attributes:
+        warnings: All that was warned of while it was trained.
+        failures: Why any labelled authors could not be read.
+    """
+
+    warnings: Sequence[str]
+    failures: Sequence[str]
+    _changes: trainer.Changes
+
+    def __str__(self) -> str:
+        return "\n".join(
+            f"{verb.capitalize()} {entry.lang} {entry.method} "
+            f"({', '.join(trait.name for trait in entry.traits)}; {entry.authors:,} authors)"
+            for verb, entries in vars(self._changes).items()
+            for entry in entries
+        )
 
 
 def train(
     corpus: Input | Sequence[Input],
     output: Place,
     *,
-    method: str = DEFAULT_METHOD,
+    method: str | Sequence[str] = DEFAULT_METHOD,
     preset: str = "default",
     settings: Mapping[str, object] | None = None,
     truth: Input | Sequence[Input] | None = None,
@@ -29,14 +52,15 @@ def train(
     jobs: int = 1,
     device: str = "auto",
     balanced: bool = False,
+    cache: Place | None = None,
     **reading: Unpack[Reading],
-) -> Model:
-    """Train a method into a model folder, as `pan-profiler train` does.
+) -> TrainedModel:
+    """Train methods into a model folder, as `pan-profiler train` does.
 
     Args:
         corpus: A labelled file, folder or data frame, or a list of them.
         output: The model folder. Its other languages and methods are kept.
-        method: A method, or a blend such as `"stack+hura"`.
+        method: A method, or a blend such as `"stack+hura"`, or a list of them.
         preset: The settings to start from: `default`, or `paper`.
         settings: Changes to them, by the names of `--set`.
         truth: Labels kept outside the corpus: a file or data frame, or one for each corpus.
@@ -47,22 +71,27 @@ def train(
         jobs: The cores to use, or -1 for all.
         device: Where networks run.
         balanced: Count every class the same, however rare.
+        cache: A folder that keeps embeddings and an encoder's vectors for later runs.
         reading: The options for reading, such as `lang="en"`.
 
     Returns:
-        The model, opened with `method`.
+        The model, opened with the first `method`.
 
     Raises:
         ProfilerError: An input or a setting is wrong. The folder is then as it was.
     """
-    with scratch_folder() as scratch:
-        trainer.train(
-            as_files(corpus, scratch),
-            Path(output),
-            make_recipes([method], preset, settings, balanced),
-            ReadOptions(**reading),
-            Resources(seed, cores_for(jobs), check_device(device), as_path(embeddings)),
-            None if truth is None else as_files(truth, scratch),
-            as_names(traits),
-        )
-    return Model(output, method, device)
+    methods, folder = as_names(method), Path(output)
+    recipes = make_recipes(methods, preset, settings, balanced)
+    resources = Resources(
+        seed, cores_for(jobs), check_device(device), as_path(embeddings), as_path(cache)
+    )
+    require_usable(recipes, resources)
+    with collecting_warnings() as warnings, scratch_folder() as scratch:
+        corpora = as_files(corpus, scratch)
+        truths = [] if truth is None else as_files(truth, scratch)
+        trainer.check_destination(folder, corpora)
+        labelled = open_labelled(corpora, ReadOptions(**reading), scratch, truths, as_names(traits))
+        changes = trainer.train(labelled, folder, recipes, resources)
+    model = TrainedModel(folder, recipes[0].method, device)
+    model.warnings, model.failures, model._changes = warnings, labelled.failures, changes
+    return model

@@ -14,6 +14,7 @@ import numpy as np
 from pan_profiler._util.arrays import Array
 from pan_profiler.data import Texts
 from pan_profiler.methods.base import Scores, softmax
+from pan_profiler.methods.regression import combined
 
 _LEAST_PROBABILITY = 1e-8
 """A forest can give a class no chance at all, and the logarithm of that would decide a blend."""
@@ -56,7 +57,7 @@ class RawScores:
         return np.stack([member[number] for member in self.members], axis=-1)
 
 
-def nearness(values: Array, knots: Array) -> Array:
+def interpolation_weights(values: Array, knots: Array) -> Array:
     """(values, knots): the weights of linear interpolation, which is flat beyond the ends."""
     return np.column_stack([np.interp(values, knots, unit) for unit in np.eye(len(knots))])
 
@@ -75,9 +76,9 @@ def knots_over(amounts: Array, most: int = 100) -> Array:
     return np.linspace(shortest, longest, max(min(count, most), 1))
 
 
-def means_at_knots(values: Array, weights: Array, doubt: float) -> Array:
-    """Means by `weights`, which are (samples, knots), as if `doubt` more samples were zero."""
-    return np.asarray(np.tensordot((weights / (weights.sum(axis=0) + doubt)).T, values, 1))
+def means_at_knots(values: Array, weights: Array, pseudo_count: float) -> Array:
+    """Means by `weights`, which are (samples, knots), with `pseudo_count` more zeros."""
+    return np.asarray(np.tensordot((weights / (weights.sum(axis=0) + pseudo_count)).T, values, 1))
 
 
 def evidence_in(scores: Array, centre: Array, deviation: Array) -> Array:
@@ -97,12 +98,6 @@ def terms_of(evidence: Array, usual_evidence: Array) -> Array:
     unusual = evidence - usual_evidence
     sizes = np.linalg.norm(unusual, axis=1, keepdims=True)
     return np.concatenate([evidence, unusual / np.hypot(1, sizes / _SATURATION)], axis=-1)
-
-
-def combined(terms: Array, parameters: Array) -> Array:
-    """(authors, classes), from each author's own row of weights and biases."""
-    count = terms.shape[-1]
-    return np.asarray(np.einsum("act,at->ac", terms, parameters[:, :count]) + parameters[:, count:])
 
 
 @dataclass(frozen=True)
@@ -134,7 +129,10 @@ class TraitCalibration:
 
         With `rng`, it is under one draw of the parameters' error.
         """
-        parameters, by_length = self.parameters, nearness(log_amount(characters), self.knots)
+        parameters, by_length = (
+            self.parameters,
+            interpolation_weights(log_amount(characters), self.knots),
+        )
         if rng is not None:
             error = self.covariance_root @ rng.standard_normal(parameters.size)
             parameters = parameters + error.reshape(parameters.shape)
@@ -152,8 +150,8 @@ class TraitCalibration:
 
     def intervals(self, numbers: Array, characters: Array) -> Array:
         """(authors, 2): the ends of each calibrated number's interval."""
-        by_length = nearness(log_amount(characters), self.knots)
-        by_level = nearness(numbers, self.levels)
+        by_length = interpolation_weights(log_amount(characters), self.knots)
+        by_level = interpolation_weights(numbers, self.levels)
         margins = np.einsum("ak,al,kle->ae", by_length, by_level, self.margins)
         margins[characters == 0] = normal_margins(self.deviation)
         return np.asarray(numbers[:, None] + margins)

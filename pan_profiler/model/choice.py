@@ -1,18 +1,16 @@
 """Which model a user means, and which of its entries serves a language."""
 
-import logging
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from shlex import quote
 
+from pan_profiler._util.messages import warn
 from pan_profiler.data import UNDETERMINED
 from pan_profiler.errors import ModelError, UsageError
 from pan_profiler.methods import METHODS, members_of, usual_name
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import MANIFEST, Entry, bundled_folder
-
-logger = logging.getLogger(__name__)
 
 
 def named_models() -> dict[str, Path]:
@@ -69,11 +67,9 @@ def _even_blend(method: str, members: list[Entry]) -> Entry:
             f"The methods of {method} were trained for different traits or classes in "
             f"{first.lang}, so they cannot be blended. {remedy}"
         )
-    logger.warning(
-        "%s: the model has no fitted weights for %s, so its methods count equally. %s",
-        first.lang, method, remedy,
-    )  # fmt: skip
-    return replace(
-        first, method=method, weights=None, embeddings=None, config={}, calibration=None,
-        members=tuple(members),
-    )  # fmt: skip
+    warn(
+        f"{first.lang}: the model has no fitted weights for {method}, so its methods count "
+        f"equally. {remedy}"
+    )
+    unfitted = replace(first, weights=None, embeddings=None, config={}, calibration=None)
+    return replace(unfitted, method=method, members=tuple(members))

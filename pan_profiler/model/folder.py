@@ -12,12 +12,16 @@ from pan_profiler._util.system import write_whole
 from pan_profiler.errors import DamagedFileError, UsageError
 from pan_profiler.methods import METHODS, method_class
 from pan_profiler.methods.base import Context, Method
-from pan_profiler.model import format1
 from pan_profiler.model.calibration import read_calibration
-from pan_profiler.model.manifest import MANIFEST, Entry, read_manifest
+from pan_profiler.model.manifest import (
+    MANIFEST,
+    Entry,
+    checked_arrays,
+    format_1_weights_fit,
+    read_manifest,
+)
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.model.vocabulary import Vocabulary
-from pan_profiler.model.weights import checked_arrays
 
 
 class ModelFolder:
@@ -64,7 +68,7 @@ class ModelFolder:
         arrays = {name: self.arrays(name) for name in entry.files}
         for single in entry.members or [entry]:
             if single.method not in METHODS or not (
-                single.calibration or format1.weights_fit(single.traits, arrays[single.files[0]])
+                single.calibration or format_1_weights_fit(single.traits, arrays[single.files[0]])
             ):
                 raise DamagedFileError(self.path / MANIFEST)
 
@@ -81,8 +85,11 @@ class ModelFolder:
                 vocabulary = Vocabulary.from_arrays(arrays)
             self._predictors[key] = Predictor(
                 members or [self._method(entry, device, threads)],
-                entry.priors, calibration, vocabulary, entry.decisions,
-            )  # fmt: skip
+                entry.priors,
+                calibration,
+                vocabulary,
+                entry.decisions,
+            )
         return self._predictors[key]
 
     def copy_weights(self, entries: Iterable[Entry], target: Path) -> None:

@@ -1,25 +1,31 @@
 """A model folder: `model.json`, and the weight files that it names. See `docs/model-format.md`."""
 
+import hashlib
 import json
+import mmap
 import os
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+from pan_profiler._util.arrays import Array, arrays_in, map_file, save_arrays
 from pan_profiler._util.system import locked, replacing
+from pan_profiler.corpus.labels.trait_specs import trait_name
 from pan_profiler.corpus.pan.editions import EditionKey
 from pan_profiler.data import Genre, Trait
 from pan_profiler.errors import DamagedFileError, ModelError
-from pan_profiler.model.weights import digest_of
 
 FORMAT_VERSION = 2
 MANIFEST = "model.json"
 _LOCK = ".model.lock"
 
+_DIGEST_DIGITS = 16
+"""Hexadecimal digits of SHA-256 in a name. They guard against accidents, not against forgery."""
 _WEIGHT_FILE = re.compile(r"[a-z0-9-]+/[a-z0-9-]+\.safetensors")
 
 
@@ -56,6 +62,11 @@ class Entry:
     decisions: dict[str, dict[str, Any]] = field(default_factory=dict)
     corpora: tuple[TrainedCorpus, ...] = ()
     balanced: bool = False
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """A folder has one entry for each language and method."""
+        return self.lang, self.method
 
     @property
     def files(self) -> list[str]:
@@ -119,9 +130,9 @@ def commit(folder: Path, staging: Path, entries: Sequence[Entry]) -> list[Entry]
 
 def _commit(folder: Path, staging: Path, entries: Sequence[Entry]) -> list[Entry]:
     before = existing_entries(folder)
-    replaced = {(entry.lang, entry.method) for entry in entries}
-    kept = [entry for entry in before if (entry.lang, entry.method) not in replaced]
-    after = sorted([*kept, *entries], key=lambda entry: (entry.lang, entry.method))
+    replaced = {entry.key for entry in entries}
+    kept = [entry for entry in before if entry.key not in replaced]
+    after = sorted([*kept, *entries], key=lambda entry: entry.key)
     written = [fields | {"checksum": _checksum(fields)} for fields in map(asdict, after)]
     manifest = {"format_version": FORMAT_VERSION, "entries": written}
     try:
@@ -136,6 +147,39 @@ def _commit(folder: Path, staging: Path, entries: Sequence[Entry]) -> list[Entry
     return kept
 
 
+def store_arrays(arrays: Mapping[str, Array], folder: Path, lang: str, kind: str) -> str:
+    """Save arrays in a model folder, and return the name that the manifest knows them by."""
+    (folder / lang).mkdir(parents=True, exist_ok=True)
+    save_arrays(arrays, draft := folder / lang / kind)
+    with map_file(draft) as content:
+        name = f"{lang}/{kind}-{_digest(content)}.safetensors"
+    draft.replace(folder / name)
+    return name
+
+
+def checked_arrays(content: mmap.mmap, path: Path) -> dict[str, Array]:
+    """The arrays of a mapped weight file, if its content still has the digest in its name."""
+    if not path.stem.endswith(_digest(content)):
+        raise DamagedFileError(path)
+    return arrays_in(content, path)
+
+
+def format_1_weights_fit(traits: Sequence[Trait], arrays: Mapping[str, Array]) -> bool:
+    """Whether these weights were fitted for as many traits, of as many classes each.
+
+    Format 1 has no checksum, so this is all that shows a damaged manifest.
+    """
+    if "target_centre" in arrays:  # a network, which refuses other widths as it loads
+        return len(arrays["target_centre"]) == len(traits)
+    widths = []
+    for number in count():
+        names = [f"bias{number}", f"{number}.bias", f"{number}.value"]  # stack, linear, forest
+        if not (present := [arrays[name] for name in names if name in arrays]):
+            break
+        widths.append(present[0].shape[-1])
+    return not widths or widths == [trait.width for trait in traits]
+
+
 def _copy_durably(source: Path, target: Path) -> None:
     with replacing(target) as temporary, source.open("rb") as old, temporary.open("wb") as new:
         shutil.copyfileobj(old, new)
@@ -148,8 +192,12 @@ def _files(entries: Iterable[Entry]) -> set[str]:
 
 
 def _entry(fields: dict[str, Any]) -> Entry:
+    # An entry of format 1, which has no calibration, may have a name that XML forbids: `nº_hijos`.
+    named = str if fields.get("calibration") else trait_name
     traits = tuple(
-        Trait(trait["name"], tuple(trait["classes"]), trait["range"] and tuple(trait["range"]))
+        Trait(
+            named(trait["name"]), tuple(trait["classes"]), trait["range"] and tuple(trait["range"])
+        )
         for trait in fields["traits"]
     )
     if not traits or [trait.width for trait in traits] != list(map(len, fields["priors"])):
@@ -162,4 +210,9 @@ def _entry(fields: dict[str, Any]) -> Entry:
 
 
 def _checksum(fields: dict[str, Any]) -> str:
-    return digest_of(json.dumps(fields, sort_keys=True).encode())
+    return _digest(json.dumps(fields, sort_keys=True).encode())
+
+
+def _digest(content: bytes | mmap.mmap) -> str:
+    """The short digest by which a model notices that it has been changed."""
+    return hashlib.sha256(content).hexdigest()[:_DIGEST_DIGITS]

@@ -75,11 +75,15 @@ class Predictor:
         """What these authors' calibrated `scores` say of them."""
         predictions = [
             Prediction(
-                author.id, author.lang, {}, {}, len(author.texts),
-                self._flag(author.texts, min_texts), {}, dict(author.columns),
+                author.id,
+                author.lang,
+                labels={},
+                n_texts=len(author.texts),
+                flag=self._flag(author.texts, min_texts),
+                columns=dict(author.columns),
             )
             for author in authors
-        ]  # fmt: skip
+        ]
         for number, (trait, table) in enumerate(zip(self.traits, scores, strict=True)):
             labels = decide(self.decisions, trait, table)
             for prediction, label in zip(predictions, labels, strict=True):

@@ -1,6 +1,6 @@
 """From a recipe to a predictor: fit, score held-out authors, calibrate, and blend."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
@@ -10,14 +10,14 @@ import numpy as np
 from pan_profiler._util.arrays import Array
 from pan_profiler.corpus.pan.editions import EditionKey, edition_of
 from pan_profiler.methods import method_class
-from pan_profiler.methods.base import Context, Method
+from pan_profiler.methods.base import Context, HeldOut, Method
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import RawScores
 from pan_profiler.model.decision import fit_decisions
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.model.vocabulary import Vocabulary
 from pan_profiler.training.calibrating import fit_calibration
-from pan_profiler.training.held_out import Versions, sampled_rows, score_versions
+from pan_profiler.training.held_out import TruncatedSamples, sampled_rows, score_samples
 from pan_profiler.training.recipe import EmbeddingKey, Recipe, Resources, embeddings_for
 
 if TYPE_CHECKING:
@@ -37,13 +37,13 @@ class Fitter:
     """The task whose measure the labels are decided for."""
     embeddings: "Mapping[EmbeddingKey, Embeddings | None]" = field(default_factory=dict)
     """Those that are at hand. Others are trained when a method needs them."""
-    _fitted: dict[Recipe, tuple[Predictor, Versions]] = field(default_factory=dict)
+    _fitted: dict[Recipe, tuple[Predictor, TruncatedSamples]] = field(default_factory=dict)
 
     def fit(self, recipe: Recipe) -> Predictor:
         """The recipe's method or blend, fitted on all the authors, and calibrated."""
-        if recipe not in self._fitted:
-            self._fitted[recipe] = self._blend(recipe) if recipe.members else self._single(recipe)
-        return self._fitted[recipe][0]
+        if recipe in self._fitted:
+            return self._fitted[recipe][0]
+        return self._blend(recipe) if recipe.members else self._single(recipe)
 
     def embeddings_of(self, recipe: Recipe) -> "Embeddings | None":
         """The embeddings that a single method uses, if any."""
@@ -52,45 +52,57 @@ class Fitter:
             self.embeddings = {**self.embeddings, key: trained}
         return self.embeddings[key]
 
-    def _single(self, recipe: Recipe) -> tuple[Predictor, Versions]:
-        kind, resources = method_class(recipe.method), self.resources
-        context = Context(
-            self.embeddings_of(recipe), resources.device, resources.jobs, resources.seed,
-            resources.cache,
-        )  # fmt: skip
-        if recipe.calibrated and kind.calibrates:
-            method, folds = kind.fit_with_folds(recipe.config, self.data, context)
-        else:
-            method, folds = kind.fit(recipe.config, self.data, context), iter(())
-        versions = score_versions(method, folds, self.data, resources.seed)
-        centres = self._priors(balanced=False)
-        return self._calibrated(recipe, [method], versions, centres), versions
+    def context(self, recipe: Recipe) -> Context:
+        """What a single method is fitted with."""
+        resources = self.resources
+        return Context(
+            embeddings=self.embeddings_of(recipe),
+            device=resources.device,
+            threads=resources.jobs,
+            seed=resources.seed,
+            cache=resources.cache,
+        )
 
-    def _blend(self, recipe: Recipe) -> tuple[Predictor, Versions]:
+    def calibrate(self, recipe: Recipe, method: Method[Any], folds: Iterable[HeldOut]) -> Predictor:
+        """Take `method` as the recipe's fit, and calibrate it by its fits without each fold."""
+        samples = score_samples(method, folds, self.data, self.resources.seed)
+        predictor = self._calibrated(recipe, [method], samples, self._priors(balanced=False))
+        self._fitted[recipe] = predictor, samples
+        return predictor
+
+    def _single(self, recipe: Recipe) -> Predictor:
+        kind, context = method_class(recipe.method), self.context(recipe)
+        if recipe.calibrated and kind.calibrates:
+            return self.calibrate(recipe, *kind.fit_with_folds(recipe.config, self.data, context))
+        return self.calibrate(recipe, kind.fit(recipe.config, self.data, context), ())
+
+    def _blend(self, recipe: Recipe) -> Predictor:
         members = [self.fit(member) for member in recipe.members]
         scored = [self._fitted[member][1] for member in recipe.members]
-        common = reduce(np.intersect1d, (versions.rows for versions in scored))
-        scored = [versions.among(common) for versions in scored]
-        scores = [m.calibrated(versions.raw) for m, versions in zip(members, scored, strict=True)]
-        versions = Versions(scored[0].rows, RawScores(scores, scored[0].raw.characters))
-        return self._calibrated(recipe, members, versions, self._priors(recipe.balanced)), versions
+        common = reduce(np.intersect1d, (samples.rows for samples in scored))
+        scored = [samples.among(common) for samples in scored]
+        scores = [m.calibrated(samples.raw) for m, samples in zip(members, scored, strict=True)]
+        samples = TruncatedSamples(scored[0].rows, RawScores(scores, scored[0].raw.characters))
+        predictor = self._calibrated(recipe, members, samples, self._priors(recipe.balanced))
+        self._fitted[recipe] = predictor, samples
+        return predictor
 
     def _calibrated(
         self,
         recipe: Recipe,
         members: Sequence[Method[Any] | Predictor],
-        versions: Versions,
+        samples: TruncatedSamples,
         centres: Sequence[Array],
     ) -> Predictor:
         priors = self._priors(recipe.balanced)
-        calibration = fit_calibration(versions, self.data, centres, priors)
+        calibration = fit_calibration(samples, self.data, centres, priors)
         predictor = Predictor(members, [p.tolist() for p in priors], calibration, self._vocabulary)
-        whole = np.flatnonzero(versions.is_whole)
+        whole = np.flatnonzero(samples.is_whole)
         decisions = fit_decisions(
             edition_of(self.edition, self.data.traits),
             self.data.traits,
-            predictor.calibrated(versions.raw.take(whole)),
-            self.data.targets[versions.rows[whole]],
+            predictor.calibrated(samples.raw.take(whole)),
+            self.data.targets[samples.rows[whole]],
         )
         return replace(predictor, decisions=decisions)
 

@@ -1,13 +1,12 @@
 """Join corpora with their truth, into a training set for each language."""
 
-import logging
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
 from pan_profiler._util import progress
-from pan_profiler._util.messages import some
+from pan_profiler._util.messages import inform, some, warn
 from pan_profiler.corpus.authors import Authors
 from pan_profiler.corpus.base import Corpus, Source
 from pan_profiler.corpus.formats import open_corpus
@@ -23,8 +22,6 @@ from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import characters_of
 from pan_profiler.model.manifest import TrainedCorpus
 from pan_profiler.training.pooling import LabelledAuthors, pool
-
-logger = logging.getLogger(__name__)
 
 Paths = Path | Sequence[Path]
 
@@ -82,7 +79,7 @@ def open_labelled(
                 part = _join(corpus.path, corpus.languages[lang], file, labelled.failures)
                 parts.setdefault(lang, []).append(part)
             else:
-                logger.warning("%s: there are no labels to train on, so it is left out.", lang)
+                warn(f"{lang}: there are no labels to train on, so it is left out.")
     if len(corpora) > 1 and len(parts) > 1 and UNDETERMINED in parts:
         raise UsageError(
             f"{parts[UNDETERMINED][0].path} names no language, and other corpora do. Give --lang."
@@ -133,9 +130,9 @@ def _open(
         )
         corpus = open_corpus(source)
         if corpus.summary:
-            logger.info("%s", corpus.summary)
+            inform(corpus.summary)
         for note in corpus.notes:
-            logger.warning("%s", note)
+            warn(note)
         named = offered if is_paired else None
         try:
             truth = truth_of(corpus, options, named, traits)
@@ -146,7 +143,7 @@ def _open(
         for message in without_text(corpus, truth):
             if corpus.from_shared_task and not named and (corpus.nested or not options.lang):
                 raise InputError(f"{message} Restore them, or remove the line.")
-            logger.warning("%s", message)
+            warn(message)
         yield corpus, truth
     if not is_used:
         raise UsageError(
@@ -166,7 +163,7 @@ def _join(path: Path, authors: Authors, file: TruthFile, failures: list[str]) ->
             author = authors.read(row)
         except InputError as error:
             failures.append(str(error))
-            logger.warning("%s", error)
+            warn(str(error))
             continue
         if author.texts:
             rows.append(row)
@@ -176,11 +173,9 @@ def _join(path: Path, authors: Authors, file: TruthFile, failures: list[str]) ->
             empty.append(id_)
         cut += [id_] * author.was_cut
     if unlabelled:
-        logger.info(
-            "%s: %d authors have no label, and are not trained on.", authors.lang, unlabelled
-        )
+        inform(f"{authors.lang}: {unlabelled} authors have no label, and are not trained on.")
     if empty:
-        logger.warning("%s: authors with no text are left out: %s.", authors.lang, some(empty))
+        warn(f"{authors.lang}: authors with no text are left out: {some(empty)}.")
     if cut:
-        logger.warning("%s: only their latest texts are read of: %s.", authors.lang, some(cut))
+        warn(f"{authors.lang}: only their latest texts are read of: {some(cut)}.")
     return LabelledAuthors(path, authors.select(rows), ids, file, median(amounts or [0]))

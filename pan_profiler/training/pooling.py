@@ -1,6 +1,5 @@
 """Labelled authors of one corpus or several, as one training set."""
 
-import logging
 from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler._util.messages import some
+from pan_profiler._util.messages import some, warn
 from pan_profiler.corpus.authors import Authors
 from pan_profiler.corpus.labels.truth_file import TruthFile, observed
 from pan_profiler.corpus.options import LANGUAGE_CODE
@@ -20,8 +19,6 @@ from pan_profiler.data import Label, Texts, Trait
 from pan_profiler.errors import TrainingError
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.manifest import TrainedCorpus
-
-logger = logging.getLogger(__name__)
 
 _SIZE_POWER = 0.5
 """A corpus counts by this power of its amount of text. At 1 a large one would drown a small one,
@@ -73,10 +70,10 @@ def pool(
     """One training set, and what each corpus gives it."""
     ids = [id_ for part in parts for id_ in part.ids]
     if shared := [id_ for id_, corpora in Counter(ids).items() if corpora > 1]:
-        logger.warning(
-            "Some ids are in several corpora: %s. Each is taken for a different author. If they "
-            "are the same people, cross-validation and probabilities will be too hopeful.",
-            some(shared),
+        warn(
+            f"Some ids are in several corpora: {some(shared)}. Each is taken for a different "
+            "author. If they are the same people, cross-validation and probabilities will be too "
+            "hopeful."
         )
     labels = [part.truth.labels[id_] for part in parts for id_ in part.ids]
     traits = list({t.name: t for part in parts for t in part.truth.traits}.values())
@@ -131,7 +128,7 @@ def make_training_set(
             "Training needs labelled authors with text in at least two classes. Check the truth."
         )
     for name in {trait.name for trait in traits} - {trait.name for trait in learnable}:
-        logger.warning("The trait %s has fewer than two classes, so it is left out.", name)
+        warn(f"The trait {name} has fewer than two classes, so it is left out.")
     targets = np.full((len(rows), len(learnable)), np.nan)
     for column, trait in enumerate(learnable):
         index = {name: number for number, name in enumerate(trait.classes)}

@@ -133,7 +133,12 @@ def embeddings_for(recipe: Recipe, data: TrainingSet, resources: Resources) -> "
         store.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=data.scratch) as scratch:
             embeddings = train_embeddings(
-                data, tokenizer, config,
-                seed=resources.seed, threads=resources.jobs, scratch=Path(scratch), store=store,
-            )  # fmt: skip
+                data,
+                tokenizer,
+                config,
+                seed=resources.seed,
+                threads=resources.jobs,
+                scratch=Path(scratch),
+                store=store,
+            )
     return embeddings.quantized() if config.quantize else embeddings

@@ -10,8 +10,10 @@ import pytest
 
 import pan_profiler
 from pan_profiler._util.arrays import load_arrays, save_arrays
+from pan_profiler.api.info import info
 from pan_profiler.model import manifest
-from tests.helpers import FIXTURES, contents, run
+from tests import invented
+from tests.helpers import FIXTURES, contents, predictions, run
 
 
 def test_trainings_that_finish_together_are_both_kept(corpus, tmp_path, monkeypatch):
@@ -53,3 +55,23 @@ def test_arrays_of_any_type_are_read_back(tmp_path, dtype):
     save_arrays({"values": np.array([[1, 0]], dtype)}, tmp_path / "file")
     read = load_arrays(tmp_path / "file")["values"]
     assert (read.dtype, read.tolist()) == (np.dtype(dtype), [[1, 0]])
+
+
+def test_a_trait_name_of_format_1_that_xml_forbids_is_mended(corpus, tmp_path):
+    folder = shutil.copytree(FIXTURES / "model-v1", tmp_path / "m")
+    content = (folder / "model.json").read_text().replace('"team"', '"nº_hijos"')
+    (folder / "model.json").write_text(content, encoding="utf-8")
+    run("predict", "-i", corpus, "-m", folder, "-o", tmp_path / "out")
+    assert "no_hijos" in predictions(tmp_path / "out")["s1n000"]
+    assert "no_hijos" in pan_profiler.load(folder).profile(["a text"]).labels
+
+
+def test_train_and_info_tell_a_program_what_their_commands_print(corpus, tmp_path):
+    invented.write(corpus / "en/s1n000.xml", "<author")
+    model = pan_profiler.train(corpus, tmp_path / "m", method=["stack", "random"])
+    assert "Added en random (gender, variety; 11 authors)" in str(model)
+    assert ["s1n000.xml" in text for text in (*model.warnings, *model.failures)] == [True, True]
+    described = info(model)
+    assert f"{described}\n" == run("info", tmp_path / "m").stdout
+    assert described.to_frame()["trait"].tolist() == ["gender", "variety"] * 2
+    assert [entry["method"] for entry in described.to_json()["entries"]] == ["random", "stack"]

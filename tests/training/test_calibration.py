@@ -8,9 +8,8 @@ from sklearn.linear_model import LogisticRegression
 
 import pan_profiler
 from pan_profiler import ProfilerClassifier
-from pan_profiler.training import regression
-from pan_profiler.training.regression import Regression
-from pan_profiler.training.shortening import versions_of
+from pan_profiler.methods.regression import Prior, Regression
+from pan_profiler.training.held_out import truncations
 from tests import invented
 from tests.helpers import run, table
 
@@ -100,16 +99,14 @@ def test_shuffled_labels_give_no_confidence():
         assert chances.max(axis=1).mean() < 0.6
 
 
-def test_the_regression_is_logistic_regression_and_knows_its_error(monkeypatch):
-    monkeypatch.setattr(regression, "_LONGEST_SPREADS", (100.0, 100.0))
+def test_the_regression_is_logistic_regression_and_knows_its_error():
     rng, count = np.random.default_rng(0), 4000
     log_odds = rng.normal(size=(count, 2))
     labels = rng.random(count) < 1 / (1 + np.exp(-(log_odds @ [1.5, 0.4] - 0.7)))
     evidence = np.stack([-log_odds / 2, log_odds / 2], axis=1)
-    (fitted,), root = Regression(
-        evidence, np.full(2, 0.5), np.ones((count, 1)), np.eye(2)[labels.astype(int)],
-        np.ones(count), np.arange(count), np.zeros(2),
-    ).solve()  # fmt: skip
+    goals, ones = np.eye(2)[labels.astype(int)], np.ones(count)
+    regression = Regression(evidence, ones[:, None], goals, ones, np.arange(count), np.zeros(2))
+    (fitted,), root = regression.solve(Prior(np.zeros(4), np.eye(4) / 1e4, np.full(4, -np.inf)))
 
     reference = LogisticRegression(C=1e6, tol=1e-8).fit(log_odds, labels)
     np.testing.assert_allclose(fitted[:2], reference.coef_[0], atol=1e-3)
@@ -122,7 +119,7 @@ def test_the_regression_is_logistic_regression_and_knows_its_error(monkeypatch):
 
 def test_a_few_long_posts_are_shortened_too():
     posts = [" ".join(random.Random(seed).choices(WORDS, k=900)) for seed in range(2)]
-    draws = [list(versions_of(posts, random.Random(seed))) for seed in range(5)]
+    draws = [list(truncations(posts, random.Random(seed))) for seed in range(5)]
     versions = [version for draw in draws for version in draw[1:]]
     lengths = [sum(map(len, version)) for version in versions]
     assert all(draw[0] == posts for draw in draws)
