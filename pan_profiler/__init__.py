@@ -10,6 +10,7 @@ from pan_profiler.version import VERSION
 
 if TYPE_CHECKING:
     from pan_profiler.api.evaluation import evaluate
+    from pan_profiler.api.explanation import explain
     from pan_profiler.api.model import Model, load
     from pan_profiler.api.shares import shares
     from pan_profiler.api.training import train
@@ -24,6 +25,7 @@ __all__ = [
     "ProfilerClassifier",
     "ProfilerError",
     "evaluate",
+    "explain",
     "load",
     "shares",
     "train",
@@ -35,6 +37,7 @@ _HOMES = {
     "ProfilerClassifier": "estimator",
     "ProfilerError": "errors",
     "evaluate": "api.evaluation",
+    "explain": "api.explanation",
     "load": "api.model",
     "shares": "api.shares",
     "train": "api.training",

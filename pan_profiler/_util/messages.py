@@ -11,16 +11,18 @@ from contextvars import ContextVar
 from heapq import nsmallest
 
 _logger = logging.getLogger("pan_profiler")
-_collectors: ContextVar[tuple[list[str], ...]] = ContextVar("collectors", default=())
+_collectors: ContextVar[tuple[tuple[list[str], set[str]], ...]] = ContextVar("warned", default=())
+"""Each holds its warnings in order, and as a set, since there may be one for every author."""
 
 
 def warn(message: str) -> None:
     """Say that something may not be as the user expects. One call says each thing once."""
     collectors = _collectors.get()
-    if not (collectors and message in collectors[0]):
+    if not (collectors and message in collectors[0][1]):
         _logger.warning("%s", message)
-    for collected in collectors:
-        if message not in collected:
+    for collected, seen in collectors:
+        if message not in seen:
+            seen.add(message)
             collected.append(message)
 
 
@@ -33,7 +35,7 @@ def inform(message: str) -> None:
 def collecting_warnings() -> Iterator[list[str]]:
     """Yield a list that gains each warning given in this context."""
     collected: list[str] = []
-    token = _collectors.set((*_collectors.get(), collected))
+    token = _collectors.set((*_collectors.get(), (collected, set())))
     try:
         yield collected
     finally:

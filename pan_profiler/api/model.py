@@ -1,10 +1,12 @@
 """Open a model, and predict with it."""
 
-import logging
+import json
 from collections.abc import Iterable, Iterator, Sequence
+from os import PathLike
 from pathlib import Path
-from typing import TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, TypeVar, Unpack
 
+from pan_profiler._util.messages import warn
 from pan_profiler._util.runtime import check_device
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler._util.system import cores_for
@@ -17,28 +19,53 @@ from pan_profiler.api.arguments import (
     as_path,
     as_source,
 )
-from pan_profiler.corpus.authors import ListedAuthors, given_author
+from pan_profiler.api.results import Result, command
+from pan_profiler.corpus.authors import given_author
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables.frames import frame_like, is_frame
 from pan_profiler.data import UNDETERMINED, Prediction
 from pan_profiler.errors import UsageError
-from pan_profiler.model.choice import choose, find_model, nearest_language
+from pan_profiler.model.choice import find_model
 from pan_profiler.model.folder import ModelFolder
-from pan_profiler.model.manifest import Entry
 from pan_profiler.predict import writing
-from pan_profiler.predict.loop import predict_authors
-from pan_profiler.predict.plan import ChosenModel, Hardware, make_plan, output_language
+from pan_profiler.predict.pipe import Pipe, predict_author
+from pan_profiler.predict.plan import ChosenModel, Hardware, make_plan
+from pan_profiler.predict.report import RunReport
+from pan_profiler.reports.document import Block
 
-logger = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Frame = TypeVar("Frame")
+
+
+class RunSummary(list[str], Result):
+    """The account of a run. As a list, it holds why any authors were left out."""
+
+    def __init__(self, report: RunReport) -> None:
+        super().__init__(report.failures)
+        self._report = report
+
+    def to_frame(self) -> "DataFrame":
+        """Return a row for each language: `lang`, `method` and the `authors` predicted."""
+        from pandas import DataFrame
+
+        return DataFrame(self._report.rows(), columns=["lang", "method", "authors"])
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the frame's rows as `languages`, with the `flags` counted and the `failures`."""
+        report = self._report
+        return {"languages": report.rows(), "flags": dict(report.flags), "failures": list(self)}
+
+    def _summary(self) -> Iterator[Block]:
+        yield self._report.describe("predicted")
 
 
 class Model:
     """A model folder. Get one from `load` or `train`.
 
     It keeps working as it was opened, even if its folder is then retrained. Authors who get no
-    prediction are logged as warnings, and the rest are still predicted.
+    prediction are warned of, and the rest are still predicted.
 
     Attributes:
         path: The folder.
@@ -48,7 +75,7 @@ class Model:
         self.path = Path(path).resolve()
         self._method, self._device = method, check_device(device)
         self._folder = ModelFolder.open(self.path)
-        self._entries: dict[str, Entry] = {}
+        self._chosen = ChosenModel(self._folder, method, self._device)
 
     def __repr__(self) -> str:
         return f"<Model {self.path}: {', '.join(self.languages)}>"
@@ -56,7 +83,7 @@ class Model:
     @property
     def languages(self) -> list[str]:
         """The codes of the languages that it predicts."""
-        return self._folder.languages
+        return self._chosen.folder.languages
 
     def profile(
         self, texts: Iterable[str] | str, lang: str | None = None, *, min_texts: int = 1
@@ -76,15 +103,10 @@ class Model:
             >>> load().profile(["Grand soft day in Galway"], lang="en").labels["variety"]
             'ireland'
         """
-        lang = nearest_language(self._folder, ReadOptions(lang).lang or UNDETERMINED)
-        if lang not in self._entries:
-            self._entries[lang] = choose(self._folder, lang, self._method)
-        entry = self._entries[lang]
-        author = given_author(texts, output_language(lang, entry))
+        author = given_author(texts, ReadOptions(lang).lang or UNDETERMINED)
+        _, batch = predict_author(self._chosen, author, min_texts)
         if not author.texts:
-            logger.warning("The author has no text, so the prediction is the prior.")
-        predictor = self._folder.predictor(entry, self._device)
-        (batch,) = predict_authors(predictor, ListedAuthors(author.lang, [author]), min_texts)
+            warn("The author has no text, so the prediction is the prior.")
         return batch.predictions[0]
 
     def profile_corpus(
@@ -108,8 +130,8 @@ class Model:
         """
         with scratch_folder() as scratch:
             source = as_source(corpus, scratch, keep, reading)
-            plan = make_plan(source, self._folder, self._method, min_texts)
-            yield from plan.predictions(Hardware(device=self._device))
+            plan = make_plan(source, self._chosen.folder, self._chosen.method, min_texts)
+            yield from plan.predictions(Hardware(device=self._chosen.device))
 
     def predict(
         self,
@@ -125,7 +147,8 @@ class Model:
             table: A table of pandas, Polars or Arrow. The other arguments are `profile_corpus`'s.
 
         Returns:
-            A table of the same kind, with a row an author and the columns of `--scores`.
+            A table of the same kind, with a row an author and the columns of `--scores`. It
+            can stand as a run in `evaluate` and `compare`.
 
         Raises:
             ProfilerError: As `profile_corpus`, or `table` is no data frame.
@@ -137,44 +160,92 @@ class Model:
             )
         with scratch_folder() as scratch:
             source = as_source(table, scratch, keep, reading)
-            plan = make_plan(source, self._folder, self._method, min_texts)
+            plan = make_plan(source, self._chosen.folder, self._chosen.method, min_texts)
             scores = plan.score_table(source.columns)
-            columns = scores.by_column(plan.predictions(Hardware(device=self._device)))
+            columns = scores.by_column(plan.predictions(Hardware(device=self._chosen.device)))
         answers: Frame = frame_like(table, columns)
         return answers
 
+    @command
     def write_run(
         self,
         corpus: Input,
         output: Place | None = None,
         *,
-        scores: Place | None = None,
-        jobs: int = 1,
+        scores: Place | TextIO | None = None,
         keep: Sequence[str] = (),
         min_texts: int = 1,
+        resume: bool = False,
+        jobs: int = 1,
+        scheduler: str | None = None,
         **reading: Unpack[Reading],
-    ) -> list[str]:
-        """Write what `pan-profiler predict` does.
+    ) -> RunSummary:
+        """Predict a whole corpus into files, as `pan-profiler predict` does.
 
         Args:
-            corpus: As for `profile_corpus`, like `keep`, `min_texts` and `reading`.
+            corpus: A file or folder, or a data frame of posts.
             output: The folder for a run in PAN's form.
-            scores: A .csv, .parquet or .jsonl file for the score table.
+            scores: A .csv, .parquet or .jsonl file for the score table. An open text file, such
+                as `sys.stdout`, gets JSON Lines.
+            keep: Columns of the input to carry into the score table.
+            min_texts: An author with fewer texts is flagged `few_texts`.
+            resume: Finish an interrupted run.
             jobs: The cores to use, or -1 for all.
+            scheduler: The address of a Dask scheduler, whose workers then predict.
+            reading: The options for reading, such as `lang="en"`.
 
         Returns:
-            Why any authors were left out.
+            A list of why any authors were left out, which also counts those predicted.
 
         Raises:
             ProfilerError: No author could be predicted, or an output would replace an input.
         """
         with scratch_folder() as scratch:
+            staged = scratch / "scores.jsonl"
             request = writing.Request(
-                as_file(corpus, scratch), self._folder, as_path(output), as_path(scores),
-                ReadOptions(**reading), self._method, Hardware(cores_for(jobs), self._device),
-                keep=as_names(keep), min_texts=min_texts,
-            )  # fmt: skip
-            return writing.write_run(request).failures
+                as_file(corpus, scratch),
+                self._chosen,
+                as_path(output),
+                as_path(scores) if isinstance(scores, str | PathLike | None) else staged,
+                ReadOptions(**reading),
+                Hardware(cores_for(jobs), self._chosen.device, scheduler),
+                resume,
+                as_names(keep),
+                min_texts,
+            )
+            report = writing.write_run(request)
+            if not isinstance(scores, str | PathLike | None):
+                with staged.open(encoding="utf-8") as lines:
+                    scores.writelines(lines)
+        return RunSummary(report)
+
+    @command
+    def pipe(
+        self,
+        authors: BinaryIO,
+        scores: TextIO,
+        *,
+        keep: Sequence[str] = (),
+        min_texts: int = 1,
+        **reading: Unpack[Reading],
+    ) -> RunSummary:
+        """Answer each line of JSON before reading the next, as `predict -i - --scores -` does.
+
+        Args:
+            authors: A binary stream of lines such as `{"id": "a", "texts": ["one", "two"]}`.
+            scores: A text stream, which gets a row of the score table for each line, or else its
+                `id` and an `error`.
+            keep: Other fields of the lines to carry into the answers.
+            min_texts: An author with fewer texts is flagged `few_texts`.
+            reading: Of the options for reading, `lang` and `encoding` apply.
+
+        Returns:
+            A list of why any lines were not answered, which also counts those that were.
+        """
+        pipe = Pipe(self._chosen, ReadOptions(**reading), as_names(keep), min_texts)
+        for answer in pipe.answers(authors):
+            print(json.dumps(answer), file=scores, flush=True)
+        return RunSummary(pipe.report)
 
 
 def load(path: Place | None = None, *, method: str | None = None, device: str = "auto") -> Model:
@@ -200,7 +271,7 @@ def chosen_model(
     model: Model | Place | None, method: str | None = None, device: str | None = None
 ) -> ChosenModel:
     """What a function's `model` stands for. `method` and `device` override an opened model's."""
-    opened = model if isinstance(model, Model) else load(model)
+    chosen = (model if isinstance(model, Model) else load(model))._chosen
     return ChosenModel(
-        opened._folder, method or opened._method, check_device(device or opened._device)
+        chosen.folder, method or chosen.method, check_device(device or chosen.device)
     )

@@ -1,20 +1,13 @@
-import json
 import sys
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from pan_profiler._util.messages import count
+import pan_profiler
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
 from pan_profiler.cli.reading import reading
-from pan_profiler.corpus.options import ReadOptions
-
-if TYPE_CHECKING:
-    from pan_profiler.predict.report import RunReport
-    from pan_profiler.predict.writing import Request
 
 _STREAM = Path("-")
 
@@ -46,56 +39,33 @@ _STREAM = Path("-")
 @shared.scheduler
 @reading
 def predict(
-    model: str | None, jobs: int, device: str, scheduler: str | None, **arguments: Any
+    source: Path,
+    output: Path | None,
+    scores: Path | None,
+    model: str | None,
+    method: str | None,
+    device: str,
+    keep: tuple[str, ...],
+    min_texts: int,
+    options: dict[str, Any],
+    **running: Any,
 ) -> None:
     """Predict every author's traits."""
-    from pan_profiler.model.choice import find_model
-    from pan_profiler.model.folder import ModelFolder
-    from pan_profiler.predict.plan import Hardware
-    from pan_profiler.predict.writing import Request, write_run
-
-    arguments["options"] = ReadOptions(**arguments["options"])
-    hardware = Hardware(jobs, device, scheduler)
-    request = Request(model=ModelFolder.open(find_model(model)), hardware=hardware, **arguments)
-    if request.source == _STREAM:
-        report = _answer_stdin(request)
-    elif request.scores == _STREAM:
-        report = _print_scores(request)
+    opened = pan_profiler.load(model, method=method, device=device)
+    options |= {"keep": keep, "min_texts": min_texts}
+    is_printed = scores == _STREAM
+    if source != _STREAM:
+        table = sys.stdout if is_printed else scores
+        summary = opened.write_run(source, output, scores=table, **running, **options)
+    elif is_printed and not (output or running["resume"] or running["scheduler"]):
+        summary = opened.pipe(sys.stdin.buffer, sys.stdout, **options)
     else:
-        report = write_run(request)
-    for lang, method in report.methods.items():
-        line = f"{lang}: {count(report.predicted[lang], 'author')} predicted with {method}"
-        click.echo(line, err=request.scores == _STREAM)
-    if written := [
-        path for path in (request.output, request.scores) if path not in (None, _STREAM)
-    ]:
-        click.echo(f"Wrote {' and '.join(map(str, written))}", err=request.scores == _STREAM)
-    exit_if_partial(report.failures)
-
-
-def _answer_stdin(request: "Request") -> "RunReport":
-    from pan_profiler.predict.pipe import Pipe
-
-    if request.scores != _STREAM or request.output or request.resume or request.hardware.scheduler:
         raise click.UsageError(
             "-i - answers each line as it comes, so give --scores -, and no -o, --resume or "
             "--scheduler. For those, save the input as a file."
         )
-    pipe = Pipe(
-        request.model, request.options, request.method, request.hardware.device, request.keep,
-        request.min_texts,
-    )  # fmt: skip
-    for answer in pipe.answers(sys.stdin.buffer):
-        click.echo(json.dumps(answer))
-    return pipe.report
-
-
-def _print_scores(request: "Request") -> "RunReport":
-    from pan_profiler._util.scratch import scratch_folder
-    from pan_profiler.predict.writing import write_run
-
-    with scratch_folder() as scratch:
-        report = write_run(replace(request, scores=(path := scratch / "scores.jsonl")))
-        with path.open(encoding="utf-8") as file:
-            sys.stdout.writelines(file)
-    return report
+    if counts := str(summary):
+        click.echo(counts, err=is_printed)
+    if written := [str(path) for path in (output, scores) if path not in (None, _STREAM)]:
+        click.echo(f"Wrote {' and '.join(written)}", err=is_printed)
+    exit_if_partial(summary)

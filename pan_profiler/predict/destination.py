@@ -1,11 +1,10 @@
 """Where a run's files go, whose form they take, and what they must not replace."""
 
-import logging
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pan_profiler._util.messages import some
+from pan_profiler._util.messages import some, warn
 from pan_profiler.corpus import folders
 from pan_profiler.corpus.base import Corpus
 from pan_profiler.corpus.labels.trait_specs import AGE, AGE_GROUP
@@ -20,8 +19,6 @@ from pan_profiler.corpus.pan.editions import (
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.model.manifest import Entry
 from pan_profiler.predict import score_table
-
-logger = logging.getLogger(__name__)
 
 
 def check_request(source: Path, output: Path | None, scores: Path | None) -> None:
@@ -117,17 +114,15 @@ def _check_traits(edition: Edition, entry: Entry) -> None:
             f"{edition.name} asks for {', '.join(sorted(due))}. Train on that edition's corpus."
         )
     if lacking := sorted(due.keys() - answered - PLACEHOLDERS.keys()):
-        logger.warning(
-            "%s also asks for %s, which the model lacks.", edition.name, ", ".join(lacking)
-        )
+        warn(f"{edition.name} also asks for {', '.join(lacking)}, which the model lacks.")
     for trait in entry.traits:
         listed = due.get(trait.name, trait).classes
         is_open = edition.open_classes and trait.name == edition.traits[-1].name
         if not is_open and (unlisted := set(trait.classes).difference(listed)):
-            logger.warning(
-                "The model has classes of %s that %s has not: %s.",
-                trait.name, edition.name, some(unlisted),
-            )  # fmt: skip
+            warn(
+                f"The model has classes of {trait.name} that {edition.name} has not: "
+                f"{some(unlisted)}."
+            )
 
 
 def _holds_a_tasks_truth(folder: Path, name: str, corpus: Corpus) -> bool:

@@ -13,10 +13,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import ClassVar, TypeVar
 
+from pan_profiler._util.messages import warn
 from pan_profiler._util.system import THREAD_VARIABLES
 from pan_profiler.errors import ProfilerError, UsageError
-
-logger = logging.getLogger(__name__)
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -132,7 +131,7 @@ class Cluster(Executor):
             with client:
                 threads = sum(client.nthreads().values())
                 if not threads:
-                    logger.warning("%s has no workers yet. Waiting for one.", self.address)
+                    warn(f"{self.address} has no workers yet. Waiting for one.")
                 futures = (client.submit(work, task, pure=False) for task in tasks)
                 try:
                     ahead = max(threads * _TASKS_AHEAD, _FEWEST_CLUSTER_TASKS)

@@ -1,62 +1,52 @@
-"""`explain`: some authors' predictions, with what drove them, on one HTML page."""
+"""`explain`: some authors' predictions, with what drove them."""
 
-import logging
-from collections.abc import Collection, Iterator
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from pan_profiler._util import progress
-from pan_profiler._util.messages import some
-from pan_profiler._util.scratch import scratch_folder
+from pan_profiler._util.messages import some, warn
 from pan_profiler.corpus.base import Source
-from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.data import Evidence, Prediction
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.methods import EXPLAINING_METHODS, members_of
-from pan_profiler.model.folder import ModelFolder
-from pan_profiler.predict.loop import PredictedBatch, predict_batches
-from pan_profiler.predict.plan import Hardware, Plan, make_plan
+from pan_profiler.predict.loop import predict_batches, whole_batch
+from pan_profiler.predict.plan import ChosenModel, Hardware, Plan, make_plan
 from pan_profiler.predict.report import RunReport
-from pan_profiler.reports.explanation import Explanation, write_explanations
-
-logger = logging.getLogger(__name__)
 
 MOST_AUTHORS = 1_000
 """Explained unless others are named. A page with more is too large for a browser."""
 
 
-def explain(
-    source: Path,
-    page: Path,
-    model: ModelFolder,
-    options: ReadOptions,
-    method: str | None,
-    ids: Collection[str],
-) -> RunReport:
-    """Write the page for the authors with these ids, or with none given, for the first ones."""
-    with scratch_folder() as scratch:
-        plan = make_plan(Source(source, options, scratch), model, method)
-        methods = {part.entry.method for part in plan.parts}
-        if mute := {
-            name for name in methods if set(members_of(name)).isdisjoint(EXPLAINING_METHODS)
-        }:
-            raise UsageError(
-                f"{min(mute)} cannot explain a prediction. Use {' or '.join(EXPLAINING_METHODS)}."
-            )
-        plan = _named(plan, set(ids)) if ids else _first(plan)
-        report = plan.start_report()
+@dataclass(frozen=True)
+class Explanation:
+    """An author's prediction, and what drove it."""
 
-        def deliver(batch: PredictedBatch) -> Iterator[Explanation]:
+    prediction: Prediction
+    evidence: Sequence[Evidence]
+
+
+def plan_explanations(source: Source, model: ChosenModel, ids: Collection[str]) -> Plan:
+    """The plan for the authors with these ids, or with none given, for the first ones."""
+    plan = make_plan(source, model.folder, model.method)
+    for method in sorted(part.entry.method for part in plan.parts):
+        if set(members_of(method)).isdisjoint(EXPLAINING_METHODS):
+            raise UsageError(
+                f"{method} cannot explain a prediction. Use {' or '.join(EXPLAINING_METHODS)}."
+            )
+    return _named(plan, set(ids)) if ids else _first(plan)
+
+
+def explanations(plan: Plan, report: RunReport) -> Iterator[Explanation]:
+    """Each author's explanation, in order. `report` is whole when the last has been drawn."""
+    schedule = plan.schedule(Hardware(device="cpu"), lambda part: whole_batch)
+    with progress.task("Explaining authors", plan.author_count) as advance:
+        for batch in predict_batches(*schedule):
             report.add(batch.tally)
             for author, prediction in zip(batch.authors, batch.predictions, strict=True):
                 evidence = batch.predictor.explain(author.texts) if author.texts else []
                 yield Explanation(prediction, evidence)
-
-        batches = predict_batches(*plan.schedule(Hardware(device="cpu"), lambda part: deliver))
-        explanations = (explanation for batch in batches for explanation in batch)
-        tracked = progress.track(explanations, "Explaining authors", plan.author_count)
-        write_explanations(tracked, plan.author_count, " and ".join(sorted(methods)), page)
+                advance(1)
     report.finish()
-    return report
 
 
 def _named(plan: Plan, ids: set[str]) -> Plan:
@@ -74,9 +64,7 @@ def _named(plan: Plan, ids: set[str]) -> Plan:
 def _first(plan: Plan) -> Plan:
     if plan.author_count <= MOST_AUTHORS:
         return plan
-    logger.warning(
-        "Only the first %d authors are explained. Name others with --author.", MOST_AUTHORS
-    )
+    warn(f"Only the first {MOST_AUTHORS} authors are explained. Name others with --author.")
     parts, room = [], MOST_AUTHORS
     for part in plan.parts:
         if taken := min(room, len(part.authors)):

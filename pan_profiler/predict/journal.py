@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 import os
 import shutil
 from collections.abc import Collection, Iterator, Sequence
@@ -11,12 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pan_profiler._util.messages import inform, warn
 from pan_profiler._util.system import locked, write_whole
 from pan_profiler.corpus import folders
 from pan_profiler.errors import UsageError
 from pan_profiler.predict.report import Tally
-
-logger = logging.getLogger(__name__)
 
 _REQUEST, _LOCK = "request.json", "lock"
 _DEEPEST = 6
@@ -111,9 +109,9 @@ def _begin(journal: Journal, request: dict[str, str], resume: bool) -> None:
             )
         return
     if resume:
-        logger.info("There is no interrupted run in %s, so this is a new one.", place)
+        inform(f"There is no interrupted run in {place}, so this is a new one.")
     elif path.exists():
-        logger.warning("Starting again over an interrupted run. --resume would have finished it.")
+        warn("Starting again over an interrupted run. --resume would have finished it.")
     journal.clear()
 
 

@@ -1,4 +1,4 @@
-"""Authors as lines of JSON, each answered as it comes, so that one process can stay warm."""
+"""One author at a time: from a call, or from lines of JSON, so that a process can stay warm."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -8,49 +8,59 @@ from typing import Any, BinaryIO
 from pan_profiler.corpus import limits
 from pan_profiler.corpus.authors import ListedAuthors, given_author
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.data import UNDETERMINED, Author, Prediction
+from pan_profiler.data import UNDETERMINED, Author
 from pan_profiler.errors import InputError, ProfilerError
-from pan_profiler.model.choice import choose, nearest_language
-from pan_profiler.model.folder import ModelFolder
+from pan_profiler.model.choice import nearest_language
 from pan_profiler.model.manifest import Entry
-from pan_profiler.predict.loop import predict_authors
-from pan_profiler.predict.plan import output_language
+from pan_profiler.predict.loop import PredictedBatch, predict_authors
+from pan_profiler.predict.plan import ChosenModel, output_language
 from pan_profiler.predict.report import RunReport
 from pan_profiler.predict.score_table import ScoreTable
 
 _FORM = 'A line is an object such as {"id": "a", "texts": ["one", "two"], "lang": "en"}.'
 
 
+def predict_author(
+    model: ChosenModel, author: Author, min_texts: int
+) -> tuple[Entry, PredictedBatch]:
+    """The entry that serves the author's language, and a batch of that one author."""
+    lang = nearest_language(model.folder, author.lang)
+    entry = model.entry(lang)
+    predictor = model.folder.predictor(entry, model.device)
+    authors = ListedAuthors(output_language(lang, entry), [author])
+    (batch,) = predict_authors(predictor, authors, min_texts)
+    return entry, batch
+
+
 @dataclass
 class Pipe:
     """A model that answers a stream of authors."""
 
-    model: ModelFolder
+    model: ChosenModel
     options: ReadOptions
-    method: str | None = None
-    device: str = "auto"
     keep: Sequence[str] = ()
     min_texts: int = 1
     report: RunReport = field(default_factory=RunReport)
-    _entries: dict[str, Entry] = field(default_factory=dict)
 
     def answers(self, stream: BinaryIO) -> Iterator[dict[str, Any]]:
         """For each line that is not blank, a row of the score table, or else `id` and `error`."""
         if self.options.lang:  # a model that cannot serve is refused before anything is read
-            self.model.predictor(self._entry(self.options.lang), self.device)
+            self.model.folder.predictor(self.model.entry(self.options.lang), self.model.device)
         for number, line in enumerate(_lines(stream), 1):
             if line.isspace():
                 continue
             record: dict[str, Any] = {}
             try:
                 record = self._parse(line)
-                entry, prediction = self._predict(self._author(record))
+                entry, batch = predict_author(self.model, self._author(record), self.min_texts)
             except ProfilerError as error:
                 self.report.fail(f"Line {number}: {error}")
                 yield {"id": _scalar(record.get("id")), "error": str(error)}
             else:
+                self.report.methods[batch.tally.lang] = entry.method
+                self.report.add(batch.tally)
                 table = ScoreTable.for_traits(entry.traits, self.keep)
-                yield dict(zip(table.header, table.row(prediction), strict=True))
+                yield dict(zip(table.header, table.row(batch.predictions[0]), strict=True))
         self.report.finish()
 
     def _parse(self, line: bytes) -> dict[str, Any]:
@@ -71,23 +81,9 @@ class Pipe:
         if not (isinstance(texts, list) and all(isinstance(t, str | None) for t in texts)):
             raise InputError(f"The line has no texts that are a list of strings. {_FORM}")
         named = ReadOptions(_scalar(record.get("lang")) or None).lang
-        lang = nearest_language(self.model, named or self.options.lang or UNDETERMINED)
+        lang = named or self.options.lang or UNDETERMINED
         columns = {name: _scalar(record.get(name)) or "" for name in self.keep}
         return replace(given_author(list(filter(None, texts)), lang), id=id_, columns=columns)
-
-    def _predict(self, author: Author) -> tuple[Entry, Prediction]:
-        entry = self._entry(author.lang)
-        lang = output_language(author.lang, entry)
-        predictor = self.model.predictor(entry, self.device)
-        (batch,) = predict_authors(predictor, ListedAuthors(lang, [author]), self.min_texts)
-        self.report.methods[lang] = entry.method
-        self.report.add(batch.tally)
-        return entry, batch.predictions[0]
-
-    def _entry(self, lang: str) -> Entry:
-        if lang not in self._entries:
-            self._entries[lang] = choose(self.model, lang, self.method)
-        return self._entries[lang]
 
 
 def _lines(stream: BinaryIO) -> Iterator[bytes]:

@@ -1,7 +1,6 @@
 """A corpus and a model, paired: which entry predicts which authors, and in what processes."""
 
 import hashlib
-import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
+from pan_profiler._util.messages import inform, warn
 from pan_profiler.corpus.authors import Authors
 from pan_profiler.corpus.base import Corpus, Source
 from pan_profiler.corpus.formats import open_corpus
@@ -29,8 +29,6 @@ from pan_profiler.predict.loop import (
 )
 from pan_profiler.predict.report import RunReport
 from pan_profiler.predict.score_table import ScoreTable
-
-logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
@@ -57,6 +55,13 @@ class ChosenModel:
     folder: ModelFolder
     method: str | None = None
     device: str = "auto"
+    _entries: dict[str, Entry] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    def entry(self, lang: str) -> Entry:
+        """The entry that serves a language. It is chosen, and any warning given, once."""
+        if lang not in self._entries:
+            self._entries[lang] = choose(self.folder, lang, self.method)
+        return self._entries[lang]
 
     def describe(self) -> str:
         """Such as `general (stack, 3f2a9c1e)`: its name, its methods and its weights' checksum."""
@@ -107,7 +112,7 @@ class Plan:
         return ScoreTable.for_traits((t for part in self.parts for t in part.entry.traits), kept)
 
     def predictions(self, hardware: Hardware) -> Iterator[Prediction]:
-        """Every author's prediction. Those who get none, and the flags, are logged."""
+        """Every author's prediction. Those who get none, and the flags, are warned of."""
         report = self.start_report()
         for batch in predict_batches(*self.schedule(hardware, lambda part: whole_batch)):
             report.add(batch.tally)
@@ -142,12 +147,12 @@ class Plan:
 
 
 def make_plan(source: Source, model: ModelFolder, method: str | None, min_texts: int = 1) -> Plan:
-    """Open the input, log what reading left out, and choose an entry for each language."""
+    """Open the input, say what reading left out, and choose an entry for each language."""
     corpus = open_corpus(replace(source, languages=model.languages))
     if corpus.summary:
-        logger.info("%s", corpus.summary)
+        inform(corpus.summary)
     for note in corpus.notes:
-        logger.warning("%s", note)
+        warn(note)
     parts, refusals = [], []
     for lang, authors in corpus.languages.items():
         try:
@@ -159,7 +164,7 @@ def make_plan(source: Source, model: ModelFolder, method: str | None, min_texts:
     if not parts:
         raise ModelError(" ".join(refusals))
     if corpus.genre == "queries" and any(part.entry.trained_on == "posts" for part in parts):
-        logger.warning(
+        warn(
             "The model was trained on tweets or posts, and this is a query log. Expect poor "
             "predictions; train on labelled users of the log if you can."
         )

@@ -1,12 +1,9 @@
 """What happened to each author of a run, as counts and warnings."""
 
-import logging
 from collections import Counter
 from dataclasses import dataclass, field
 
-from pan_profiler._util.messages import count
-
-logger = logging.getLogger(__name__)
+from pan_profiler._util.messages import count, warn
 
 _MOST_NAMED = 20
 """Authors named for one kind of warning. The rest are counted, or they would fill the screen."""
@@ -35,7 +32,7 @@ class Tally:
 
 @dataclass
 class RunReport:
-    """The account of a whole run. It logs each warning as the tallies come in."""
+    """The account of a whole run. It gives each warning as the tallies come in."""
 
     methods: dict[str, str] = field(default_factory=dict)
     """By language."""
@@ -50,7 +47,7 @@ class RunReport:
     def fail(self, reason: str) -> None:
         """Record why some author or language has no prediction."""
         self.failures.append(reason)
-        logger.warning("%s", reason)
+        warn(reason)
 
     def add(self, tally: Tally) -> None:
         """Count a finished batch."""
@@ -63,18 +60,30 @@ class RunReport:
             (tally.cut, "more text than the limit, so only the latest is read"),
         ]:
             for id_ in ids[: max(_MOST_NAMED - self._warned[condition], 0)]:
-                logger.warning("Author %r has %s.", id_, condition)
+                warn(f"Author {id_!r} has {condition}.")
             self._warned[condition] += len(ids)
 
     def finish(self) -> None:
-        """Log what could only be counted at the end."""
+        """Warn of what could only be counted at the end."""
         for condition, authors in self._warned.items():
             if authors > _MOST_NAMED:
-                logger.warning("%d more authors have %s.", authors - _MOST_NAMED, condition)
+                warn(f"{authors - _MOST_NAMED} more authors have {condition}.")
         if self.flags:
-            logger.warning(
-                "Flagged, since their predictions should not be believed: %s.", self.flag_counts()
-            )
+            warn(f"Flagged, since their predictions should not be believed: {self.flag_counts()}.")
+
+    def rows(self) -> list[dict[str, str | int]]:
+        """Each language, its method, and how many authors were predicted."""
+        return [
+            {"lang": lang, "method": method, "authors": self.predicted[lang]}
+            for lang, method in self.methods.items()
+        ]
+
+    def describe(self, verb: str) -> str:
+        """A line for each language, such as `en: 12 authors predicted with stack`."""
+        return "\n".join(
+            f"{lang}: {count(self.predicted[lang], 'author')} {verb} with {method}"
+            for lang, method in self.methods.items()
+        )
 
     def flag_counts(self) -> str:
         """Such as `2 authors with no text (no_text)`."""

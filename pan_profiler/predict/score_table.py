@@ -1,7 +1,4 @@
-"""Predictions as one table. Its columns are described in `docs/commands.md`.
-
-Read a score table back.
-"""
+"""Predictions as one table, written and read back. `docs/commands.md` describes its columns."""
 
 import csv
 import json
@@ -22,7 +19,10 @@ Row = list[Cell]
 ColumnType = Literal["TEXT", "DOUBLE", "BIGINT"]
 
 SUFFIXES = (".csv", ".parquet", ".jsonl")
-KEPT_PREFIX = "input:"
+KEPT = "input:"
+"""Starts the name of a column that was kept from the input."""
+TEXT_COUNT, FLAG = "_n_texts", "_flag"
+"""The keys of the table's own two columns, as it is read back. No trait has such a name."""
 
 _DECIMALS = 6
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
@@ -52,7 +52,7 @@ class ScoreTable:
         table = cls(classes, tuple(dict.fromkeys(kept)))
         if clashes := [name for name in table.kept if name in classes.get("input", ())]:
             raise UsageError(
-                f"The column {KEPT_PREFIX}{clashes[0]} is a probability of the trait input, so "
+                f"The column {KEPT}{clashes[0]} is a probability of the trait input, so "
                 f"--keep cannot use that name. Rename the column {clashes[0]!r}."
             )
         return table
@@ -73,7 +73,7 @@ class ScoreTable:
         yield self._unless_taken("flag"), "TEXT"
         for name, classes in self.classes.items():
             yield from ((f"{name}:{end}", "DOUBLE") for end in ("low", "high") if not classes)
-        yield from ((KEPT_PREFIX + name, "TEXT") for name in self.kept)
+        yield from ((KEPT + name, "TEXT") for name in self.kept)
 
     def row(self, prediction: Prediction) -> Row:
         """One author's cells. Those that the author's language lacks are None."""
@@ -133,12 +133,6 @@ class ScoreTable:
 
 def _as_text(cell: Cell) -> Cell:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_ESCAPED) else cell
-
-
-TEXT_COUNT, FLAG = "_n_texts", "_flag"
-"""The keys of the table's own two columns. No trait has such a name."""
-KEPT = "input:"
-"""Starts the name of a column that was kept from the input."""
 
 
 def read_labels(path: Path) -> Iterator[dict[str, str]]:

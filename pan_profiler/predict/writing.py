@@ -1,7 +1,6 @@
 """`predict`: a whole corpus into files, in parallel, and so that a stopped run can go on."""
 
 import hashlib
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -9,21 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from pan_profiler._util import progress
-from pan_profiler._util.messages import some
+from pan_profiler._util.messages import some, warn
 from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.pan.runs import RunWriter, writer_for
 from pan_profiler.errors import InputError, UsageError
-from pan_profiler.model.folder import ModelFolder
 from pan_profiler.predict import destination, loop
 from pan_profiler.predict.journal import Journal, Receipt, fingerprint, open_journal
 from pan_profiler.predict.loop import Batch, PredictedBatch, predict_batches
-from pan_profiler.predict.plan import Hardware, Part, Plan, make_plan
+from pan_profiler.predict.plan import ChosenModel, Hardware, Part, Plan, make_plan
 from pan_profiler.predict.report import RunReport, Tally
 from pan_profiler.predict.score_table import ScoreTable
 from pan_profiler.version import VERSION
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -31,11 +27,10 @@ class Request:
     """The arguments of `predict`."""
 
     source: Path
-    model: ModelFolder
+    model: ChosenModel
     output: Path | None = None
     scores: Path | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
-    method: str | None = None
     hardware: Hardware = field(default_factory=Hardware)
     resume: bool = False
     keep: Sequence[str] = ()
@@ -49,13 +44,13 @@ def write_run(request: Request) -> RunReport:
     destination.check_request(request.source, request.output, request.scores)
     with open_journal(_journal_folder(request), _identity(request), request.resume) as journal:
         source = Source(request.source, request.options, journal.folder, columns=request.keep)
-        plan = make_plan(source, request.model, request.method, request.min_texts)
+        plan = make_plan(source, request.model.folder, request.model.method, request.min_texts)
         destination.check_scores(plan.corpus, request.scores)
         report = _run(request, plan, journal)
         if request.output and (
             stale := list(destination.stale_files(request.output, journal.started_ns))
         ):
-            logger.warning("Stale predictions of another run were left in place: %s.", some(stale))
+            warn(f"Stale predictions of another run were left in place: {some(stale)}.")
     report.finish()
     if not report.predicted.total():
         raise InputError(f"No author of {request.source} could be predicted.")
@@ -157,9 +152,9 @@ def _journal_folder(request: Request) -> Path:
 def _identity(request: Request) -> dict[str, str]:
     """All that must stay the same for a run to be resumed."""
     written = [path.resolve() for path in (request.output, request.scores) if path]
-    options = (request.options, request.method, list(request.keep), request.min_texts)
+    options = (request.options, request.model.method, list(request.keep), request.min_texts)
     return {
-        "model": hashlib.sha256(repr(request.model.entries).encode()).hexdigest(),
+        "model": hashlib.sha256(repr(request.model.folder.entries).encode()).hexdigest(),
         "input": fingerprint(request.source, written),
         "options": repr((*options, request.scores is None)),
         "version": f"{VERSION} {loop.BATCH_BYTES} {loop.BATCH_AUTHORS}",

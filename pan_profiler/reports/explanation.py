@@ -1,16 +1,21 @@
-"""The page of `explain`: an index of the authors, and each one's weightiest texts."""
+"""What `explain` shows: an index of the authors, and each one's weightiest texts."""
 
 import base64
 import hashlib
 from bisect import bisect
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from itertools import groupby
-from pathlib import Path
 
-from pan_profiler.data import Evidence, Prediction, WeightedText
-from pan_profiler.reports.pages import write_page
+from pan_profiler.data import Evidence, Label, Prediction, WeightedText
+from pan_profiler.predict.explanation import Explanation
+from pan_profiler.reports.document import Block, Heading, Signature, Table, filled
+
+CAUTION = (
+    "Attention and weights show where the model looked, and prove no cause. A prediction is a "
+    "guess, and must not decide anything about a person."
+)
 
 _MOST_TEXTS, _FEWEST_TEXTS, _TEXTS_A_PAGE = 30, 5, 2_000
 """For each trait. Authors share the page's texts, which keeps it small enough to send by mail."""
@@ -19,57 +24,102 @@ _MOST_PIECES = 80
 _LEVELS = 4
 # Attention sums to one in each text, so a word is judged against an even share of it.
 _TIMES_AN_EVEN_SHARE = (0.75, 1.1, 1.3, 1.6)
+_AUTHORS_DISPLAYED, _TEXTS_DISPLAYED = 5, 3
+"""In a notebook."""
 
 
 @dataclass(frozen=True)
-class Explanation:
-    """An author's prediction, and what drove it."""
+class ShownText:
+    """A text, or the weightiest stretch of a long one."""
 
-    prediction: Prediction
-    evidence: Sequence[Evidence]
-
-
-@dataclass(frozen=True)
-class _ShownText:
     place: int
     """In the author's order, from 1."""
     weight: float
     stretches: Sequence[tuple[str, float, int]]
     """Words, their weight, and its level. Neighbours of no level are one stretch."""
 
+    @property
+    def words(self) -> str:
+        """The text as the model read it."""
+        return " ".join(words for words, _, _ in self.stretches)
+
+    @property
+    def weightiest_word(self) -> str:
+        """The word that did most for the text's weight, if any stands out."""
+        sign = -1 if self.weight < 0 else 1
+        marked = [(sign * weight, word) for word, weight, level in self.stretches if level]
+        return max(marked, default=(0, ""))[1]
+
 
 @dataclass(frozen=True)
-class _ShownEvidence:
+class ShownEvidence:
+    """The weightiest texts for some traits, of the `text_count` that the model read."""
+
     traits: Sequence[str]
     signed: bool
     text_count: int
-    texts: Sequence[_ShownText]
+    texts: Sequence[ShownText]
 
 
-def write_explanations(
-    explanations: Iterable[Explanation], author_count: int, method: str, path: Path
-) -> None:
-    """Write the page. `explanations` is read once, and only what is shown of it is kept."""
-    most = min(max(_TEXTS_A_PAGE // max(author_count, 1), _FEWEST_TEXTS), _MOST_TEXTS)
-    authors = [
-        (one.prediction, [_shown(evidence, most) for evidence in one.evidence if evidence.texts])
-        for one in explanations
-    ]
-    script = (files(__package__) / "templates" / "search.js").read_text(encoding="utf-8")
-    write_page(
-        "explanation.html",
-        path,
-        authors=authors,
-        traits=list(dict.fromkeys(name for prediction, _ in authors for name in prediction.labels)),
-        method=method,
-        is_signed=any(evidence.signed for _, shown in authors for evidence in shown),
-        is_shortened=most < _MOST_TEXTS,
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
+@dataclass(frozen=True)
+class ShownAuthors:
+    """All that is kept of the explanations, which is what a page has room for."""
+
+    authors: Sequence[tuple[Prediction, Sequence[ShownEvidence]]]
+    is_shortened: bool
+    """So many authors share the page that each has fewer texts."""
+
+    @classmethod
+    def of(cls, explanations: Iterable[Explanation], author_count: int) -> "ShownAuthors":
+        """Read `explanations` once."""
+        most = min(max(_TEXTS_A_PAGE // max(author_count, 1), _FEWEST_TEXTS), _MOST_TEXTS)
+        authors = [
+            (one.prediction, [_shown(each, most) for each in one.evidence if each.texts])
+            for one in explanations
+        ]
+        return cls(authors, most < _MOST_TEXTS)
+
+    def page(self, method: str, warnings: Sequence[str], signature: Signature) -> Iterator[str]:
+        """The pieces of the page."""
+        script = (files(__package__) / "templates" / "search.js").read_text(encoding="utf-8")
+        return filled(
+            "explanation.html",
+            authors=self.authors,
+            traits=list(dict.fromkeys(name for one, _ in self.authors for name in one.labels)),
+            method=method,
+            caution=CAUTION,
+            warnings=warnings,
+            signature=signature,
+            is_signed=any(evidence.signed for _, shown in self.authors for evidence in shown),
+            is_shortened=self.is_shortened,
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+
+    def excerpt(self) -> Iterator[Block]:
+        """The first authors' few weightiest texts."""
+        yield CAUTION
+        for prediction, shown in self.authors[:_AUTHORS_DISPLAYED]:
+            about = ", ".join(filter(None, [prediction.lang, prediction.flag]))
+            yield Heading(f"{prediction.id} ({about})", 3)
+            for evidence in shown:
+                caption = ", ".join(f"{t}: {_label(prediction.labels[t])}" for t in evidence.traits)
+                form = "+.3f" if evidence.signed else ".3f"
+                rows = [
+                    (text.words, text.weightiest_word, format(text.weight, form))
+                    for text in evidence.texts[:_TEXTS_DISPLAYED]
+                ]
+                header = ("text", "weightiest word", "weight" if evidence.signed else "attention")
+                yield Table(caption, header, rows, text_columns=2)
+        if len(self.authors) > _AUTHORS_DISPLAYED:
+            yield f"These are the first {_AUTHORS_DISPLAYED} authors. to_frame() has them all."
 
 
-def _shown(evidence: Evidence, most: int) -> _ShownEvidence:
+def _label(label: Label) -> str:
+    return label if isinstance(label, str) else f"{label:.3f}"
+
+
+def _shown(evidence: Evidence, most: int) -> ShownEvidence:
     ranked = sorted(enumerate(evidence.texts, 1), key=lambda item: -abs(item[1].weight))[:most]
     strongest = max((abs(weight) for _, text in ranked for _, weight in text.pieces), default=0)
     texts = []
@@ -84,8 +134,8 @@ def _shown(evidence: Evidence, most: int) -> _ShownEvidence:
         for is_marked, group in groupby(pieces, key=lambda piece: piece[2] != 0):
             run = list(group)
             stretches += run if is_marked else [(" ".join(piece for piece, _, _ in run), 0, 0)]
-        texts.append(_ShownText(place, text.weight, stretches))
-    return _ShownEvidence(evidence.traits, evidence.signed, len(evidence.texts), texts)
+        texts.append(ShownText(place, text.weight, stretches))
+    return ShownEvidence(evidence.traits, evidence.signed, len(evidence.texts), texts)
 
 
 def _weightiest_stretch(text: WeightedText) -> Sequence[tuple[str, float]]:
