@@ -11,6 +11,7 @@ from pan_profiler.version import VERSION
 if TYPE_CHECKING:
     from pan_profiler.api.evaluation import evaluate
     from pan_profiler.api.explanation import explain
+    from pan_profiler.api.info import info
     from pan_profiler.api.model import Model, load
     from pan_profiler.api.shares import shares
     from pan_profiler.api.training import train
@@ -26,6 +27,7 @@ __all__ = [
     "ProfilerError",
     "evaluate",
     "explain",
+    "info",
     "load",
     "shares",
     "train",
@@ -38,6 +40,7 @@ _HOMES = {
     "ProfilerError": "errors",
     "evaluate": "api.evaluation",
     "explain": "api.explanation",
+    "info": "api.info",
     "load": "api.model",
     "shares": "api.shares",
     "train": "api.training",
