@@ -73,9 +73,7 @@ class Model:
 
     def __init__(self, path: Place, method: str | None = None, device: str = "auto") -> None:
         self.path = Path(path).resolve()
-        self._method, self._device = method, check_device(device)
-        self._folder = ModelFolder.open(self.path)
-        self._chosen = ChosenModel(self._folder, method, self._device)
+        self._chosen = ChosenModel(ModelFolder.open(self.path), method, check_device(device))
 
     def __repr__(self) -> str:
         return f"<Model {self.path}: {', '.join(self.languages)}>"
