@@ -11,6 +11,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pan_profiler._util.messages import on_one_line
@@ -32,7 +33,6 @@ _WIDTH, _HEIGHT, _ROW_HEIGHT = 4.8, 3.6, 0.26  # in inches
 _MOST_MARKERS = 12
 _MOST_TICKS = 8
 _LONGEST_NAME = 40
-_DOTS_AN_INCH = 200
 _LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _FONTS = (
     "DejaVu Sans",
@@ -183,13 +183,15 @@ def draw(charts: Sequence[Chart]) -> "Figure":
     fonts = [*filter(set(get_font_names()).__contains__, _FONTS), "sans-serif"]
     with matplotlib.rc_context({"font.family": fonts, "font.size": 9}):
         figure = Figure((_WIDTH * columns, sum(heights)), layout="constrained")
+        # A notebook shows other figures only once pyplot has been imported.
+        figure._repr_png_ = partial(render, figure, "png", dpi=100)  # type: ignore[attr-defined]
         grid = figure.add_gridspec(len(rows), columns, height_ratios=heights)
         for number, chart in enumerate(charts):
             _draw_panel(chart, figure.add_subfigure(grid[number]).add_subplot())
     return figure
 
 
-def render(figure: "Figure", file_format: str, description: str = "") -> bytes:
+def render(figure: "Figure", file_format: str, description: str = "", dpi: int = 300) -> bytes:
     """A figure's file, in which text stays text. The same figure gives the same bytes."""
     import matplotlib
 
@@ -204,7 +206,7 @@ def render(figure: "Figure", file_format: str, description: str = "") -> bytes:
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         if file_format == "svg":  # its viewer finds the fonts
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure.savefig(file, format=file_format, metadata=metadata, dpi=_DOTS_AN_INCH)
+        figure.savefig(file, format=file_format, metadata=metadata, dpi=dpi)
     return file.getvalue()
 
 
