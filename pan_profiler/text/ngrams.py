@@ -75,14 +75,14 @@ def batches(authors: Iterable[Sequence[str]]) -> Iterator[list[str]]:
 def count(batch: Sequence[str], sizes: Sequence[int]) -> Counted:
     """Count each author's words, word pairs, and character n-grams of the given rising sizes."""
     points = _code_points("".join(batch))
-    words, word_starts, _ = _words(points)
+    hashes, word_starts, _ = _words(points)
     lengths = np.array([len(text) for text in batch])
     word_counts = np.diff(word_starts.searchsorted(lengths.cumsum()), prepend=0)
     places = np.arange(len(batch), dtype=np.uint32) << np.uint32(KEY_BITS)
     keys = np.concatenate(
         [
             *_by_author(_character_keys(points, sizes), sizes, places.repeat(lengths)),
-            *_by_author(_word_keys(words), (1, 2), places.repeat(word_counts)),
+            *_by_author(_word_keys(hashes), (1, 2), places.repeat(word_counts)),
         ]
     )
     keys.sort()
@@ -99,15 +99,20 @@ def count(batch: Sequence[str], sizes: Sequence[int]) -> Counted:
 def locate(text: str, sizes: Sequence[int]) -> tuple[Keys, Positions, Positions]:
     """Every occurrence in a joined text: its key, where it starts and where it ends."""
     points = _code_points(text)
-    words, first, last = _words(points)
+    hashes, first, last = _words(points)
     characters = _character_keys(points, sizes)
     starts = [np.arange(len(keys)) for keys in characters]
     ends = [start + size for size, start in zip(sizes, starts, strict=True)]
     return (
-        np.concatenate([*characters, *_word_keys(words)]),
+        np.concatenate([*characters, *_word_keys(hashes)]),
         np.concatenate([*starts, first, first[:-1]]),
         np.concatenate([*ends, last, last[1:]]),
     )
+
+
+def words(text: str) -> tuple[Keys, Positions]:
+    """The 32-bit hash of each word of a joined text, and where it starts."""
+    return _words(_code_points(text))[:2]
 
 
 def _by_author(keys_by_size: list[Keys], sizes: Sequence[int], places: Keys) -> list[Keys]:
@@ -149,8 +154,8 @@ def _character_keys(points: Keys, sizes: Sequence[int]) -> list[Keys]:
     return keys
 
 
-def _word_keys(words: Keys) -> list[Keys]:
-    return [_key(words, 1), _key(words[:-1] * _STEP + words[1:], 2)]
+def _word_keys(hashes: Keys) -> list[Keys]:
+    return [_key(hashes, 1), _key(hashes[:-1] * _STEP + hashes[1:], 2)]
 
 
 def _words(points: Keys) -> tuple[Keys, Positions, Positions]:

@@ -111,7 +111,7 @@ def test_no_label_of_a_fold_reaches_the_members_that_score_it(data, monkeypatch)
 
     monkeypatch.setattr(TrainingSet, "folds", lambda self, count, seed: np.arange(60) // 15)
     monkeypatch.setattr(fitting, "_blend_classes", lambda *_: (np.ones(2), 0, 0))
-    monkeypatch.setattr(fitting, "blend_numbers", lambda *_: (np.ones(1), 0))
+    monkeypatch.setattr(fitting, "_blend_numbers", lambda *_: (np.ones(1), 0))
 
     def scores_by_fold(targets):
         _, folds = Stack.fit_with_folds(LARGE, replace(data, targets=targets), Context())
