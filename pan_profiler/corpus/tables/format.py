@@ -46,6 +46,21 @@ def inline_labels(
     return {UNDETERMINED: sheet} if sheet else {}
 
 
+def holds_texts(path: Path, options: ReadOptions) -> bool:
+    """Whether a file of labels is a table of texts too, whose labels `inline_labels` reads."""
+    from pan_profiler._util.scratch import scratch_folder
+    from pan_profiler.corpus.tables.labels import _layout_of_texts
+    from pan_profiler.corpus.tables.recognition import recognise
+    from pan_profiler.errors import InputError
+
+    with scratch_folder() as scratch:
+        try:
+            layout = recognise(path, options, scratch)
+        except InputError:
+            return False
+        return bool(layout and (layout.codes or _layout_of_texts(layout.table, options)))
+
+
 def _open_user_files(source: Source, files: Sequence[Path]) -> Corpus:
     from pan_profiler.corpus.tables.user_files import UserFiles, have_times
 

@@ -39,6 +39,27 @@ def open_table(path: Path, encoding: str, scratch: Path, is_header: HeaderTest) 
     return open_delimited(path, encoding, is_header)
 
 
+def read_table(
+    path: Path, encoding: str, is_header: HeaderTest | None = None, option: str = "--encoding"
+) -> Iterator[tuple[int, list[str]]]:
+    """The header, and then every row that is not blank, each with its line and as stripped text."""
+    with scratch_folder() as scratch:
+        if (table := open_table(path, encoding, scratch, is_header or (lambda _: False))) is None:
+            return
+        yield 1, [field.name for field in table.columns]
+        fields = {f"cell{number}": field for number, field in enumerate(table.columns)}
+        cells = ", ".join(f"coalesce({name}, '')" for name in ["surplus", *fields])
+        with database.connect(path, scratch) as db:
+            for piece in table.pieces(scratch, Texts()):
+                db.execute(f"SELECT line, {cells} FROM ({nesting.select(piece, fields)})")
+                for line, surplus, *row in db.fetchall():
+                    if surplus.strip():
+                        raise InputError(
+                            f"{path}, {table.unit} {line}, has more cells than the header."
+                        )
+                    yield line, [cell.strip() for cell in row]
+
+
 def read_rows(
     path: Path, encoding: str, is_header: HeaderTest = lambda row: True
 ) -> Iterator[list[str]]:

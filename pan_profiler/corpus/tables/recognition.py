@@ -18,6 +18,8 @@ from pan_profiler.corpus.tables.layout import Layout
 from pan_profiler.corpus.tables.reading import open_table
 from pan_profiler.corpus.tables.table import Field, Table
 
+AUTHOR_NAMES = (*columns.USER_NAMES, *columns.HANDLE_NAMES)
+
 _HEADER_CELL = re.compile(r"(?!\d)\S{0,40}( \S{1,40}){0,3}")  # a few words, and no number
 
 

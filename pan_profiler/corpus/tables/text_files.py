@@ -54,7 +54,7 @@ def chunks(path: Path, encoding: str) -> Iterator[str]:
         yield from iter(lambda: file.read(PIECE_CHARACTERS), "")
 
 
-def lines(path: Path, encoding: str) -> Iterator[str]:
+def lines(path: Path, encoding: str, option: str = "--encoding") -> Iterator[str]:
     """Each line, without its end."""
     for block in blocks(path, encoding, _LINES_BLOCK):
         yield from with_line_feeds(block).removesuffix("\n").split("\n")
