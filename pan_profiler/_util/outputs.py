@@ -7,7 +7,7 @@ being ours when a user adds to it.
 import errno
 import os
 import re
-import shutil
+import stat
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -84,8 +84,10 @@ def writing(path: Path) -> Iterator[Path]:
     with replacing(path) as temporary:
         temporary.touch()
         with suppress(OSError):  # there is no earlier file, or the file system has no permissions
-            shutil.copymode(path, temporary)
+            temporary.chmod(path.stat().st_mode | stat.S_IRUSR | stat.S_IWUSR)
         yield temporary
+        with temporary.open("r+b") as file:  # or a power cut could leave neither old nor new
+            os.fsync(file.fileno())
 
 
 def _probe(folder: Path) -> None:

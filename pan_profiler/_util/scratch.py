@@ -9,6 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+PREFIX = "pan-profiler-"
+"""Of a scratch folder's name."""
+
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 _open_folders: dict[Path, int] = {}
@@ -23,9 +26,7 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     replaced by a handler that removes the folders first. A program's own handler is left alone.
     """
     try:
-        with TemporaryDirectory(
-            prefix="pan-profiler-", dir=parent, ignore_cleanup_errors=True
-        ) as name:
+        with TemporaryDirectory(prefix=PREFIX, dir=parent, ignore_cleanup_errors=True) as name:
             folder = Path(name).resolve()
             _open_folders[folder] = os.getpid()
             try:

@@ -29,11 +29,22 @@ def write_whole(path: Path, content: str | bytes | memoryview, scratch: Path | N
         temporary.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def private_folder(folder: Path) -> Path:
+    """Make a folder that only its owner can enter, or make an existing one so."""
+    try:
+        folder.mkdir(0o700, parents=True)
+    except FileExistsError:
+        if folder.stat().st_mode & 0o077:
+            with suppress(OSError):  # a file system without permissions
+                folder.chmod(0o700)
+    return folder
+
+
 def available_cores() -> int:
-    """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The cores that this process may use, within its affinity and its container's quota."""
+    from loky import cpu_count
+
+    return int(cpu_count())
 
 
 def cores_for(jobs: int | None) -> int:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from pan_profiler._util.outputs import PAGE, check_output
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.api.arguments import Input, Place, Reading, as_source
 from pan_profiler.api.model import Model, chosen_model
@@ -56,12 +57,17 @@ class Explanations(Result):
             for prediction, shown in self._shown.authors
         ]
 
-    def report(self, path: Place) -> None:
+    def report(self, path: Place, *, force: bool = False) -> None:
         """Write the self-contained HTML page of `pan-profiler explain`.
 
         Args:
-            path: The page.
+            path: An .html file.
+            force: Replace a file that pan-profiler did not write.
+
+        Raises:
+            ProfilerError: The file cannot be written, or is someone else's.
         """
+        check_output(Path(path), PAGE, force=force)
         methods = " and ".join(sorted(set(self._report.methods.values())))
         write_page(Path(path), self._shown.page(methods, self.warnings, self._signature))
 

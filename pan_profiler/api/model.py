@@ -174,6 +174,7 @@ class Model:
         keep: Sequence[str] = (),
         min_texts: int = 1,
         resume: bool = False,
+        force: bool = False,
         jobs: int = 1,
         scheduler: str | None = None,
         **reading: Unpack[Reading],
@@ -188,6 +189,7 @@ class Model:
             keep: Columns of the input to carry into the score table.
             min_texts: An author with fewer texts is flagged `few_texts`.
             resume: Finish an interrupted run.
+            force: Replace files that pan-profiler did not write.
             jobs: The cores to use, or -1 for all.
             scheduler: The address of a Dask scheduler, whose workers then predict.
             reading: The options for reading, such as `lang="en"`.
@@ -196,7 +198,8 @@ class Model:
             A list of why any authors were left out, which also counts those predicted.
 
         Raises:
-            ProfilerError: No author could be predicted, or an output would replace an input.
+            ProfilerError: No author could be predicted, or an output cannot be written or would
+                replace an input or someone else's file.
         """
         with scratch_folder() as scratch:
             staged = scratch / "scores.jsonl"
@@ -210,6 +213,7 @@ class Model:
                 resume,
                 as_names(keep),
                 min_texts,
+                force,
             )
             report = writing.write_run(request)
             if not isinstance(scores, str | PathLike | None):

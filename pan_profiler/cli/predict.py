@@ -35,6 +35,7 @@ _STREAM = Path("-")
 )
 @shared.min_texts
 @click.option("--resume", is_flag=True, help="Finish an interrupted run.")
+@shared.force
 @shared.hardware
 @shared.scheduler
 @reading

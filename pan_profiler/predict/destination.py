@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pan_profiler._util.messages import some, warn
+from pan_profiler._util.outputs import check_folder, check_output
 from pan_profiler.corpus import folders
 from pan_profiler.corpus.base import Corpus
 from pan_profiler.corpus.labels.trait_specs import AGE, AGE_GROUP
@@ -21,27 +22,27 @@ from pan_profiler.model.manifest import Entry
 from pan_profiler.predict import score_table
 
 
-def check_request(source: Path, output: Path | None, scores: Path | None) -> None:
-    """Refuse, before anything is read, outputs that are missing or would replace an input."""
+def check_request(
+    source: Path, output: Path | None, scores: Path | None, force: bool = False
+) -> None:
+    """Refuse, before anything is read, outputs that are missing or would lose something."""
     folders.require(source)
     if output is None and scores is None:
         raise UsageError("Give -o for a run in PAN's form, --scores for one table, or both.")
-    if output and output.exists():
-        if output.samefile(source):
-            raise UsageError(
-                f"{output} is the input itself, and predictions would replace its files. Give "
-                "-o another folder."
-            )
-        if not output.is_dir():
-            raise UsageError(f"{output} is a file. Give -o a folder.")
-    if scores:
-        score_table.require_suffix(scores)
-        if (
-            scores.is_dir()
-            or (scores.exists() and scores.samefile(source))
-            or folders.is_truth(scores.name)
-        ):
-            raise UsageError(f"--scores {scores} would replace an input. Give another name.")
+    check_folder(output)
+    if output and output.exists() and output.samefile(source):
+        raise UsageError(
+            f"{output} is the input itself, and predictions would replace its files. Give -o "
+            "another folder."
+        )
+    check_table(scores, [source], force=force)
+
+
+def check_table(scores: Path | None, inputs: Iterable[Path], *, force: bool = False) -> None:
+    """Refuse a score table that cannot be written, or would replace an input or a user's file."""
+    if scores and folders.is_truth(scores.name):
+        raise UsageError(f"--scores {scores} would replace an input. Give another name.")
+    check_output(scores, score_table.SCORE_TABLE, force=force, inputs=inputs)
 
 
 def check_scores(corpus: Corpus, scores: Path | None) -> None:

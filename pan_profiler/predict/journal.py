@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pan_profiler._util.messages import inform, warn
-from pan_profiler._util.system import locked, write_whole
+from pan_profiler._util.system import locked, private_folder, write_whole
 from pan_profiler.corpus import folders
 from pan_profiler.errors import UsageError
 from pan_profiler.predict.report import Tally
@@ -72,7 +72,7 @@ def open_journal(folder: Path, request: dict[str, str], resume: bool) -> Iterato
     """Claim the folder for one run. It goes when the run ends, or fails with nothing to keep."""
     journal = Journal(folder)
     created = [parent for parent in folder.parents if not parent.exists()]
-    folder.mkdir(parents=True, exist_ok=True)
+    private_folder(folder)  # it holds the authors' words and scores
     with ExitStack() as stack:
         stack.callback(_remove_if_empty, folder, created)
         try:

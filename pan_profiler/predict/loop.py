@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from pan_profiler.corpus.authors import Authors, ListedAuthors
-from pan_profiler.data import UNDETERMINED, Author, Prediction, Texts
+from pan_profiler.data import UNDETERMINED, Author, Genre, Prediction, Texts
 from pan_profiler.errors import InputError
 from pan_profiler.methods.base import Scores
 from pan_profiler.model.calibration import RawScores
@@ -46,6 +46,8 @@ class Batch(Generic[Result]):
     """Runs where the batch was predicted. Only its result travels back."""
     min_texts: int = 1
     """An author with fewer texts is flagged."""
+    genre: Genre = "posts"
+    """Of the input."""
 
 
 def predict_batches(

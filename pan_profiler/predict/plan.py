@@ -141,7 +141,14 @@ class Plan:
                     else partial(self.model.predictor, part.entry, hardware.device, threads)
                 )
                 for authors in in_batches(part.authors):
-                    yield Batch(authors, part.lang, opener, delivery(part), self.min_texts)
+                    yield Batch(
+                        authors,
+                        part.lang,
+                        opener,
+                        delivery(part),
+                        self.min_texts,
+                        self.corpus.genre,
+                    )
 
         return batches(), executor
 

@@ -11,6 +11,7 @@ _FLAG_MEANINGS = {
     "no_text": "with no text",
     "few_texts": "with fewer texts than --min-texts",
     "other_language": "whose words are mostly not of the model's language",
+    "not_a_person": "who seem to be bots or organisations",
 }
 
 

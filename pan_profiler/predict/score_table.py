@@ -2,37 +2,36 @@
 
 import csv
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, get_args
 
-from pan_profiler._util.system import replacing
+from pan_profiler._util.outputs import Kind, writing
+from pan_profiler.corpus.pan.editions import ROWS
 from pan_profiler.corpus.tables.delimited import filled
 from pan_profiler.corpus.tables.reading import read_rows
 from pan_profiler.corpus.tables.table import plain_name
-from pan_profiler.data import Prediction, Trait
+from pan_profiler.data import Flag, Prediction, Trait
 from pan_profiler.errors import InputError, UsageError
 
 Cell = str | float | None
 Row = list[Cell]
 ColumnType = Literal["TEXT", "DOUBLE", "BIGINT"]
 
-SUFFIXES = (".csv", ".parquet", ".jsonl")
 KEPT = "input:"
 """Starts the name of a column that was kept from the input."""
 TEXT_COUNT, FLAG = "_n_texts", "_flag"
 """The keys of the table's own two columns, as it is read back. No trait has such a name."""
 
 _DECIMALS = 6
+_DECIDED_FOR_F1 = {
+    trait for edition in ROWS if edition.f1 for trait in edition.f1.traits.values()
+} - {"gender"}
+"""In a table with one of these traits, a label need not be the most probable class."""
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _ESCAPED = ("=", "+", "-", "@", "\t", "\r", "'")
-
-
-def require_suffix(path: Path) -> None:
-    """Refuse a name that tells no format."""
-    if path.suffix.lower() not in SUFFIXES:
-        raise UsageError(f"--scores {path} must end in .csv or .parquet, or in .jsonl.")
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,24 @@ class ScoreTable:
                 f"--keep cannot use that name. Rename the column {clashes[0]!r}."
             )
         return table
+
+    @classmethod
+    def for_header(cls, header: Sequence[str]) -> "ScoreTable | None":
+        """The table that has exactly these columns, if there is one."""
+        ours = [
+            place
+            for place, (first, second) in enumerate(pairwise(header))
+            if (first.removeprefix("_"), second.removeprefix("_")) == ("n_texts", "flag")
+        ]
+        if not ours:
+            return None
+        classes: dict[str, tuple[str, ...]] = {}
+        for column in header[2 : ours[-1]]:
+            trait, colon, label = column.partition(":")
+            classes[trait] = (*classes.get(trait, ()), label) if colon else ()
+        first_kept = len(cls(classes).header)
+        table = cls(classes, tuple(name.removeprefix(KEPT) for name in header[first_kept:]))
+        return table if table.header == list(header) else None
 
     @property
     def header(self) -> list[str]:
@@ -87,6 +104,31 @@ class ScoreTable:
         cells += map(prediction.columns.get, self.kept)
         return [round(cell, _DECIMALS) if isinstance(cell, float) else cell for cell in cells]
 
+    def row_check(self, is_csv: bool) -> Callable[[Sequence[Any]], bool]:
+        """A test of whether a row could be one of `row`'s, as read from CSV or JSON."""
+        header = self.header
+        flag, flags = header.index(self._unless_taken("flag"), 2), get_args(Flag)
+        traits = [
+            (header.index(name, 2), [_as_text(c) if is_csv else c for c in classes])
+            for name, classes in self.classes.items()
+            if classes
+        ]
+        is_decided = not _DECIDED_FOR_F1.isdisjoint(self.classes)
+
+        def fits(label: str, classes: Sequence[Cell], cells: Sequence[Any]) -> bool:
+            chances = [float(cell or 0) for cell in cells]
+            if not label:  # the author's language lacks the trait
+                return not any(chances)
+            return label in classes and (
+                is_decided or chances[classes.index(label)] == max(chances)
+            )
+
+        return lambda row: (
+            len(row) == len(header)
+            and row[flag] in flags
+            and all(fits(row[at], of, row[at + 1 : at + 1 + len(of)]) for at, of in traits)
+        )
+
     def by_column(self, predictions: Iterable[Prediction]) -> dict[str, Row]:
         """The table in memory, as a data frame is made from."""
         rows = list(map(self.row, predictions))
@@ -95,7 +137,7 @@ class ScoreTable:
     def write(self, rows: Iterable[Row], path: Path, scratch: Path) -> None:
         """Write the table whole or not at all, in the format of the path's suffix."""
         suffix, header = path.suffix.lower(), self.header
-        with replacing(path) as temporary:
+        with writing(path) as temporary:
             if suffix == ".parquet":
                 self._write_parquet(rows, temporary, scratch)
                 return
@@ -133,6 +175,44 @@ class ScoreTable:
 
 def _as_text(cell: Cell) -> Cell:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_ESCAPED) else cell
+
+
+def _is_ours(path: Path) -> bool:
+    """Whether a table has our columns and no other, and no label or flag that a user typed."""
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        return _is_our_parquet(path)
+    with path.open(encoding="utf-8", newline="") as file:
+        try:
+            rows = csv.reader(file) if suffix == ".csv" else _json_rows(file)
+            table = ScoreTable.for_header(next(rows, []))
+            return table is not None and all(map(table.row_check(suffix == ".csv"), rows))
+        except (csv.Error, TypeError):  # a cell or a line of another kind
+            return False
+
+
+def _json_rows(lines: Iterable[str]) -> Iterator[list[Any]]:
+    """The first object's keys, and then each one's values, or nothing if it has other keys."""
+    header = None
+    for record in map(dict, map(json.loads, lines)):
+        if header is None:
+            yield (header := list(record))
+        yield list(record.values()) if list(record) == header else []
+
+
+def _is_our_parquet(path: Path) -> bool:
+    from pan_profiler.corpus.tables import database
+
+    with database.connect(path) as db:
+        metadata = f"parquet_file_metadata({database.file(path)})"
+        [(writer,)] = db.execute(f"SELECT created_by FROM {metadata}").fetchall()
+        described = db.execute(f"DESCRIBE FROM {database.parquet(path)}").fetchall()
+    columns = [(name, kind.replace("VARCHAR", "TEXT")) for name, kind, *_ in described]
+    table = ScoreTable.for_header([name for name, _ in columns])
+    return str(writer).startswith("DuckDB") and bool(table and columns == list(table.columns()))
+
+
+SCORE_TABLE = Kind("a score table", (".csv", ".parquet", ".jsonl"), _is_ours)
 
 
 def read_labels(path: Path) -> Iterator[dict[str, str]]:

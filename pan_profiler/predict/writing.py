@@ -35,13 +35,14 @@ class Request:
     resume: bool = False
     keep: Sequence[str] = ()
     min_texts: int = 1
+    force: bool = False
 
 
 def write_run(request: Request) -> RunReport:
     """Predict every author into the folder `output`, the table `scores`, or both."""
     if request.keep and not request.scores:
         raise UsageError("--keep carries a column into the score table. Give --scores.")
-    destination.check_request(request.source, request.output, request.scores)
+    destination.check_request(request.source, request.output, request.scores, request.force)
     with open_journal(_journal_folder(request), _identity(request), request.resume) as journal:
         source = Source(request.source, request.options, journal.folder, columns=request.keep)
         plan = make_plan(source, request.model.folder, request.model.method, request.min_texts)
@@ -122,7 +123,6 @@ def _run(request: Request, plan: Plan, journal: Journal) -> RunReport:
         lines = chain.from_iterable(done.lines() for done in deliveries if done.writer == writer)
         writer.finish(lines, journal.folder)
     if request.scores and table:
-        request.scores.parent.mkdir(parents=True, exist_ok=True)
         rows = chain.from_iterable(done.rows() for done in deliveries)
         table.write(rows, request.scores, journal.folder)
     return report

@@ -100,7 +100,7 @@ def test_stale_predictions_are_reported_and_kept(model, corpus, tmp_path):
         ("predict -i empty -o out", 1, "holds no authors"),
         ("predict -i corpus -o out -m empty", 1, "is no model"),
         ("predict -i corpus -o corpus/en/truth.txt", 2, "is a file"),
-        ("predict -i corpus -o corpus/en/truth.txt/x", 1, "Not a directory"),
+        ("predict -i corpus -o corpus/en/truth.txt/x", 1, "truth.txt is not a folder"),
         ("predict -i corpus -o out --lang es", 1, "only en"),
         ("predict -i corpus -o out --lang ../x", 2, "language code"),
         ("predict -i corpus -o out --encoding nope", 2, "encoding"),

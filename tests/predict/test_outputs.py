@@ -1,0 +1,149 @@
+"""An output replaces only what we wrote, and is checked before the work."""
+
+import json
+import stat
+import sys
+
+import duckdb
+import pandas
+import pytest
+
+import pan_profiler
+from pan_profiler._util.outputs import PAGE, is_replaceable
+from pan_profiler.predict import writing
+from tests.helpers import FIXTURES, run
+from tests.invented import write
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="reads permissions")
+
+
+@pytest.fixture
+def predict(model, corpus):
+    return lambda *arguments, **options: run(
+        "predict", "-i", corpus, "-m", model, "--jobs", 1, *arguments, **options
+    )
+
+
+def assert_theirs(path, command, *arguments):
+    before = path.read_bytes()
+    stderr = command(*arguments, status=2).stderr
+    assert path.name in stderr
+    assert "--force" in stderr
+    assert path.read_bytes() == before
+    command(*arguments, "--force")
+    assert path.read_bytes() != before
+
+
+def test_a_users_labels_are_not_replaced(predict, model, corpus, tmp_path):
+    labels = write(tmp_path / "coded.csv", "author,gender\nuser000,male\n")
+    with pytest.raises(pan_profiler.ProfilerError, match="force=True"):
+        pan_profiler.load(model).write_run(corpus, scores=labels)
+    assert_theirs(labels, predict, "--scores", labels)
+
+
+@pytest.mark.parametrize("name", ["s.csv", "s.jsonl", "s.parquet"])
+def test_our_own_table_is_replaced_though_another_model_wrote_it(predict, tmp_path, name):
+    posts = write(tmp_path / "posts.csv", 'user,text,flag\n=a,"so\nit goes",x\nb,we saw it,\n')
+    run("predict", "-i", posts, "-m", "general", "--keep", "flag", "--scores", tmp_path / name)
+    before = (tmp_path / name).read_bytes()
+    predict("--scores", tmp_path / name)
+    assert (tmp_path / name).read_bytes() != before
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frame: frame.insert(len(frame.columns), "notes", "seen"),
+        lambda frame: frame.insert(2, "checked", 1),
+        lambda frame: frame.insert(5, "gender:mine", "male"),
+        lambda frame: frame.__setitem__("gender", "male"),
+        lambda frame: frame.__setitem__("flag", "doubtful"),
+    ],
+)
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
+def test_a_table_that_a_user_has_worked_on_is_theirs(predict, tmp_path, change, suffix):
+    predict("--scores", tmp_path / "ours.csv")
+    frame, path = pandas.read_csv(tmp_path / "ours.csv", na_filter=False), tmp_path / f"s{suffix}"
+    change(frame)
+    if suffix == ".csv":
+        frame.to_csv(path, index=False)
+    elif suffix == ".jsonl":
+        write(path, "".join(json.dumps(row) + "\n" for row in frame.to_dict("records")))
+    else:
+        frame.to_parquet(path)
+    assert_theirs(path, predict, "--scores", path)
+
+
+def test_a_note_in_one_row_or_a_column_added_by_duckdb_is_noticed(predict, tmp_path):
+    for name in ("s.csv", "s.jsonl", "s.parquet"):
+        predict("--scores", tmp_path / name)
+    write(tmp_path / "s.csv", (tmp_path / "s.csv").read_text().rstrip() + ",ask her\n")
+    write(tmp_path / "s.jsonl", (tmp_path / "s.jsonl").read_text()[:-2] + ', "note": 1}\n')
+    added = duckdb.read_parquet(str(tmp_path / "s.parquet")).project("*, 'x' AS note")
+    added.write_parquet(str(tmp_path / "t.parquet"))
+    for name in ("s.csv", "s.jsonl", "t.parquet"):
+        assert_theirs(tmp_path / name, predict, "--scores", tmp_path / name)
+
+
+def test_an_empty_file_is_replaced_and_an_input_never(model, tmp_path):
+    posts = write(tmp_path / "posts.csv", "user,text\na,we saw it\n")
+    command = ("predict", "-i", posts, "-m", model, "--scores")
+    run(*command, write(tmp_path / "made-by-mktemp.csv", ""))
+    assert "an input" in run(*command, posts, "--force", status=2).stderr
+
+
+def test_explain_replaces_only_our_pages(model, corpus, tmp_path):
+    page = write(tmp_path / "p.html", "<!doctype html>\n<title>pan-profiler notes</title>")
+    with pytest.raises(pan_profiler.ProfilerError, match="force=True"):
+        pan_profiler.explain(corpus, model).report(page)
+    assert_theirs(page, run, "explain", "-i", corpus, "-m", model, "-o", page)
+    run("explain", "-i", corpus, "-m", model, "-o", page)
+
+
+def test_a_page_of_the_first_release_is_ours():
+    assert is_replaceable(FIXTURES / "page-v0.1.html", PAGE)
+
+
+@pytest.mark.parametrize(
+    ("command", "option", "name"),
+    [("predict", "--scores", "s.csv"), ("predict", "-o", "run"), ("explain", "-o", "p.html")],
+)
+def test_an_unwritable_output_is_named_before_the_input_is_read(tmp_path, command, option, name):
+    path = write(tmp_path / "file", "") / "folder" / name
+    result = run(command, "-i", write(tmp_path / "damaged.xml", "<"), option, path, status=1)
+    assert result.stderr.startswith(f"Error: {path} cannot be written")
+
+
+@posix_only
+def test_working_files_are_private_and_a_table_stays_as_private_as_it_was(
+    predict, tmp_path, monkeypatch
+):
+    modes, make_plan = [], writing.make_plan
+
+    def spy(source, *arguments):
+        modes.append(stat.S_IMODE(source.scratch.stat().st_mode))
+        return make_plan(source, *arguments)
+
+    monkeypatch.setattr(writing, "make_plan", spy)
+    predict("--scores", tmp_path / "s.csv")
+    (tmp_path / "s.csv").chmod(0o600)
+    (tmp_path / "run/.pan-profiler.partial").mkdir(0o755, parents=True)
+    predict("-o", tmp_path / "run", "--scores", tmp_path / "s.csv")
+    assert modes == [0o700, 0o700]
+    assert stat.S_IMODE((tmp_path / "s.csv").stat().st_mode) == 0o600
+
+
+def test_the_default_of_jobs_is_the_containers_quota(predict, tmp_path, monkeypatch):
+    from loky.backend import context
+
+    monkeypatch.setattr("os.cpu_count", lambda: 64)
+    monkeypatch.setattr("os.sched_getaffinity", lambda pid: range(64), raising=False)
+    monkeypatch.setattr(context, "_cpu_count_cgroup", lambda cores: 2)
+    jobs, write_run = [], writing.write_run
+    monkeypatch.setattr(
+        writing, "write_run", lambda r: jobs.append(r.hardware.jobs) or write_run(r)
+    )
+    posts = write(tmp_path / "posts.csv", "user,text\na,we saw it\n")
+    run("predict", "-i", posts, "--lang", "en", "--scores", tmp_path / "s.csv")
+    pan_profiler.load().write_run(posts, scores=tmp_path / "s.csv", jobs=-1, lang="en")
+    assert jobs == [2, 2]
