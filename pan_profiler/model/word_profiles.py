@@ -5,7 +5,7 @@ frequencies and those of a training corpus foretells by how much: see `groups/un
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -27,7 +27,29 @@ _BATCH_AUTHORS = 32
 _SLOT_BITS = 16
 _PSEUDO_COUNT = 3
 """Occurrences of each word at the reference's rate, which steady a small group's frequencies."""
-_PREFIX = "profile_"
+_LEAST_RELIABILITY = 1e-3
+"""Keeps a division finite where a model explains nothing."""
+_SAVED = ("hashes", "frequencies", "labelled")
+
+
+@dataclass(frozen=True)
+class NumberAnchor:
+    """How a model predicts a number in one corpus, which has this `mean` and `deviation`.
+
+    A prediction shrinks towards the training mean, by a reliability that grows with the author's
+    length. It lies `reliability * (offset + slope * (true - mean))` above that mean.
+    """
+
+    mean: float
+    deviation: float
+    offset: float = 0.0
+    slope: float = 1.0
+    noise: float = 0.0
+    """The spread of predictions about that, over the root of their reliability. 0 if unmeasured."""
+
+    def reliability(self, spreads: Array) -> Array:
+        """The share of the variance that predictions with these residual spreads explain."""
+        return np.maximum(1 - (spreads / (self.deviation or 1)) ** 2, _LEAST_RELIABILITY)
 
 
 @dataclass(frozen=True)
@@ -40,6 +62,9 @@ class WordProfiles:
     """(corpora, words + 1). The last column is all other words."""
     labelled: Array
     """(corpora, traits): how many of a corpus's authors have a label."""
+    anchors: Sequence[Array] = ()
+    """With several corpora, for each trait a row a corpus: the class shares that the scores assume
+    there, or the fields of a `NumberAnchor`. `training/anchors.py` fits them."""
 
     @classmethod
     def of(cls, data: TrainingSet) -> Self:
@@ -54,12 +79,16 @@ class WordProfiles:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self | None:
         """The inverse of `arrays`, or None if they hold no profiles."""
-        names = [_PREFIX + item.name for item in fields(cls)]
-        return cls(*(arrays[name] for name in names)) if names[0] in arrays else None
+        if "profile_hashes" not in arrays:
+            return None
+        hashes, frequencies, labelled = (arrays[f"profile_{name}"] for name in _SAVED)
+        names = (f"profile_anchors{trait}" for trait in range(labelled.shape[1]))
+        return cls(hashes, frequencies, labelled, [arrays[n] for n in names if n in arrays])
 
     def arrays(self) -> dict[str, Array]:
         """What gets saved."""
-        return {_PREFIX + name: array for name, array in vars(self).items()}
+        anchors = {f"profile_anchors{trait}": rows for trait, rows in enumerate(self.anchors)}
+        return {f"profile_{name}": getattr(self, name) for name in _SAVED} | anchors
 
     def count(self, authors: Iterable[Texts]) -> Array:
         """(authors, words + 1): how often a sample of each author's text has each word."""
