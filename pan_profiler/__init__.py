@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pan_profiler.api.evaluation import evaluate
     from pan_profiler.api.explanation import explain
     from pan_profiler.api.info import info
+    from pan_profiler.api.markers import markers
     from pan_profiler.api.model import Model, load
     from pan_profiler.api.shares import shares
     from pan_profiler.api.training import train
@@ -29,6 +30,7 @@ __all__ = [
     "explain",
     "info",
     "load",
+    "markers",
     "shares",
     "train",
 ]
@@ -42,6 +44,7 @@ _HOMES = {
     "explain": "api.explanation",
     "info": "api.info",
     "load": "api.model",
+    "markers": "api.markers",
     "shares": "api.shares",
     "train": "api.training",
 }

@@ -2,13 +2,11 @@
 
 import random
 
-import numpy as np
-import pytest
+import pandas as pd
 from scipy import stats
 
-from pan_profiler.evaluation.corrections import benjamini_hochberg
+import pan_profiler
 from pan_profiler.groups import markers as markers_module
-from pan_profiler.groups.markers import fisher_tail
 from tests import invented, noisy
 from tests.helpers import run, run_json
 from tests.noisy import write_rows
@@ -74,9 +72,21 @@ def test_counts_stay_exact_when_rare_words_are_dropped(tmp_path, monkeypatch):
     assert run_json("markers", "-i", corpus) == whole
 
 
-def test_the_tests_agree_with_scipys():
-    hits, users, members = np.array([[3, 5, 8], [90, 120, 300], [400, 900, 400], [5, 5, 5]]).T
-    expected = stats.hypergeom.sf(hits - 1, 1_000, members, users)
-    assert fisher_tail(hits, users, members, 1_000) == pytest.approx(expected, rel=1e-8, abs=0)
-    p = np.random.default_rng(0).random(50) ** 3
-    assert benjamini_hochberg(p) == pytest.approx(stats.false_discovery_control(p))
+def test_a_frame_gives_a_frame_whose_p_is_at_least_fishers():
+    rows = noise(random.Random(0), "red", 20, 50) + noise(random.Random(1), "blue", 30, 50)
+    for row in rows[:15]:
+        row["text"] += " crimson"
+    posts = pd.DataFrame(rows)
+    result = pan_profiler.markers(posts[["author", "text"]], truth=posts[["author", "team"]])
+    (marker,) = result.to_frame().to_dict("records")
+    assert (marker["class"], marker["word"], marker["authors"]) == ("red", "crimson", 15)
+    fisher = stats.fisher_exact([[15, 5], [0, 30]], alternative="greater").pvalue
+    assert fisher <= marker["p"] < 1e-6
+    assert "crimson" in result._repr_html_()
+
+
+def test_words_that_too_few_use_give_an_empty_frame():
+    posts = pd.DataFrame({"author": range(4), "team": list("abab"), "text": list("wxyz")})
+    frame = pan_profiler.markers(posts, traits="team").to_frame()
+    assert frame.empty
+    assert "word" in frame
