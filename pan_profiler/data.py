@@ -27,6 +27,16 @@ class Author:
     """Older texts were left out, to stay within the limits."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """The author's value in each column of the input that was asked for, or "" if it has none."""
+    reposts: tuple[int, ...] = ()
+    """The places in `texts` of a table's reposts, if they were kept only for a model's sake."""
+
+    @property
+    def own_texts(self) -> Texts:
+        """The texts, without those reposts."""
+        if not self.reposts:
+            return self.texts
+        reposts = set(self.reposts)
+        return [text for place, text in enumerate(self.texts) if place not in reposts]
 
 
 @dataclass(frozen=True)

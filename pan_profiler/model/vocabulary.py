@@ -41,7 +41,7 @@ class Vocabulary:
     @classmethod
     def of(cls, authors: Iterable[Texts]) -> Self:
         """Count the words of a sample of training authors."""
-        word_sets = [words for texts in authors if (words := _word_hashes(texts, _LOOK))]
+        word_sets = [words for texts in authors if (words := word_hashes(texts, _LOOK))]
         users = Counter(word for words in word_sets for word in words)
         least = max(_FEWEST_USERS, _LEAST_SHARE_OF_USERS * len(word_sets))
         known_from_others = {word for word, count in users.items() if count - 1 >= least}
@@ -65,18 +65,23 @@ class Vocabulary:
         """Whether an author knows clearly fewer of the words than the training authors do."""
         if self.typical_share < _LEAST_USEFUL_SHARE:
             return False
-        words = _word_hashes(texts, _GLANCE)
+        words = word_hashes(texts, _GLANCE)
         if len(words & self.hashes) > _CLEARLY_NATIVE * self.typical_share * len(words):
             return False
-        if not (words := _word_hashes(texts, _LOOK)):
+        if not (words := word_hashes(texts, _LOOK)):
             return False
         limit = _CLEARLY_FOREIGN * self.typical_share
         error = math.sqrt(limit * (1 - limit) / len(words))
         return len(words & self.hashes) / len(words) < limit - _STANDARD_ERRORS * error
 
 
-def _word_hashes(texts: Texts, characters: int) -> set[int]:
-    """The distinct words of about that many characters, from texts spread over the author's."""
+def sample_of(texts: Texts, characters: int) -> str:
+    """About that many characters in lower case, from texts spread over the author's."""
     step = max(sum(map(len, texts)) // characters, 1)
-    sample = " ".join(texts[::step])[: 2 * characters].lower()
-    return {zlib.crc32(word.encode()) for word in _WORD.findall(sample) if word}
+    return " ".join(texts[::step])[: 2 * characters].lower()
+
+
+def word_hashes(texts: Texts, characters: int = _LOOK) -> set[int]:
+    """The distinct words of a sample of the texts."""
+    words = _WORD.findall(sample_of(texts, characters))
+    return set(map(zlib.crc32, " ".join(words).encode().split()))
