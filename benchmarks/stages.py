@@ -13,9 +13,9 @@ from benchmarks.measure import measure
 from benchmarks.speed import METHODS
 from pan_profiler._util.system import write_whole
 from pan_profiler.corpus.base import Source
+from pan_profiler.corpus.editions import edition_of
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.pan.editions import edition_of
 from pan_profiler.corpus.pan.runs import file_name, to_xml
 from pan_profiler.data import Author
 from pan_profiler.embeddings.encoding import encode

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pan_profiler.api.model import Model, load
     from pan_profiler.api.shares import shares
     from pan_profiler.api.training import train
+    from pan_profiler.api.validate import validate
     from pan_profiler.data import Prediction
     from pan_profiler.errors import ProfilerError
     from pan_profiler.estimator import ProfilerClassifier
@@ -33,6 +34,7 @@ __all__ = [
     "markers",
     "shares",
     "train",
+    "validate",
 ]
 
 _HOMES = {
@@ -47,6 +49,7 @@ _HOMES = {
     "markers": "api.markers",
     "shares": "api.shares",
     "train": "api.training",
+    "validate": "api.validate",
 }
 
 

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler._util.system import cores_for
-from pan_profiler.corpus.authors import given_author
+from pan_profiler.corpus.base import given_author
 from pan_profiler.data import Label, Texts, Trait
 from pan_profiler.errors import TrainingError
 from pan_profiler.methods import DEFAULT_METHOD

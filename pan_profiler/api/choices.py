@@ -1,7 +1,7 @@
 """The values that options take, for the command line's parser. Nothing here is slow to import."""
 
+from pan_profiler.corpus.editions import KEYS as EDITIONS
 from pan_profiler.corpus.options import LOG_LAYOUTS
-from pan_profiler.corpus.pan.editions import KEYS as EDITIONS
 from pan_profiler.data import Genre
 from pan_profiler.methods import METHODS, PRESETS, usual_name
 from pan_profiler.text.tokenizers import TOKENIZERS

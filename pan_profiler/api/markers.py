@@ -10,7 +10,7 @@ from pan_profiler._util.system import cores_for
 from pan_profiler.api.arguments import Input, Place, Reading, as_file, as_names, as_source
 from pan_profiler.api.model import Model, chosen_model
 from pan_profiler.api.results import Result, command
-from pan_profiler.corpus.labels.finding import NoTruthError
+from pan_profiler.corpus.labels import NoTruthError
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.groups.markers import (
     ClassMarkers,

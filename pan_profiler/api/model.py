@@ -20,7 +20,7 @@ from pan_profiler.api.arguments import (
     as_source,
 )
 from pan_profiler.api.results import Result, command
-from pan_profiler.corpus.authors import given_author
+from pan_profiler.corpus.base import given_author
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables.frames import frame_like, is_frame
 from pan_profiler.data import UNDETERMINED, Prediction

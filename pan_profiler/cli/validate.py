@@ -1,18 +1,14 @@
-from collections.abc import Iterator
+import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from pan_profiler._util.messages import count
+import pan_profiler
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import FAILED, Command
-from pan_profiler.cli.printing import print_json
+from pan_profiler.cli.printing import print_result
 from pan_profiler.cli.reading import reading
-from pan_profiler.corpus.options import ReadOptions
-
-if TYPE_CHECKING:
-    from pan_profiler.evaluation.validation import Validation
 
 
 @click.command(cls=Command)
@@ -36,36 +32,9 @@ def validate(
     options: dict[str, Any],
 ) -> None:
     """Say what is in a corpus, and what is wrong with it."""
-    from pan_profiler.evaluation import validation
-
-    report = validation.validate(corpus, ReadOptions(**options), truth, predictions)
-    if as_json:
-        print_json(report)
-    else:
-        click.echo("\n".join(_lines(report)))
-    if report.errors:
+    # The result lists the warnings, so they are not shown as they come. `Command` undoes this.
+    logging.getLogger("pan_profiler").setLevel(logging.ERROR)
+    result = pan_profiler.validate(corpus, truth=truth, predictions=predictions, **options)
+    print_result(result, as_json)
+    if result.errors:
         click.get_current_context().exit(FAILED)
-
-
-def _lines(report: "Validation") -> Iterator[str]:
-    yield f"{report.layout}, edition {report.edition}" if report.edition else report.layout
-    if account := report.account:
-        for way in account.readings:
-            yield f"  layout: {way.layout}\n    author: {way.author}\n    text: {way.text}"
-            yield f"    time: {way.time or 'none, so the order is that of the file'}"
-        yield f"  {count(account.rows, 'row')} in {count(account.files, 'file')}"
-        yield f"    read: {account.texts:,}"
-        yield from (f"    left out: {reason}" for reason in account.reasons)
-    elif report.summary:
-        yield f"  {report.summary}"
-    for lang, summary in report.languages.items():
-        yield f"\n{lang}: {count(summary.authors, 'author')}, {summary.labelled:,} labelled"
-        for name, values in {"texts per author": summary.texts, **summary.traits}.items():
-            yield f"  {name}: " + ", ".join(f"{k} {round(v, 3):,}" for k, v in values.items())
-    problems = [
-        *(f"Error: {error}" for error in report.errors),
-        *(f"Warning: {warning}" for warning in report.warnings),
-    ]
-    yield "\n" + ("\n".join(problems) or "Nothing is wrong.")
-    if report.accepted is not None:
-        yield f"The official evaluator would {'' if report.accepted else 'not '}accept the run."

@@ -2,10 +2,11 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
+from pan_profiler.corpus.editions import LANGUAGE_NAMES, ROWS
 from pan_profiler.corpus.options import LANGUAGE_CODE
-from pan_profiler.corpus.pan.editions import LANGUAGE_NAMES, ROWS
 from pan_profiler.errors import InputError
 
 _LITTER = re.compile(
@@ -30,6 +31,12 @@ def listing(folder: Path) -> tuple[list[str], list[str]]:
             if not _LITTER.fullmatch(entry.name):
                 (subfolders if entry.is_dir() else files).append(entry.name)
     return sorted(files), sorted(subfolders)
+
+
+def named(folder: Path, names: Iterable[str]) -> list[Path]:
+    """The folder's files that have these lower-case names in any letter case, in their order."""
+    present = {name.lower(): name for name in listing(folder)[0]}
+    return [folder / present[name] for name in names if name in present]
 
 
 def is_litter(name: str) -> bool:
@@ -81,7 +88,7 @@ def language_folders(folder: Path) -> dict[str, Path]:
 def unwrap(folder: Path) -> Path:
     """Step into the folder that an archive unpacks to, if `folder` holds nothing else."""
     for _ in range(_DEEPEST_WRAPPER):
-        files, subfolders = listing(folder)
+        files, subfolders = listing(folder) if folder.is_dir() else ([], [])
         if files or len(subfolders) != 1 or language_folders(folder):
             break
         folder /= subfolders[0]

@@ -20,8 +20,8 @@ FORMATS: dict[str, Format] = {
 def open_corpus(source: Source) -> Corpus:
     """Open an input with the first format that recognises it, or raise an `InputError`."""
     folders.require(source.path)
-    path = archives.unpack(source.path, source.scratch)
-    source = replace(source, path=(path := folders.unwrap(path) if path.is_dir() else path))
+    path = folders.unwrap(archives.unpack(source.path, source.scratch))
+    source = replace(source, path=path)
     for input_format in FORMATS.values():
         if input_format.recognises(source):
             corpus = input_format.open(source)

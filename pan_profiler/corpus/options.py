@@ -5,7 +5,7 @@ from dataclasses import InitVar, dataclass
 from functools import partial
 from typing import get_args
 
-from pan_profiler.corpus.pan.editions import EditionKey, parse_edition
+from pan_profiler.corpus.editions import EditionKey, parse_edition
 from pan_profiler.data import Genre
 from pan_profiler.errors import UsageError
 

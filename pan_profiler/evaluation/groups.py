@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.corpus.labels.cells import to_number
+from pan_profiler.corpus.traits import to_number
 from pan_profiler.errors import UsageError
 
 TEXT_COUNT = "n_texts"

@@ -7,18 +7,18 @@ from pathlib import Path
 from statistics import fmean, median
 
 from pan_profiler._util import progress
-from pan_profiler._util.messages import some
-from pan_profiler._util.scratch import scratch_folder
+from pan_profiler._util.messages import some, warn
 from pan_profiler.corpus.account import Account
-from pan_profiler.corpus.authors import Authors
-from pan_profiler.corpus.base import Source
+from pan_profiler.corpus.base import Authors, Corpus, Source
+from pan_profiler.corpus.editions import Edition, EditionKey, shared_classes, subtasks_of
 from pan_profiler.corpus.formats import open_corpus
-from pan_profiler.corpus.labels.finding import NoTruthError, truth_of
-from pan_profiler.corpus.labels.truth_file import TruthFile
-from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.pan.editions import EditionKey
+from pan_profiler.corpus.labels import NoTruthError, Truth, TruthFile, truth_of
+from pan_profiler.corpus.pan.runs import Run
+from pan_profiler.data import Label, Trait
 from pan_profiler.errors import InputError
-from pan_profiler.evaluation.run_check import check_run
+from pan_profiler.evaluation import surprises
+from pan_profiler.evaluation.matching import match
+from pan_profiler.evaluation.runs import read_run
 from pan_profiler.training.labelled import without_text
 
 _FEW_AUTHORS = 5
@@ -38,8 +38,8 @@ class LanguageSummary:
 
 
 @dataclass
-class Validation:
-    """All that `validate` says."""
+class Findings:
+    """What was found in a corpus, apart from the warnings."""
 
     kind: str
     """`posts` or `queries`."""
@@ -47,7 +47,6 @@ class Validation:
     languages: dict[str, LanguageSummary] = field(default_factory=dict)
     errors: list[str] = field(default_factory=list)
     """What would stop training, or leave an author without a prediction."""
-    warnings: list[str] = field(default_factory=list)
     accepted: bool | None = None
     """Whether the official evaluator would score the run."""
     layout: str = ""
@@ -58,46 +57,44 @@ class Validation:
     """For a table, the columns used and what became of each row."""
 
 
-def validate(
-    path: Path, options: ReadOptions, truth_path: Path | None = None, run: Path | None = None
-) -> Validation:
+def examine(source: Source, run: Path | None = None) -> Findings:
     """Read every author and label. Only an input that cannot be opened is an `InputError`."""
-    with scratch_folder() as scratch:
-        corpus = open_corpus(Source(path, options, scratch, truth_path))
-        report = Validation(
-            corpus.genre, options.edition or corpus.edition, warnings=list(corpus.notes),
-            layout=corpus.layout, summary=corpus.summary, account=corpus.account,
-        )  # fmt: skip
-        truth = None
+    corpus = open_corpus(source)
+    for note in corpus.notes:
+        warn(note)
+    found = Findings(
+        corpus.genre,
+        source.options.edition or corpus.edition,
+        layout=corpus.layout,
+        summary=corpus.summary,
+        account=corpus.account,
+    )
+    truth = None
+    try:
+        truth = truth_of(corpus, source.options, source.truth)
+    except NoTruthError:
+        remedy = "" if corpus.account is None else " unless --trait names its own columns"
+        warn(f"There is no truth: the corpus can be predicted, not trained on{remedy}.")
+    except InputError as error:
+        found.errors.append(str(error))
+    if truth:
+        found.edition = truth.edition.key if truth.edition else None
+        for message in without_text(corpus, truth):
+            (found.errors.append if corpus.from_shared_task else warn)(message)
+    for lang, authors in corpus.languages.items():
+        found.languages[lang] = _summarise(authors, truth.of(lang) if truth else None, found.errors)
+    if run:
         try:
-            truth = truth_of(corpus, options, truth_path)
-        except NoTruthError:
-            remedy = "" if corpus.account is None else " unless --trait names its own columns"
-            report.warnings.append(
-                f"There is no truth: the corpus can be predicted, not trained on{remedy}."
-            )
+            rejections = _rejections(run, corpus, truth, found.edition)
         except InputError as error:
-            report.errors.append(str(error))
-        if truth:
-            report.edition = truth.edition.key if truth.edition else None
-            (report.errors if corpus.from_shared_task else report.warnings).extend(
-                without_text(corpus, truth)
-            )
-        for lang, authors in corpus.languages.items():
-            report.languages[lang] = _summarise(authors, truth.of(lang) if truth else None, report)
-        if run:
-            try:
-                rejections, warnings = check_run(run, corpus, truth, report.edition)
-            except InputError as error:
-                rejections, warnings = [str(error)], []
-            report.accepted = not rejections
-            report.errors += rejections
-            report.warnings += warnings
-    return report
+            rejections = [str(error)]
+        found.accepted = not rejections
+        found.errors += rejections
+    return found
 
 
-def _summarise(authors: Authors, file: TruthFile | None, report: Validation) -> LanguageSummary:
-    summary, counts, labels = LanguageSummary(len(authors)), [], []
+def _summarise(authors: Authors, file: TruthFile | None, errors: list[str]) -> LanguageSummary:
+    counts, labels = [], []
     first_with: dict[bytes, str] = {}
     doubts: dict[str, list[str]] = {}
     for index, id_ in enumerate(progress.track(authors.ids(), "Reading authors", len(authors))):
@@ -108,7 +105,7 @@ def _summarise(authors: Authors, file: TruthFile | None, report: Validation) -> 
         try:
             author = authors.read(index)
         except InputError as error:
-            report.errors.append(str(error))
+            errors.append(str(error))
             continue
         counts.append(len(author.texts))
         digest = hashlib.sha256(repr(sorted(author.texts)).encode()).digest()
@@ -121,22 +118,64 @@ def _summarise(authors: Authors, file: TruthFile | None, report: Validation) -> 
         if author.was_cut:
             doubts.setdefault("authors past the limit, of whom the latest is read", []).append(id_)
 
-    summary.labelled = len(labels)
+    summary = LanguageSummary(len(authors), len(labels))
     if counts:
         summary.texts = {"least": min(counts), "median": median(counts), "most": max(counts)}
     for trait in file.traits if file else ():
         values = [author[trait.name] for author in labels if trait.name in author]
-        if trait.numeric and (numbers := [float(value) for value in values]):
-            summary.traits[trait.name] = {
-                "least": min(numbers),
-                "mean": fmean(numbers),
-                "most": max(numbers),
-            }
-        else:
-            classes = summary.traits[trait.name] = dict(sorted(Counter(map(str, values)).items()))
-            if len(classes) < 2:
-                doubts.setdefault("traits with fewer than two classes", []).append(trait.name)
-            elif rare := [name for name, count in classes.items() if count < _FEW_AUTHORS]:
-                doubts[f"classes of {trait.name} with under {_FEW_AUTHORS} authors"] = rare
-    report.warnings += [f"{authors.lang}: {what}: {some(ids, 5)}." for what, ids in doubts.items()]
+        summary.traits[trait.name] = _distribution(trait, values, doubts)
+    for what, names in doubts.items():
+        warn(f"{authors.lang}: {what}: {some(names, 5)}.")
     return summary
+
+
+def _distribution(
+    trait: Trait, labels: list[Label], doubts: dict[str, list[str]]
+) -> dict[str, float]:
+    if trait.numeric and (numbers := list(map(float, labels))):
+        return {"least": min(numbers), "mean": fmean(numbers), "most": max(numbers)}
+    classes = dict[str, float](sorted(Counter(map(str, labels)).items()))
+    if len(classes) < 2:
+        doubts.setdefault("traits with fewer than two classes", []).append(trait.name)
+    elif rare := [name for name, count in classes.items() if count < _FEW_AUTHORS]:
+        doubts[f"classes of {trait.name} with under {_FEW_AUTHORS} authors"] = rare
+    return classes
+
+
+def _rejections(
+    path: Path, corpus: Corpus, truth: Truth | None, key: EditionKey | None
+) -> list[str]:
+    """Why the evaluator would reject the run. One that cannot be read is an `InputError`."""
+    if truth:
+        run, edition = read_run(path, truth.edition), truth.edition
+        matched = match(run, truth)
+        rejections = matched.rejections
+        for message in matched.warnings:
+            warn(message)
+    else:
+        subtasks = [] if key is None else subtasks_of(key)
+        run = read_run(path, subtasks[0] if len(subtasks) == 1 else None)
+        labels = {text for attributes in run.all_attributes() for text in attributes.values()}
+        edition = max(subtasks, key=lambda row: shared_classes(row, labels), default=None)
+        rejections = _rejections_without_truth(run, corpus, edition)
+    if run.is_table:
+        due = edition.run_file if edition and edition.run_file else "XML files"
+        rejections.append(f"The official evaluators read {due}, not a table. Use predict -o.")
+    return rejections
+
+
+def _rejections_without_truth(run: Run, corpus: Corpus, edition: Edition | None) -> list[str]:
+    predictions = {attributes["id"]: attributes for attributes in run.all_attributes()}
+    ids = {id_ for authors in corpus.languages.values() for id_ in authors.ids()}
+    warnings, rejections = (
+        [text[0].upper() + text[1:] for text in texts]
+        for texts in surprises.of_ids(ids, predictions, edition)
+    )
+    for message in warnings:
+        warn(message)
+    for name in edition.attributes if edition else ():
+        if lacking := [id_ for id_, attributes in predictions.items() if name not in attributes]:
+            (rejections.append if run.file else warn)(f"Predictions lack {name}: {some(lacking)}.")
+    if edition is None:
+        warn("Give --edition to have the run's folders and attributes checked too.")
+    return [*surprises.layout_faults(run, edition, corpus.nested), *rejections]

@@ -7,7 +7,7 @@ import numpy as np
 
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import some
-from pan_profiler.corpus.labels.finding import Truth
+from pan_profiler.corpus.labels import Truth
 from pan_profiler.data import Trait
 from pan_profiler.errors import InputError
 from pan_profiler.predict.plan import Plan

@@ -12,9 +12,9 @@ from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import warn
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.corpus.base import Source
-from pan_profiler.corpus.labels.finding import Truth, read_truth
-from pan_profiler.corpus.labels.trait_specs import specs_of
+from pan_profiler.corpus.labels import Truth, read_truth
 from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.corpus.traits import specs_of
 from pan_profiler.data import Trait
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.evaluation.groups import TEXT_COUNT, rows_by_group, rows_by_text_count

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.corpus.labels.trait_specs import parse_traits
+from pan_profiler.corpus.traits import parse_traits
 from pan_profiler.data import Prediction, Trait
 from pan_profiler.errors import UsageError
 from pan_profiler.predict.plan import Plan

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from pan_profiler._util.arrays import Array
+from pan_profiler.corpus.editions import Edition, F1Rule
 from pan_profiler.corpus.pan import f1
-from pan_profiler.corpus.pan.editions import Edition, F1Rule
 from pan_profiler.data import Label, Trait
 
 Decisions = dict[str, dict[str, Any]]

@@ -8,15 +8,15 @@ from pan_profiler._util.messages import some, warn
 from pan_profiler._util.outputs import check_folder, check_output
 from pan_profiler.corpus import folders
 from pan_profiler.corpus.base import Corpus
-from pan_profiler.corpus.labels.trait_specs import AGE, AGE_GROUP
-from pan_profiler.corpus.pan import safe_xml
-from pan_profiler.corpus.pan.editions import (
+from pan_profiler.corpus.editions import (
     JSON_LINES_ROWS,
     PLACEHOLDERS,
     Edition,
     EditionKey,
     edition_of,
 )
+from pan_profiler.corpus.pan import safe_xml
+from pan_profiler.corpus.traits import AGE, AGE_GROUP
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.model.manifest import Entry
 from pan_profiler.predict import score_table

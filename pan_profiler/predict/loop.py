@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from pan_profiler.corpus.authors import Authors, ListedAuthors
+from pan_profiler.corpus.base import Authors, ListedAuthors
 from pan_profiler.data import UNDETERMINED, Author, Genre, Prediction, Texts
 from pan_profiler.errors import InputError
 from pan_profiler.methods.base import Scores

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO
 
 from pan_profiler.corpus import limits
-from pan_profiler.corpus.authors import ListedAuthors, given_author
+from pan_profiler.corpus.base import ListedAuthors, given_author
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import UNDETERMINED, Author
 from pan_profiler.errors import InputError, ProfilerError

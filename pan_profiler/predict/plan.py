@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pan_profiler._util.messages import inform, warn
-from pan_profiler.corpus.authors import Authors
-from pan_profiler.corpus.base import Corpus, Source
+from pan_profiler.corpus.base import Authors, Corpus, Source
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.data import UNDETERMINED, Prediction
 from pan_profiler.errors import ModelError

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from pan_profiler._util.outputs import Kind, writing
-from pan_profiler.corpus.pan.editions import ROWS
+from pan_profiler.corpus.editions import ROWS
 from pan_profiler.corpus.tables.delimited import filled
 from pan_profiler.corpus.tables.reading import read_rows
 from pan_profiler.corpus.tables.table import plain_name

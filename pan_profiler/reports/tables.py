@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from pan_profiler._util.messages import count
-from pan_profiler.corpus.pan.editions import GLOBAL, JOINT, RMSE, Edition
-from pan_profiler.corpus.pan.prototext import four_decimals
+from pan_profiler.corpus.editions import GLOBAL, JOINT, RMSE, Edition
+from pan_profiler.corpus.pan.runs import four_decimals
 from pan_profiler.evaluation.groups import group_title
 from pan_profiler.evaluation.intervals import Interval
 from pan_profiler.evaluation.quality import ClassesQuality, NumberQuality, Quality

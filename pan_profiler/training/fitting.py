@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.corpus.pan.editions import EditionKey, edition_of
+from pan_profiler.corpus.editions import EditionKey, edition_of
 from pan_profiler.methods import method_class
 from pan_profiler.methods.base import Context, HeldOut, Method
 from pan_profiler.methods.training_set import TrainingSet

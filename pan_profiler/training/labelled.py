@@ -7,15 +7,12 @@ from statistics import median
 
 from pan_profiler._util import progress
 from pan_profiler._util.messages import inform, some, warn
-from pan_profiler.corpus.authors import Authors
-from pan_profiler.corpus.base import Corpus, Source
+from pan_profiler.corpus.base import Authors, Corpus, Source
+from pan_profiler.corpus.editions import EditionKey
 from pan_profiler.corpus.formats import open_corpus
-from pan_profiler.corpus.labels.finding import NoTruthError, Truth, truth_of
-from pan_profiler.corpus.labels.joining import join_truths
-from pan_profiler.corpus.labels.trait_specs import trait_columns
-from pan_profiler.corpus.labels.truth_file import TruthFile
+from pan_profiler.corpus.labels import NoTruthError, Truth, TruthFile, join_truths, truth_of
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.pan.editions import EditionKey
+from pan_profiler.corpus.traits import trait_columns
 from pan_profiler.data import UNDETERMINED, Genre
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.methods.training_set import TrainingSet

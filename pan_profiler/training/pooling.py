@@ -12,8 +12,8 @@ import numpy as np
 
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import some, warn
-from pan_profiler.corpus.authors import Authors
-from pan_profiler.corpus.labels.truth_file import TruthFile, observed
+from pan_profiler.corpus.base import Authors
+from pan_profiler.corpus.labels import TruthFile, observed
 from pan_profiler.corpus.options import LANGUAGE_CODE
 from pan_profiler.data import Label, Texts, Trait
 from pan_profiler.errors import TrainingError

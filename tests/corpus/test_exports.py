@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from pan_profiler.corpus.labels.finding import read_truth
+from pan_profiler.corpus.labels import read_truth
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.errors import InputError
 from pan_profiler.text.normalize import normalize

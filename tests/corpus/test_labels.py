@@ -7,11 +7,9 @@ import sys
 import pytest
 from lxml import etree
 
-from pan_profiler.corpus.labels import ages
-from pan_profiler.corpus.labels.finding import read_truth
-from pan_profiler.corpus.labels.joining import join_truths
-from pan_profiler.corpus.labels.trait_specs import trait_name
+from pan_profiler.corpus.labels import join_truths, read_truth
 from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.corpus.traits import representative_age, trait_name
 from pan_profiler.errors import InputError
 from tests.helpers import predictions, run, run_json, table
 from tests.invented import people, write, write_pan
@@ -184,7 +182,7 @@ def test_unknown_is_no_label(tmp_path):
 
 def test_age_groups_have_the_middles_that_the_manual_gives():
     groups = ["xx-17", "18-24", "25-34", "35-49", "50-64", "50-XX", "65-xx", "65+", "20s", "XX-XX"]
-    assert list(map(ages.representative_age, groups)) == [
+    assert list(map(representative_age, groups)) == [
         15,
         21,
         29.5,

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pan_profiler.corpus import limits
-from pan_profiler.corpus.labels.finding import read_truth
+from pan_profiler.corpus.labels import read_truth
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.errors import InputError
 from tests.helpers import PROFILER, contents, predictions, run, table, texts_of

@@ -12,9 +12,7 @@ from click.testing import CliRunner
 import pan_profiler
 from pan_profiler.cli import main
 from pan_profiler.corpus import formats
-from pan_profiler.corpus.authors import ListedAuthors
-from pan_profiler.corpus.base import Corpus, Format
-from pan_profiler.corpus.sheet import Row, Sheet
+from pan_profiler.corpus.base import Corpus, Format, ListedAuthors, Row, Sheet
 from pan_profiler.data import Author
 from pan_profiler.errors import UsageError
 from tests import invented

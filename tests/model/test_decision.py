@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from pan_profiler.corpus.pan.editions import edition_of
+from pan_profiler.corpus.editions import edition_of
 from pan_profiler.data import Trait
 from pan_profiler.evaluation.measures import Outcomes
 from pan_profiler.model.decision import decide, fit_decisions

@@ -1,1 +1,19 @@
 """Labels: where they are kept, and what their cells mean."""
+
+from pan_profiler.corpus.labels.finding import NoTruthError, json_truths, read_truth, truth_of
+from pan_profiler.corpus.labels.joining import join_truths
+from pan_profiler.corpus.labels.sample import LabelledSample, read_sample
+from pan_profiler.corpus.labels.truth import Truth, TruthFile, observed
+
+__all__ = [
+    "LabelledSample",
+    "NoTruthError",
+    "Truth",
+    "TruthFile",
+    "join_truths",
+    "json_truths",
+    "observed",
+    "read_sample",
+    "read_truth",
+    "truth_of",
+]

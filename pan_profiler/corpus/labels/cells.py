@@ -1,10 +1,19 @@
-"""What one cell of a truth file says: nothing, a class or a number."""
+"""What the cells of a column of labels say: nothing, a class or a number."""
 
-import math
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
+from pan_profiler.corpus.traits import (
+    AGE,
+    AGE_GROUP,
+    OLDEST,
+    Kind,
+    age_group_of,
+    representative_age,
+    to_number,
+)
 from pan_profiler.data import Label, Trait
 
 _UNKNOWN = re.compile(r"|xx+(-xx)?|#?n/a|<na>|nan|null|unknown\.?|\?+")
@@ -15,6 +24,16 @@ _GROUPED = {
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([. '])\d{3}(\1\d{3})*(,\d+)?"),
 }
 """Numbers with their thousands set apart, by their decimal mark."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's trait, and what each of its cells stands for."""
+
+    trait: Trait
+    labels: Mapping[str, Label]
+    years: Mapping[str, float] = field(default_factory=dict)
+    """Each cell's age, if the labels are the groups that those ages fall in."""
 
 
 class CellError(ValueError):
@@ -52,18 +71,78 @@ def listed_label(cell: str, trait: Trait) -> Label | None:
     return next((name for name in trait.classes if name.lower() == spelt), None)
 
 
-def to_number(cell: str) -> float | None:
-    """A finite number with either decimal mark and no marks between thousands, or None."""
-    try:
-        number = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        return None
-    return number if math.isfinite(number) and "_" not in cell else None
+def trait_of(name: str, labels: Collection[Label]) -> Trait:
+    """The trait that has just these classes, or the range of these numbers."""
+    if numbers := [label for label in labels if not isinstance(label, str)]:
+        return Trait(name, range=(min(numbers), max(numbers)))
+    return Trait(name, tuple(sorted(set(map(str, labels)))))
 
 
-def is_number(cell: str) -> bool:
-    """Whether the cell is a number under either decimal mark."""
-    return bool(_readings(cell))
+def editions_column(trait: Trait, is_open: bool, cells: Sequence[str]) -> Column:
+    """A field of PAN's truth. If it `is_open`, it may have classes that the task did not."""
+    labels: dict[str, Label] = {}
+    for cell in dict.fromkeys(cells):
+        if (label := listed_label(cell, trait)) is not None:
+            labels[cell] = label
+        elif trait.range:
+            raise CellError(cell, f"not a number from {trait.range[0]} to {trait.range[1]}.")
+        elif is_open:
+            labels[cell] = spelling(cell, trait.name)
+        else:
+            raise CellError(
+                cell,
+                f"not one of {', '.join(trait.classes)}. Correct it, or put labels of your own in "
+                "truth.csv, under a header.",
+            )
+    return Column(trait, labels)
+
+
+def users_column(name: str, kind: Kind | None, bins_ages: bool, cells: Sequence[str]) -> Column:
+    """A column of the user's own. With `bins_ages`, numbers are years, and become age groups."""
+    if bins_ages and mostly_numbers(cells):
+        years = _years(cells, groups_too=False)
+        groups = {cell: str(age_group_of(age)) for cell, age in years.items()}
+        return Column(Trait(AGE_GROUP), groups, years)
+    labels: Mapping[str, Label]
+    if kind == "number" and name in (AGE, AGE_GROUP):
+        name, labels = AGE, _years(cells, groups_too=True)
+    else:
+        labels = _classes_or_numbers(name, kind, cells)
+    return Column(trait_of(name, labels.values()), labels)
+
+
+def _classes_or_numbers(name: str, kind: Kind | None, cells: Sequence[str]) -> Mapping[str, Label]:
+    """Undeclared, a column is a number if it has fractions."""
+    classes = {cell: spelling(cell, name) for cell in dict.fromkeys(cells)}
+    if kind == "class" or (kind is None and not mostly_numbers(cells)):
+        return classes
+    numbers = column_numbers(classes)
+    if kind is None and not any(number % 1 for number in numbers.values()):
+        # One class for `25,000` and `25000`, while a code such as `007` keeps its zeros.
+        grouped = (cell for cell in numbers if not set(",. '").isdisjoint(cell))
+        return classes | {cell: str(int(numbers[cell])) for cell in grouped}
+    if word := next((cell for cell in classes if cell not in numbers), None):
+        raise CellError(
+            word, f"not a number. Leave it empty if it is unknown, or give --trait {name}:class."
+        )
+    return numbers
+
+
+def _years(cells: Sequence[str], groups_too: bool) -> dict[str, float]:
+    """A column of ages in years. With `groups_too`, a group stands for its middle."""
+    ages = column_numbers(distinct := dict.fromkeys(cells))
+    for cell in distinct:
+        if groups_too and cell not in ages and (middle := representative_age(cell)):
+            ages[cell] = middle
+        if not 0 <= ages.get(cell, -1) <= OLDEST:
+            raise CellError(cell, "which is no age in years. Leave it empty if it is unknown.")
+    return ages
+
+
+def mostly_numbers(cells: Sequence[str]) -> bool:
+    """Whether over half of the cells are numbers, under either decimal mark."""
+    numbers = set(filter(_readings, set(cells)))
+    return 2 * sum(cell in numbers for cell in cells) > len(cells)
 
 
 def column_numbers(cells: Collection[str]) -> dict[str, float]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.corpus.pan.editions import F1Rule
+from pan_profiler.corpus.editions import F1Rule
 from pan_profiler.data import Label, Trait
 
 

@@ -8,12 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from pan_profiler.corpus import folders, limits
-from pan_profiler.corpus.authors import Authors
-from pan_profiler.corpus.base import Corpus, Format, Source
+from pan_profiler.corpus.base import Authors, Corpus, Format, Source
+from pan_profiler.corpus.editions import GENRES, edition_of
 from pan_profiler.corpus.markup import strip_html
-from pan_profiler.corpus.options import LANGUAGE_CODE, ReadOptions
+from pan_profiler.corpus.options import LANGUAGE_CODE
 from pan_profiler.corpus.pan import safe_xml
-from pan_profiler.corpus.pan.editions import GENRES, edition_of
 from pan_profiler.data import UNDETERMINED, Author
 from pan_profiler.errors import InputError
 
@@ -30,6 +29,8 @@ def author_id(name: str) -> str:
 
 @dataclass(frozen=True)
 class PanFiles(Authors):
+    """Authors who each have an XML file in one folder."""
+
     lang: str
     folder: Path
     names: Sequence[str]
@@ -80,45 +81,47 @@ class PanFormat(Format):
         return not all(map(folders.is_prediction, files))
 
     def open(self, source: Source) -> Corpus:
-        corpus = open_pan(source.path, source.options)
-        assert corpus is not None
-        return corpus
+        path, only = source.path, source.options.lang
+        edition = edition_of(source.options.edition)
+        languages, nested = _languages(path, only, html=bool(edition and edition.html))
+        if only:
+            if only not in languages:
+                raise InputError(f"{path} has no authors in {only}, only {', '.join(languages)}.")
+            languages = {only: languages[only]}
+        for authors in languages.values():
+            _refuse_shared_ids(authors)
+        return Corpus(
+            path,
+            "PAN corpus",
+            "posts",
+            languages,
+            edition_hints=partial(_hints, languages),
+            from_shared_task=True,
+            nested=nested,
+            folders={lang: authors.folder for lang, authors in languages.items()},
+        )
 
 
-def open_pan(path: Path, options: ReadOptions) -> Corpus | None:
-    """The PAN corpus at `path`, or None if there is no XML there."""
-    edition = edition_of(options.edition)
-    html = edition is not None and edition.html
+def edition_hints(folder: Path, lang: str | None) -> set[str]:
+    """What the authors' files in `folder` show of their edition. It is empty if there are none."""
+    languages, _ = _languages(folder, lang)
+    return _hints({code: files for code, files in languages.items() if lang in (None, code)})
+
+
+def _languages(
+    path: Path, given: str | None, html: bool = False
+) -> tuple[dict[str, PanFiles], bool]:
+    """Each language's files, and whether they lie in `<lang>/` folders."""
     folder, names = (path.parent, [path.name]) if path.is_file() else _author_files(path)
-    names = [name for name in names if folders.is_xml(name)]
-    languages = {}
     if names:
-        for lang, group in _by_language(folder, names, options.lang).items():
-            languages[lang] = PanFiles(lang, folder, group, html)
-    elif path.is_dir():
-        for lang, subfolder in folders.language_folders(path).items():
-            folder, group = _author_files(subfolder)
-            if group:
-                languages[lang] = PanFiles(lang, folder, group, html)
-    if not languages:
-        return None
-    if options.lang:
-        if options.lang not in languages:
-            raise InputError(
-                f"{path} has no authors in {options.lang}, only {', '.join(languages)}."
-            )
-        languages = {options.lang: languages[options.lang]}
-    for authors in languages.values():
-        _refuse_shared_ids(authors)
-    places = {lang: authors.folder for lang, authors in languages.items()}
-    return Corpus(
-        path, "PAN corpus", "posts", languages,
-        edition_hints=partial(_edition_hints, languages),
-        from_shared_task=True, nested=not names, folders=places,
-    )  # fmt: skip
+        groups = _by_language(folder, names, given).items()
+        return {lang: PanFiles(lang, folder, group, html) for lang, group in groups}, False
+    places = folders.language_folders(path).items()
+    nested = (PanFiles(lang, *_author_files(place), html) for lang, place in places)
+    return {authors.lang: authors for authors in nested if authors.names}, True
 
 
-def _edition_hints(languages: dict[str, PanFiles]) -> set[str]:
+def _hints(languages: dict[str, PanFiles]) -> set[str]:
     """The languages, the genre, and the names of the roots' attributes."""
     hints = set(languages)
     for authors in languages.values():

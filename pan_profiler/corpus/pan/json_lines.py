@@ -2,20 +2,22 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pan_profiler._util import progress
-from pan_profiler.corpus import folders, json_records, limits
-from pan_profiler.corpus.authors import Authors
-from pan_profiler.corpus.base import Corpus, Format, Source
-from pan_profiler.corpus.json_records import ById, Line
-from pan_profiler.corpus.pan.editions import JSON_LINES_ROWS, Edition, JsonLines
+from pan_profiler._util.messages import some, warn
+from pan_profiler.corpus import folders, json_lines, limits
+from pan_profiler.corpus.base import Authors, Corpus, Format, Source
+from pan_profiler.corpus.editions import JSON_LINES_ROWS, Edition, JsonLines
+from pan_profiler.corpus.json_lines import Line, Record
 from pan_profiler.data import Author
 from pan_profiler.errors import InputError
+
+Value = TypeVar("Value")
 
 
 class Place(NamedTuple):
@@ -59,8 +61,8 @@ class IndexedLines(Authors):
         except OSError as error:
             raise InputError(f"{self.path} cannot be read: {error.strerror}.") from error
         line = Line(place.line, place.offset, place.size, content)
-        record = json_records.parse(line, self.path, self.encoding)
-        if str(json_records.id_of(record, self.layout, where)) != place.id:
+        record = json_lines.parse(line, where, self.encoding)
+        if str(_id_of(record, self.layout, where)) != place.id:
             raise InputError(f"{where} is no longer author {place.id}: the file has changed.")
         if not isinstance(feed := record.get(self.layout.text_field), list):
             raise InputError(f"{where} has no list of texts under {self.layout.text_field!r}.")
@@ -77,27 +79,68 @@ class JsonLinesFormat(Format):
     def open(self, source: Source) -> Corpus:
         inputs = _inputs(source)
         path, edition, layout = inputs[0 if source.needs_labels else -1]
-        notes = [
-            f"{source.path} also holds {other.name}, which is not read. Name that file to read it."
-            for other, _, _ in inputs
-            if other != path
-        ]
+        for other in (other for other, _, _ in inputs if other != path):
+            warn(f"{source.path} also holds {other.name}, which is not read. Name it to read it.")
         if path.name.lower() == layout.extra_input:
-            notes.append(
+            warn(
                 f"{path.name} is not the input of {edition.name}, whose test set has only "
                 f"{next(iter(layout.files))}."
             )
-        places = _index(path, layout, source.options.encoding)
-        if not places.values:
+        places = _by_id(_places(path, layout, source.options.encoding), layout, path)
+        if not places:
             raise InputError(f"{path} holds no authors.")
         lang = source.options.lang or edition.languages[0]
-        in_file_order = sorted(places.values.values(), key=lambda place: place.offset)
+        in_file_order = sorted(places.values(), key=lambda place: place.offset)
         authors = IndexedLines(lang, path.resolve(), layout, source.options.encoding, in_file_order)
         return Corpus(
-            path, "PAN corpus", "posts", {lang: authors},
-            from_shared_task=True, notes=[*notes, *places.notes(path)],
-            folders={lang: path.parent}, edition=edition.key,
-        )  # fmt: skip
+            path,
+            "PAN corpus",
+            "posts",
+            {lang: authors},
+            from_shared_task=True,
+            folders={lang: path.parent},
+            edition=edition.key,
+        )
+
+
+def read_by_id(
+    path: Path, layout: JsonLines, encoding: str = "utf-8"
+) -> tuple[dict[str, tuple[int, Record]], set[str]]:
+    """Of a truth or a run, each id's line number and record, and the ids of the wrong type."""
+    records, mistyped = [], set()
+    for line in json_lines.file_lines(path):
+        where = f"{path}, line {line.number},"
+        record = json_lines.parse(line, where, encoding)
+        id_ = _id_of(record, layout, where)
+        records.append((str(id_), (line.number, record)))
+        if not isinstance(id_, layout.id_type):
+            mistyped.add(str(id_))
+    return _by_id(records, layout, path), mistyped
+
+
+def _by_id(lines: Iterable[tuple[str, Value]], layout: JsonLines, path: Path) -> dict[str, Value]:
+    """Of two lines with one id, keep the one that the official evaluator does."""
+    values: dict[str, Value] = {}
+    repeated = set()
+    for id_, value in lines:
+        if id_ in values:
+            repeated.add(id_)
+        if id_ not in values or layout.repeated_id == "last":
+            values[id_] = value
+    if repeated:
+        which = layout.repeated_id
+        warn(f"{path} repeats ids, and the {which} line of each counts: {some(repeated)}.")
+    return values
+
+
+def _id_of(record: Record, layout: JsonLines, where: str) -> int | str:
+    """The record's id, in the type that the file gave it."""
+    id_ = record.get(layout.id_field)
+    if isinstance(id_, float) and id_.is_integer() and abs(id_) < 2**53:  # else it was rounded
+        return int(id_)
+    if isinstance(id_, bool) or not isinstance(id_, int | str) or id_ == "":
+        raise InputError(f"{where} has no {layout.id_field!r} that is an integer or a string.")
+    return id_
 
 
 def _inputs(source: Source) -> list[tuple[Path, Edition, JsonLines]]:
@@ -112,7 +155,7 @@ def _inputs(source: Source) -> list[tuple[Path, Edition, JsonLines]]:
     def holds_authors(file: Path, layout: JsonLines) -> bool:
         return any(
             layout.id_field in record and isinstance(record.get(layout.text_field), list)
-            for record in json_records.sample(file, options.encoding)
+            for record in json_lines.first_records(file, options.encoding)
         )
 
     inputs: dict[Path, tuple[Edition, JsonLines]] = {}
@@ -126,25 +169,22 @@ def _inputs(source: Source) -> list[tuple[Path, Edition, JsonLines]]:
     return [(file, *row) for file, row in inputs.items()]
 
 
-def _index(path: Path, layout: JsonLines, encoding: str) -> ById[Place]:
+def _places(path: Path, layout: JsonLines, encoding: str) -> Iterator[tuple[str, Place]]:
     """A line that cannot be read keeps its place, so that reading it reports why."""
     # An id that opens the object is taken without parsing the megabytes of text after it.
     key = re.escape(json.dumps(layout.id_field).encode())
     opening_id = re.compile(rb'\s*\{\s*%b\s*:\s*(?:(0|[1-9]\d*)|"([\w-]+)")\s*,' % key)
-    places = ById[Place](layout)
     with progress.task("Indexing megabytes", path.stat().st_size >> 20) as advance:
-        for line in json_records.lines(path):
+        for line in json_lines.file_lines(path):
             if match := opening_id.match(line.content):
                 id_ = (match[1] or match[2]).decode()
             else:
                 try:
-                    record = json_records.parse(line, path, encoding)
-                    id_ = str(json_records.id_of(record, layout, ""))
+                    id_ = str(_id_of(json_lines.parse(line, "", encoding), layout, ""))
                 except InputError:
                     id_ = f"line {line.number}"
-            places.add(id_, Place(id_, line.number, line.offset, line.size))
+            yield id_, Place(id_, line.number, line.offset, line.size)
             advance(((line.offset + line.size) >> 20) - (line.offset >> 20))
-    return places
 
 
 def _texts(feed: list[Any], where: str) -> list[str]:

@@ -11,9 +11,8 @@ from typing import Any
 
 from pan_profiler._util.system import write_whole
 from pan_profiler.corpus.account import Account, Reading
-from pan_profiler.corpus.base import Corpus, Format, Source
+from pan_profiler.corpus.base import Corpus, Format, Sheet, Source
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.sheet import Sheet
 from pan_profiler.corpus.tables.files import table_files, unread_note
 from pan_profiler.data import UNDETERMINED
 

@@ -10,7 +10,7 @@ from pan_profiler._util import progress
 from pan_profiler._util.messages import count
 from pan_profiler.corpus.account import Account
 from pan_profiler.corpus.base import Source
-from pan_profiler.corpus.pan.editions import LANGUAGE_NAMES
+from pan_profiler.corpus.editions import LANGUAGE_NAMES
 from pan_profiler.corpus.tables import columns, database, exports, spool, times
 from pan_profiler.corpus.tables.database import quote
 from pan_profiler.corpus.tables.layout import Layout

@@ -5,9 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from pan_profiler._util.scratch import scratch_folder
-from pan_profiler.corpus.labels.trait_specs import trait_name
+from pan_profiler.corpus.base import Row, Sheet
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.sheet import Row, Sheet
 from pan_profiler.corpus.tables import columns as roles
 from pan_profiler.corpus.tables import database, nesting, recognition
 from pan_profiler.corpus.tables.database import stripped
@@ -16,6 +15,7 @@ from pan_profiler.corpus.tables.dialect import SURPLUS_SEPARATOR
 from pan_profiler.corpus.tables.layout import Layout
 from pan_profiler.corpus.tables.reading import open_table
 from pan_profiler.corpus.tables.table import Field, Table, Texts
+from pan_profiler.corpus.traits import trait_name
 from pan_profiler.errors import InputError
 
 _ID_NAMES = (*roles.USER_NAMES, "id", *roles.HANDLE_NAMES)

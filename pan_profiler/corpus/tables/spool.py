@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from pan_profiler.corpus import limits
-from pan_profiler.corpus.authors import Authors
+from pan_profiler.corpus.base import Authors
 from pan_profiler.data import Author
 
 RECORD_MARK = "\x1e"  # JSON never holds it unescaped

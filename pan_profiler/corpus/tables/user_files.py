@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from pathlib import Path
 
 from pan_profiler.corpus import folders, limits
-from pan_profiler.corpus.authors import Authors
+from pan_profiler.corpus.base import Authors
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables import text_files
 from pan_profiler.corpus.tables.delimited import open_delimited

@@ -1,0 +1,128 @@
+"""The cells of one file of labels: PAN's `id:::label:::label` lines, or a table with a header."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from pan_profiler.corpus import json_lines
+from pan_profiler.corpus.base import Row, Sheet
+from pan_profiler.corpus.labels.truth import CHANCE, SEPARATOR, TEXTS
+from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.corpus.tables import text_files
+from pan_profiler.corpus.tables.format import holds_texts, inline_labels
+from pan_profiler.corpus.tables.reading import read_table
+from pan_profiler.corpus.tables.recognition import AUTHOR_NAMES
+from pan_profiler.corpus.tables.table import plain_name
+from pan_profiler.corpus.traits import trait_name
+from pan_profiler.errors import InputError
+
+_OPTION = "--truth-encoding"
+_ALWAYS_TABLES = (".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".zst", *json_lines.SUFFIXES)
+_OPENING_LINES = 5
+_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d\d", re.IGNORECASE)
+
+GUARD = "'"
+"""Before an id in a sheet from `sample`, it keeps a spreadsheet from changing the id."""
+
+
+def read_sheet(path: Path, options: ReadOptions, columns: Sequence[str] = ()) -> Sheet:
+    """A truth file's cells. Of a table of posts only `columns` are read."""
+    options = replace(options, encoding=options.truth_encoding)
+    if path.suffix.lower() in _ALWAYS_TABLES or not _has_separators(path, options.encoding):
+        return _table(path, options, columns)
+    split = (line.split(SEPARATOR) for line in text_files.lines(path, options.encoding, _OPTION))
+    cells = ([cell.strip() for cell in row] for row in split)
+    if not (rows := [Row(n, row[0], row[1:]) for n, row in enumerate(cells, 1) if any(row)]):
+        raise InputError(f"{path} holds no labels.")
+    return Sheet(path, rows)
+
+
+def _has_separators(path: Path, encoding: str) -> bool:
+    """One post in a table may hold `:::` too, so half of the opening lines must."""
+    lines = filter(str.strip, text_files.lines(path, encoding, _OPTION))
+    opening = list(islice(lines, _OPENING_LINES))
+    return 2 * sum(SEPARATOR in line for line in opening) >= len(opening)
+
+
+def _table(path: Path, options: ReadOptions, columns: Sequence[str]) -> Sheet:
+    # A column's number is meant for the table of texts, which this may not be.
+    given = [name for name in [options.user_column] if name and not name.isdecimal()]
+    id_names = [*map(plain_name, given), *AUTHOR_NAMES, "id"]
+    table = read_table(
+        path, options.encoding, lambda row: any(plain_name(c) in id_names for c in row), _OPTION
+    )
+    _, header = next(table, (1, []))
+    names = list(map(plain_name, header))
+    is_sample = "id" in names and (CHANCE in names or TEXTS in names)
+    if not is_sample and holds_texts(path, options):
+        # Its authors must get the ids that they have when it is the input.
+        if sheets := inline_labels([path], options, columns):
+            return next(iter(sheets.values()))
+        if not columns:
+            raise InputError(f"{path} holds texts, so name the columns of labels with --trait.")
+        return Sheet(path, [], [], list(filter(None, header)))
+    filled = [place for place, name in enumerate(header) if name]
+    if len(filled) < 2:
+        raise InputError(
+            f"{path}, line 1, is neither id:::label nor a header with a column for the user and "
+            "one for each trait."
+        )
+    id_names = ["id"] if is_sample and names[0] == "id" else id_names
+    named = next((names.index(name) for name in id_names if name in names), None)
+    author = filled[0] if named is None else named
+    wanted = set(map(trait_name, columns))
+    places = [p for p in filled if p != author and (names[p] != TEXTS or TEXTS in wanted)]
+    # Beside `user.id`, the field `user.gender` is the trait `gender`.
+    scope = header[author].rpartition(".")[0] + "."
+    headers = [
+        header[p] if trait_name(header[p]) in wanted else header[p].removeprefix(scope)
+        for p in places
+    ]
+    rows = (Row(line, cells[author], [cells[p] for p in places]) for line, cells in table)
+    sheet = Sheet(path, _with_ids(path, rows, header[author], is_sample), headers)
+    if named is None:
+        _refute_first_column(sheet, header[author])
+    return sheet
+
+
+def _with_ids(path: Path, rows: Iterable[Row], column: str, is_sample: bool) -> list[Row]:
+    kept = []
+    for row in rows:
+        where = f"{path}, line {row.line},"
+        if not row.id and any(row.cells):
+            raise InputError(f"{where} has nothing in the column {column!r}.")
+        if _ROUNDED_ID.fullmatch(row.id):
+            raise InputError(
+                f"{where} has the id {row.id}, which a spreadsheet has rounded. Go back to a copy "
+                "with the whole ids, and import that column as text."
+            )
+        if row.id:
+            kept.append(replace(row, id=row.id.removeprefix(GUARD)) if is_sample else row)
+    if not kept:
+        raise InputError(f"{path} holds no labels.")
+    return kept
+
+
+def _refute_first_column(sheet: Sheet, name: str) -> None:
+    """Where no column has a name for users, they are in the first, unless its cells show not."""
+    headers, rows = sheet.names or (), sheet.rows
+    columns = dict(zip(headers, zip(*(row.cells for row in rows), strict=True), strict=True))
+    # Without a header, the first author's labels come again below.
+    if any(header in cells for header, cells in columns.items()):
+        raise InputError(
+            f"{sheet.path} has no header. Add one: the user's column, then each trait's."
+        )
+    first = rows[0].id == "1"
+    counts_rows = all(row.id == str(number) for number, row in enumerate(rows, first))
+    rivals = [
+        header
+        for header, cells in columns.items()
+        if len(set(cells)) == len(rows) > 2 and all(map(str.isdecimal, cells))
+    ]
+    if counts_rows and rivals:
+        raise InputError(
+            f"{sheet.path} does not say which column holds the users: {name!r} only counts the "
+            f"rows, and {rivals[0]!r} may be ids too. Rename the right one `user`."
+        )

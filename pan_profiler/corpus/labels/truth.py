@@ -1,0 +1,298 @@
+"""Each author's labels, and how a sheet's cells become them."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from pathlib import Path
+from statistics import mode
+
+from pan_profiler._util.messages import some, warn
+from pan_profiler.corpus.base import Row, Sheet
+from pan_profiler.corpus.editions import Edition
+from pan_profiler.corpus.labels import cells
+from pan_profiler.corpus.traits import (
+    AGE,
+    AGE_GROUP,
+    TraitSpec,
+    parse_traits,
+    representative_age,
+    to_number,
+    trait_name,
+)
+from pan_profiler.data import UNDETERMINED, Label, Trait
+from pan_profiler.errors import InputError
+
+SEPARATOR = ":::"
+
+CHANCE, TEXTS = "chance", "texts"
+"""The columns of the sheet that `sample` writes which are no traits, unless they are named."""
+
+_RESERVED = ("id", "lang", "xmlns")
+_NON_PERSONS = frozenset({"bot", "organisation", "organization"})
+_PERSONS = frozenset({"human", "person"})
+
+_Reader = Callable[[Sequence[str]], cells.Column]
+
+
+@dataclass(frozen=True)
+class TruthFile:
+    """The labels of one language, or of a corpus that has one file for all."""
+
+    path: Path
+    traits: tuple[Trait, ...]
+    """Those that some author has a label for, with the classes that occur."""
+    labels: dict[str, dict[str, Label]]
+    lines: dict[str, int]
+    """Where each id first comes, even in a row that was left blank."""
+    unread: tuple[str, ...] = ()
+    """The traits that the file may have besides, if only some were asked for."""
+    years: Mapping[str, float] = field(default_factory=dict)
+    """Each author's age, where `labels` has only the group that it was binned into."""
+    columns: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By id, the cells of those of `Request.columns` that the file has."""
+    non_persons: frozenset[str] = frozenset()
+    """The accounts that were labelled as a bot or an organisation, and so have no `labels`."""
+
+    def values(self, name: str) -> dict[str, Label]:
+        """By id, the labels of one trait."""
+        return {id_: author[name] for id_, author in self.labels.items() if name in author}
+
+    def with_trait(self, name: str, values: Mapping[str, Label], old: str = "") -> "TruthFile":
+        """With a trait of these labels, which takes the place of the trait `old`."""
+        labels = {
+            id_: {trait: label for trait, label in author.items() if trait not in (old, name)}
+            for id_, author in self.labels.items()
+        }
+        for id_, label in values.items():
+            labels.setdefault(id_, {})[name] = label
+        new = cells.trait_of(name, values.values())
+        traits = {(name if trait.name == old else trait.name): trait for trait in self.traits}
+        return replace(self, traits=tuple((traits | {name: new}).values()), labels=labels)
+
+    def as_number(self, trait: Trait) -> "TruthFile":
+        """With a trait's classes as the numbers that they name. Age groups become years."""
+        is_age = trait.name in (AGE, AGE_GROUP)
+        numbers = {}
+        for name in trait.classes:
+            if (number := (is_age and representative_age(name)) or to_number(name)) is None:
+                raise InputError(
+                    f"{self.path}: {trait.name} cannot be a number: it has the label {name!r}."
+                )
+            numbers[name] = number
+        values = {id_: numbers[str(label)] for id_, label in self.values(trait.name).items()}
+        values.update(self.years if trait.name == AGE_GROUP else {})
+        return self.with_trait(AGE if is_age else trait.name, values, trait.name)
+
+    def narrowed(self, specs: Sequence[TraitSpec]) -> "TruthFile":
+        """With only the traits that `specs` ask for, each of its declared kind."""
+        asked = {trait: spec for trait in self.traits if (spec := _spec_for(trait.name, specs))}
+        others = (trait.name for trait in self.traits if trait not in asked)
+        file = replace(self, traits=tuple(asked), unread=(*others, *self.unread))
+        for trait, spec in asked.items():
+            if spec.kind == "number" and not trait.numeric:
+                file = file.as_number(trait)
+            elif spec.kind == "class" and trait.numeric:
+                names = {id_: f"{label:g}" for id_, label in file.values(trait.name).items()}
+                file = file.with_trait(trait.name, names)
+        return file
+
+
+@dataclass(frozen=True)
+class Truth:
+    """A corpus's labels, and the edition that they belong to, if any."""
+
+    files: Mapping[str, TruthFile]
+    """By language. `und` stands for a file that does not show its language."""
+    edition: Edition | None
+
+    @property
+    def ids(self) -> list[str]:
+        """Every id, with labels or without, in the order of the files."""
+        return list(dict.fromkeys(id_ for file in self.files.values() for id_ in file.lines))
+
+    def of(self, lang: str) -> TruthFile | None:
+        """The file that labels a language's authors."""
+        return self.files.get(lang) or self.files.get(UNDETERMINED)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a command wants of a truth."""
+
+    traits: Collection[str] = ()
+    """In the form of `--trait`. With none, every column is a trait."""
+    columns: Sequence[str] = ()
+    """Other columns, whose cells are wanted as they are."""
+    classes: Collection[str] | None = None
+    """The classes of a model of people. Any truth may then mark accounts as no persons."""
+
+
+def interpret(sheet: Sheet, edition: Edition | None, request: Request) -> TruthFile:
+    """Read the cells as labels: an edition's, or else those that are asked for, or else all.
+
+    If traits are asked for, the file may come back with none.
+    """
+    specs = parse_traits(request.traits)
+    names, readers = _readers(sheet, edition, specs)
+    if odd := next((row for row in sheet.rows if len(row.cells) != len(names)), None):
+        raise InputError(
+            f"{sheet.path}, line {odd.line} has {len(odd.cells) + 1} fields, where "
+            f"{SEPARATOR.join(['id', *names])} is due."
+        )
+    tidy = cache(cells.plain)
+    rows, non_persons = _without_non_persons(sheet, names, request.classes)
+    labels: dict[str, dict[str, Label]] = {
+        row.id: {}
+        for row in rows
+        if sheet.names is None or any(tidy(row.cells[place]) for place in readers)
+    }
+    traits, years = {}, dict[str, float]()
+    advice = ", or name the columns of labels with --trait" if sheet.names and not specs else ""
+    for place, reader in readers.items():
+        given = ((row, tidy(row.cells[place])) for row in rows)
+        known = [(row, cell) for row, cell in given if not cells.is_unknown(cell)]
+        column = _read_column(sheet.path, names[place], known, reader, advice)
+        for row, cell in known:
+            labels[row.id][column.trait.name] = column.labels[cell]
+            traits[column.trait.name] = column.trait
+        years |= {row.id: column.years[cell] for row, cell in known if column.years}
+    if not traits and not specs:
+        raise InputError(f"{sheet.path} holds no labels.")
+
+    others = [name for place, name in enumerate(names) if place not in readers]
+    others += map(trait_name, sheet.unread_columns)
+    lines: dict[str, int] = {}
+    for row in sheet.rows:
+        lines.setdefault(row.id, row.line)
+    return TruthFile(
+        sheet.path,
+        tuple(observed(traits.values(), labels.values())),
+        labels,
+        lines,
+        unread=tuple(name for name in others if name not in (CHANCE, TEXTS)),
+        years=years,
+        columns={
+            column: _cells_by_id(sheet, names.index(trait_name(column)), column)
+            for column in request.columns
+            if sheet.names and trait_name(column) in names
+        },
+        non_persons=non_persons,
+    )
+
+
+def observed(traits: Iterable[Trait], labels: Iterable[dict[str, Label]]) -> list[Trait]:
+    """The traits that `labels` has a value for, each with the classes that occur there."""
+    labels, present = list(labels), []
+    for trait in traits:
+        if values := [author[trait.name] for author in labels if trait.name in author]:
+            present.append(trait if trait.numeric else cells.trait_of(trait.name, values))
+    return present
+
+
+def usual_width(sheet: Sheet) -> int:
+    """How many labels most rows have."""
+    return mode(len(row.cells) for row in sheet.rows)
+
+
+def _spec_for(name: str, specs: Sequence[TraitSpec]) -> TraitSpec | None:
+    """The request that a trait answers. One of its own name comes before one for the other age."""
+    met = [spec for spec in specs if spec.is_met_by(name)]
+    return min(met, key=lambda spec: spec.name != name, default=None)
+
+
+def _readers(
+    sheet: Sheet, edition: Edition | None, specs: Sequence[TraitSpec]
+) -> tuple[list[str], dict[int, _Reader]]:
+    """Each column's name as a trait's, and by their places the readers of those that are wanted."""
+    if edition and sheet.names is None:
+        last = edition.traits[-1]
+        return [trait.name for trait in edition.traits], {
+            place: partial(cells.editions_column, trait, edition.open_classes and trait is last)
+            for place, trait in enumerate(edition.traits)
+        }
+    headers = sheet.names
+    if headers is None:
+        headers = [f"trait_{number + 1}" for number in range(usual_width(sheet))]
+    names = list(map(trait_name, headers))
+    editions_numbers = {trait.name for trait in edition.traits if trait.numeric} if edition else ()
+    readers: dict[int, _Reader] = {}
+    for spec in specs or [TraitSpec(name) for name in names if name not in (CHANCE, TEXTS)]:
+        name = spec.name if spec.name in names else next(filter(spec.is_met_by, names), None)
+        if name is None:
+            continue
+        place = names.index(name)
+        if not name or name in _RESERVED or names.count(name) > 1:
+            raise InputError(
+                f"{sheet.path}: {headers[place]!r} cannot name a trait, or names one twice. "
+                "Rename the column, or name the others with --trait."
+            )
+        kind = spec.kind or ("number" if spec.name in editions_numbers else None)
+        wants_groups = kind is None or (spec.name, kind) == (AGE_GROUP, "class")
+        bins_ages = wants_groups and name == AGE and AGE_GROUP not in names
+        name = AGE_GROUP if spec.name == AGE_GROUP else name
+        readers.setdefault(place, partial(cells.users_column, name, kind, bins_ages))
+    return names, dict(sorted(readers.items()))
+
+
+def _without_non_persons(
+    sheet: Sheet, names: Sequence[str], classes: Collection[str] | None
+) -> tuple[Sequence[Row], frozenset[str]]:
+    """The rows with the labels of bots and organisations blanked, and those accounts' ids.
+
+    With no model to go by, only a sheet from `sample` marks such accounts. A column of it that
+    calls others `human` or `person` is meant to teach the difference, and is kept whole.
+    """
+    if classes is None and CHANCE not in names and TEXTS not in names:
+        return sheet.rows, frozenset()
+    word = cache(lambda cell: cells.spelling(cells.plain(cell), ""))
+    marks = _NON_PERSONS.difference(map(str.lower, classes or ()))
+    places = [place for place, name in enumerate(names) if name not in (CHANCE, TEXTS)]
+    ids = frozenset(
+        row.id for row in sheet.rows if any(word(row.cells[p]) in marks for p in places)
+    )
+    kept = set()
+    if classes is None and ids:
+        kept = {p for p in places if any(word(row.cells[p]) in _PERSONS for row in sheet.rows)}
+        warn(f"{sheet.path}: bots and organisations have no traits of people: {some(ids)}.")
+    return [
+        replace(row, cells=[cell if p in kept else "" for p, cell in enumerate(row.cells)])
+        if row.id in ids
+        else row
+        for row in sheet.rows
+    ], ids
+
+
+def _read_column(
+    path: Path, name: str, known: Sequence[tuple[Row, str]], reader: _Reader, advice: str
+) -> cells.Column:
+    """An author's rows may repeat a label or leave it out, but not contradict it."""
+    try:
+        column = reader([cell for _, cell in known])
+    except cells.CellError as error:
+        line = next(row.line for row, cell in known if cell == error.cell)
+        raise InputError(f"{path}, line {line}: {name} is {_shown(error.cell)}, {error}") from error
+    firsts: dict[str, tuple[Row, str]] = {}
+    for row, cell in known:
+        first_row, first_cell = firsts.setdefault(row.id, (row, cell))
+        if column.labels[cell] != column.labels[first_cell]:
+            raise InputError(
+                f"{path}, line {row.line} gives {row.id} other labels than line {first_row.line} "
+                f"does: {name} is {_shown(cell)} here and {_shown(first_cell)} there. Keep "
+                f"one{advice}."
+            )
+    return column
+
+
+def _cells_by_id(sheet: Sheet, place: int, column: str) -> dict[str, str]:
+    values: dict[str, str] = {}
+    filled = ((row.id, row.cells[place]) for row in sheet.rows if row.cells[place])
+    if varying := {id_ for id_, cell in filled if values.setdefault(id_, cell) != cell}:
+        raise InputError(
+            f"{sheet.path}: each author may have one value of {column}, and some have several: "
+            f"{some(varying)}."
+        )
+    return values
+
+
+def _shown(cell: str, most: int = 60) -> str:
+    return repr(cell if len(cell) <= most else f"{cell[:most]}...")

@@ -1,0 +1,38 @@
+"""What `validate` prints."""
+
+from collections.abc import Iterator, Sequence
+
+from pan_profiler._util.messages import count
+from pan_profiler.evaluation.validation import Findings
+
+
+def summary(found: Findings, warnings: Sequence[str]) -> Iterator[str]:
+    """How the input was read, each language's authors, and all that is wrong."""
+    yield "\n".join(_reading(found))
+    for lang, language in found.languages.items():
+        lines = [f"{lang}: {count(language.authors, 'author')}, {language.labelled:,} labelled"]
+        for name, values in {"texts per author": language.texts, **language.traits}.items():
+            shown = (f"{key} {round(value, 3):,}" for key, value in values.items())
+            lines.append(f"  {name}: {', '.join(shown)}")
+        yield "\n".join(lines)
+    problems = [f"Error: {error}" for error in found.errors]
+    problems += [f"Warning: {warning}" for warning in warnings]
+    yield "\n".join([*(problems or ["Nothing is wrong."]), *_verdict(found)])
+
+
+def _reading(found: Findings) -> Iterator[str]:
+    yield f"{found.layout}, edition {found.edition}" if found.edition else found.layout
+    if account := found.account:
+        for way in account.readings:
+            yield f"  layout: {way.layout}\n    author: {way.author}\n    text: {way.text}"
+            yield f"    time: {way.time or 'none, so the order is that of the file'}"
+        yield f"  {count(account.rows, 'row')} in {count(account.files, 'file')}"
+        yield f"    read: {account.texts:,}"
+        yield from (f"    left out: {reason}" for reason in account.reasons)
+    elif found.summary:
+        yield f"  {found.summary}"
+
+
+def _verdict(found: Findings) -> Iterator[str]:
+    if found.accepted is not None:
+        yield f"The official evaluator would {'' if found.accepted else 'not '}accept the run."
