@@ -64,7 +64,8 @@ class WordProfiles:
     """(corpora, traits): how many of a corpus's authors have a label."""
     anchors: Sequence[Array] = ()
     """With several corpora, for each trait a row a corpus: the class shares that the scores assume
-    there, or the fields of a `NumberAnchor`. `training/anchors.py` fits them."""
+    there and then their `reliability_of`, or the fields of a `NumberAnchor`. `training/anchors.py`
+    fits them."""
 
     @classmethod
     def of(cls, data: TrainingSet) -> Self:
@@ -93,6 +94,13 @@ class WordProfiles:
     def count(self, authors: Iterable[Texts]) -> Array:
         """(authors, words + 1): how often a sample of each author's text has each word."""
         return _count(list(map(_sample, authors)), self.hashes)
+
+
+def reliability_of(probabilities: Array, prior: Array) -> Array:
+    """(authors,): how much each text tells of its class, from 0 for nothing to 1 for certainty."""
+    likelihoods = probabilities / prior
+    purity = (likelihoods**2).sum(axis=1) / likelihoods.sum(axis=1) ** 2
+    return np.maximum((len(prior) * purity - 1) / (len(prior) - 1), _LEAST_RELIABILITY)
 
 
 def spread_over(rows: Array) -> slice:

@@ -13,7 +13,7 @@ from pan_profiler._util.arrays import Array
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import RawScores
 from pan_profiler.model.predictor import Predictor
-from pan_profiler.model.word_profiles import NumberAnchor, WordProfiles
+from pan_profiler.model.word_profiles import NumberAnchor, WordProfiles, reliability_of
 
 _PSEUDO_COUNT = 10
 """Authors for whom the calibration holds as it is. They steady a small corpus's anchor."""
@@ -61,7 +61,10 @@ def _line(predicted: Array, true: Array, reliability: Array, whole: NumberAnchor
 
 
 def _assumed_shares(probabilities: Array, labels: Array, prior: Array) -> Array:
-    """What to divide probabilities by, for the likeliest shares of a corpus to be its true ones."""
+    """What to divide probabilities by, for the likeliest shares of a corpus to be its true ones.
+
+    The probabilities' mean reliability follows.
+    """
     pseudo = _PSEUDO_COUNT * prior
     counts = np.bincount(labels.astype(np.intp), minlength=len(prior)) + pseudo
     factors = np.ones(len(prior))
@@ -69,4 +72,5 @@ def _assumed_shares(probabilities: Array, labels: Array, prior: Array) -> Array:
         adjusted = np.vstack([probabilities, prior]) * factors
         adjusted /= adjusted.sum(axis=1, keepdims=True)
         factors *= counts / (adjusted[:-1].sum(axis=0) + _PSEUDO_COUNT * adjusted[-1])
-    return np.asarray(counts / factors / (counts / factors).sum())
+    reliability = reliability_of(probabilities, prior).mean() if len(labels) else 1
+    return np.append(counts / factors / (counts / factors).sum(), reliability)
