@@ -60,7 +60,7 @@ def parse(line: Line, where: str, encoding: str = "utf-8") -> Record:
     try:
         record = json.loads(line.content.decode(encoding).removeprefix("\ufeff"))
     except UnicodeError as error:
-        raise InputError(f"{where} is not {encoding} text. Save it as UTF-8.") from error
+        raise InputError(f"{where} is not {encoding} text. Save the file as UTF-8.") from error
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{where} is not JSON ({error}). Each line must hold one whole object."
