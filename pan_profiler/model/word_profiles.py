@@ -100,7 +100,7 @@ def reliability_of(probabilities: Array, prior: Array) -> Array:
     """(authors,): how much each text tells of its class, from 0 for nothing to 1 for certainty."""
     likelihoods = probabilities / prior
     purity = (likelihoods**2).sum(axis=1) / likelihoods.sum(axis=1) ** 2
-    return np.maximum((len(prior) * purity - 1) / (len(prior) - 1), _LEAST_RELIABILITY)
+    return np.asarray((len(prior) * purity - 1) / (len(prior) - 1)).clip(_LEAST_RELIABILITY)
 
 
 def spread_over(rows: Array) -> slice:
@@ -147,7 +147,7 @@ def _words(samples: Sequence[str]) -> Iterable[tuple[Array, Array]]:
     """For a few samples at a time: each word's hash, and the place of the sample that it is in."""
     for start in range(0, len(samples), _BATCH_AUTHORS):
         batch = samples[start : start + _BATCH_AUTHORS]
-        hashes, starts = ngrams._words(ngrams._code_points("".join(batch)))[:2]
+        hashes, starts = ngrams.words("".join(batch))
         sizes = np.diff(starts.searchsorted(np.cumsum(list(map(len, batch)))), prepend=0)
         yield hashes, np.arange(start, start + len(batch)).repeat(sizes)
 

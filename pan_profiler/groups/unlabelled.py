@@ -1,0 +1,360 @@
+"""A group's class shares or mean from a model's scores alone, as far as its words allow.
+
+Undoing a model's errors assumes that each class writes here as it did in a reference: a corpus of
+the training set, or some labelled authors. That is never quite so. The bias cannot be removed, but
+its size follows the distance between the group's words and the reference's, and however many
+authors a group has, they share it. So the group counts as only
+
+    1 / (1 / authors + 1 / reference's authors + (widening * distance) ** 2)
+
+authors. For classes, the mixture likelihood (Saerens, Latinne and Decaestecker, 2002) is tempered
+to that effective size (Miller and Dunson, 2019). `docs/groups.md` has the method and its figures.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from pan_profiler._util.arrays import Array
+from pan_profiler.groups.estimates import Estimate, Z, effective_size
+from pan_profiler.groups.mixture import Mixture
+from pan_profiler.model.predictor import Predictor
+from pan_profiler.model.word_profiles import (
+    NumberAnchor,
+    frequencies_of,
+    reliability_of,
+    shifts,
+    spread_over,
+)
+from pan_profiler.predict.loop import PredictedBatch
+
+NEAR = 0.2
+"""The distance at which a reference is half trusted. Other genres lie beyond it."""
+
+_FAR = 0.6
+"""Beyond any genre that was measured. A model with no word profiles is taken to be this far."""
+_LEAST_DISTANCE = 0.035
+"""A group may differ from the reference in ways that its commonest words do not show."""
+_TRUST_POWER = 6
+"""Trust stays whole within a genre, and is gone soon after `NEAR`."""
+_FAR_WIDENING = 1.5
+"""Far away, the scores also tell the classes apart less well than they claim to."""
+_FAR_SPREAD = 1.25
+"""Of far groups' means about their mean predictions, in the number's standard deviations."""
+_PSEUDO_COUNT, _BIAS_PSEUDO_COUNT = 2, 20
+"""How hard shares are drawn towards the reference's, against chance and against bias."""
+_PRIOR_DEGREES_OF_FREEDOM = 3
+"""They give a group of one or two authors a variance."""
+_LEAST_SLOPE = 1e-3
+_MOST_MISSED = 0.5
+"""Of the accounts that are not flagged, at most this share is taken to be bots."""
+_DETECTOR_ERROR = 0.5
+"""The bias, as a share of the accounts that the flag gets wrong."""
+
+
+@dataclass(frozen=True)
+class Widening:
+    """How fast the bias grows with the distance. `python -m benchmarks groups` fits both."""
+
+    shares: float = 1.0
+    means: float = 3.0
+
+
+@dataclass(frozen=True)
+class Scored:
+    """What is kept of some authors who were predicted."""
+
+    scores: Sequence[Array]
+    """For each trait, as `predict` gives them."""
+    familiar: Sequence[Array]
+    """The same, before they are tempered for an unfamiliar author. Here the group's distance does
+    that job."""
+    characters: Array
+    words: Array
+    """(authors, words): the counts of the model's word profiles, if it has them."""
+    detector_errors: Array
+    """(authors, 2): the chance that a bot with so many texts is missed, and that a person is
+    flagged. Both are zero without a detector."""
+
+    @classmethod
+    def of(cls, batch: PredictedBatch) -> Self:
+        """The authors of a batch."""
+        profiles, texts = (
+            getattr(batch.predictor, "word_profiles", None),
+            [a.texts for a in batch.authors],
+        )
+        words = profiles.count(texts) if profiles else np.empty((len(texts), 0), np.uint8)
+        return cls(
+            batch.scores, batch.scores, batch.raw.characters, words, np.zeros((len(texts), 2))
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The authors of all `parts`, in order."""
+        return cls(
+            list(map(np.concatenate, zip(*(part.scores for part in parts), strict=True))),
+            list(map(np.concatenate, zip(*(part.familiar for part in parts), strict=True))),
+            np.concatenate([part.characters for part in parts]),
+            np.concatenate([part.words for part in parts]),
+            np.concatenate([part.detector_errors for part in parts]),
+        )
+
+    def take(self, rows: Array) -> Self:
+        """Some of the authors."""
+        return type(self)(
+            [table[rows] for table in self.scores],
+            [table[rows] for table in self.familiar],
+            self.characters[rows],
+            self.words[rows],
+            self.detector_errors[rows],
+        )
+
+
+@dataclass(frozen=True)
+class _Reference:
+    """Authors on whom the model's errors are known."""
+
+    authors: float
+    anchor: Array
+    """A row of `WordProfiles.anchors`."""
+    frequencies: Array | None
+
+
+@dataclass(frozen=True)
+class ModelScores:
+    """Some authors' scores for one trait, and all that is known of those scores' errors."""
+
+    values: Array
+    """(authors, classes), or (authors, 1) for a number."""
+    prior: Array
+    """The scores of an author with no text."""
+    references: Sequence[_Reference]
+    scored: Scored
+    fallback: Array
+    """Like `values`: the best guess for an author who is like no reference."""
+    reliability: Array
+    """(authors,), for a number: the share of its variance that a prediction explains."""
+    deviation: float
+    """Of a number, in the training set."""
+    widening: Widening = field(default_factory=Widening)
+
+    @classmethod
+    def of(cls, predictor: Predictor, number: int, scored: Scored) -> Self:
+        """The scores of the predictor's trait `number`, with its corpora as the references."""
+        trait, prior = predictor.traits[number], np.array(predictor.priors[number])
+        deviation, reliability = 0.0, np.ones(len(scored.characters))
+        if trait.range:
+            deviation = float(np.ptp(trait.range) / np.sqrt(12))  # if only the range is known
+            if predictor.calibration:
+                deviation = float(predictor.spread(number, np.zeros(1))[0])
+                spreads = predictor.spread(number, scored.characters)
+                reliability = NumberAnchor(prior[0], deviation).reliability(spreads)
+        anchor = _plain_anchor(prior, deviation)
+        references = [_Reference(np.inf, anchor, None)]
+        if profiles := getattr(predictor, "word_profiles", None):
+            references = [
+                _Reference(
+                    profiles.labelled[corpus, number],
+                    profiles.anchors[number][corpus] if profiles.anchors else anchor,
+                    profiles.frequencies[corpus],
+                )
+                for corpus in np.flatnonzero(profiles.labelled[:, number])
+            ]
+        values, fallback = scored.familiar[number], scored.scores[number]
+        return cls(values, prior, references, scored, fallback, reliability, deviation)
+
+    def against(
+        self,
+        values: Array,
+        prior: Array,
+        labelled: Array,
+        reliability: float = 1.0,
+        variance: float = 0.0,
+    ) -> Self:
+        """Scores that were calibrated again on the rows `labelled`, which become the reference.
+
+        `prior` is the labelled authors' class shares or mean. A number needs their `variance`, and
+        the share of it that `values` explain.
+        """
+        deviation = float(np.sqrt(variance))
+        words, anchor = self.scored.words[labelled], _plain_anchor(prior, deviation)
+        reference = _Reference(len(labelled), anchor, frequencies_of(words) if words.size else None)
+        return replace(
+            self,
+            values=values,
+            prior=prior,
+            references=[reference],
+            fallback=values,
+            reliability=np.full(len(values), reliability),
+            deviation=deviation,
+        )
+
+    def distance(self, rows: Array, weights: Array) -> float:
+        """From a group's words to the nearest reference's. Beyond `NEAR`, it is far."""
+        return _Group(self, rows, weights / weights.sum()).distance
+
+
+def estimate(
+    scores: ModelScores, rows: Array, weights: Array, flagged: tuple[Array, Array] | None = None
+) -> Estimate:
+    """The class shares of a group's people, or their mean.
+
+    Args:
+        scores: Of all the authors of a language.
+        rows: The group's authors, of whom there is one at least, in ascending order.
+        weights: What each of them counts, which is above zero.
+        flagged: The rows and weights of the group's accounts that were flagged as no person's.
+    """
+    group = _Group(scores, rows, weights / weights.sum())
+    if flagged and len(flagged[0]):
+        group = group.less_missed_bots(flagged[0], flagged[1] / weights.sum())
+    return _shares(group) if len(scores.prior) > 1 else _mean(group)
+
+
+@dataclass(frozen=True)
+class _Group:
+    """Some authors, whose weights sum to one, seen from the reference that tells most of them."""
+
+    scores: ModelScores
+    rows: Array
+    weights: Array
+    bots: Array = field(default_factory=lambda: np.empty(0, np.intp))
+    """The rows of flagged accounts, which stand for the bots among `rows`."""
+    missed: Array = field(default_factory=lambda: np.empty(0))
+    """The weight of missed bots that each of those stands for."""
+    misjudged: float = 0.0
+    """The weight of the bots that were missed, and of the people who were flagged."""
+
+    def less_missed_bots(self, flagged: Array, weights: Array) -> Self:
+        """Flags beyond those that people would get are bots, and betray others that have none."""
+        miss, false_alarm = self.scores.scored.detector_errors.T
+        expected = self.weights @ (false_alarm[self.rows] / (1 - false_alarm[self.rows]))
+        people = min(expected, weights.sum())
+        missed = weights * (1 - people / weights.sum()) * miss[flagged] / (1 - miss[flagged])
+        misjudged = people + missed.sum()
+        missed *= _MOST_MISSED / max(missed.sum(), _MOST_MISSED)
+        return replace(self, bots=flagged, missed=missed, misjudged=misjudged)
+
+    def people(self) -> tuple[Array, Array]:
+        """Rows, with weights that take the missed bots out of any mean. The authors come first."""
+        weights = np.append(self.weights, -self.missed)
+        return np.append(self.rows, self.bots), weights / weights.sum()
+
+    @cached_property
+    def nearest(self) -> tuple[int, Array]:
+        """That reference's place, and the shift from its words to the group's."""
+        references = self.scores.references
+        if references[0].frequencies is None:
+            return 0, np.array([_FAR])
+        sample = spread_over(self.rows)
+        counts, weights = self.scores.scored.words[self.rows[sample]], self.weights[sample]
+        frequencies = np.array([reference.frequencies for reference in references])
+        moved = shifts(counts, weights / weights.max(), frequencies)
+        place = int(np.argmin((moved**2).sum(axis=1) + [1 / one.authors for one in references]))
+        return place, moved[place]
+
+    @property
+    def reference(self) -> _Reference:
+        return self.scores.references[self.nearest[0]]
+
+    @cached_property
+    def distance(self) -> float:
+        return min(float(np.linalg.norm(self.nearest[1])), _FAR)
+
+    @property
+    def trust(self) -> float:
+        """From 1 to 0: how far what was measured on the reference carries over."""
+        return 1 / (1 + (self.distance / NEAR) ** _TRUST_POWER)
+
+    def errors(self, widening: float) -> Array:
+        """The terms of one over the effective size.
+
+        They are from the sampling of the group, that of the reference, the bias that the words
+        show, and the bias that they do not.
+        """
+        widening *= self.trust + (1 - self.trust) * _FAR_WIDENING
+        unseen = np.hypot(widening * _LEAST_DISTANCE, _DETECTOR_ERROR * self.misjudged)
+        sizes = effective_size(self.weights), self.reference.authors
+        return np.append(np.reciprocal(sizes), np.square([widening * self.distance, unseen]))
+
+    def estimate(self, ends: Array, residuals: Array, errors: Array, own: float) -> Estimate:
+        """Divide an error among its sources, so that two groups' estimates can be correlated.
+
+        Args:
+            ends: The value, and the low and high ends of its interval.
+            residuals: (authors, classes), which each author's error is in proportion to.
+            errors: The sources' variances, in proportion.
+            own: The share of the variance that comes from the prior, and so from none of them.
+        """
+        value, low, high = ends
+        variance = ((high - low) / (2 * Z)) ** 2
+        sampling, reference, bias, _ = np.sqrt(
+            np.outer(errors / errors.sum(), variance) * (1 - own)
+        )
+        influence = sampling * _unit(self.weights[:, None] * residuals[: len(self.rows)])
+        place, shift = self.nearest
+        loadings = {f"reference {place}": reference[None]}
+        if self.reference.frequencies is not None:
+            loadings["words"] = bias * _unit(shift[:, None])
+        shared = sum((part**2).sum(axis=0) for part in [influence, *loadings.values()])
+        return Estimate(value, low, high, self.rows, influence, variance - shared, loadings)
+
+
+def _shares(group: _Group) -> Estimate:
+    """The mean of the authors' probabilities, once those assume the group's likeliest shares."""
+    scores, (rows, weights) = group.scores, group.people()
+    reliability = group.weights @ reliability_of(scores.values[group.rows], scores.prior)
+    anchor, anchors_reliability = group.reference.anchor[:-1], group.reference.anchor[-1]
+    carried = group.trust * min(reliability / anchors_reliability, 1)  # less text, less bias
+    assumed = scores.prior + carried * (anchor - scores.prior)
+    mixture = Mixture.of(scores.values[rows], assumed, weights)
+
+    errors = group.errors(scores.widening.shares)
+    pull = _PSEUDO_COUNT * errors[:2].sum() + _BIAS_PSEUDO_COUNT * errors[2] * reliability
+    likeliest = mixture.likeliest(pull * assumed)
+    posteriors = mixture.posteriors(likeliest)
+    value = (weights @ posteriors).clip(0)
+    value /= value.sum()
+    low, high = mixture.intervals(likeliest, 1 / errors.sum())
+    ends = np.array([value, np.minimum(low, value), np.maximum(high, value)])
+    return group.estimate(ends, posteriors - value, errors, pull / (pull + reliability))
+
+
+def _mean(group: _Group) -> Estimate:
+    """Read the mean off the reference's line. Far from it, fall back on the mean prediction."""
+    scores, (rows, weights) = group.scores, group.people()
+    anchor = NumberAnchor(*group.reference.anchor)
+    centred, reliability = scores.values[rows, 0] - scores.prior[0], scores.reliability[rows]
+    usual, slope = group.weights @ scores.reliability[group.rows], max(anchor.slope, _LEAST_SLOPE)
+    level = weights @ centred / usual
+    reading = anchor.mean + (level - anchor.offset) / slope
+    residuals = (centred - reliability * level) / (usual * slope)
+
+    # The variance of what one author's prediction tells of the mean: as expected, and as seen.
+    noise = (anchor.noise / slope) ** 2 or anchor.deviation**2 * (1 - usual)
+    expected = anchor.deviation**2 + noise / usual
+    size = effective_size(group.weights)
+    squares = size**2 * weights**2 @ residuals**2 + _PRIOR_DEGREES_OF_FREEDOM * expected
+    seen = squares / (size - 1 + _PRIOR_DEGREES_OF_FREEDOM)
+    errors = group.errors(scores.widening.means) * [seen, expected, *[scores.deviation**2] * 2]
+    errors = np.maximum(errors, np.finfo(float).tiny)  # a number may have had one value in training
+
+    spread = _FAR_SPREAD * max(scores.deviation, anchor.deviation)
+    trust = group.trust * spread**2 / (spread**2 + errors.sum())
+    value = trust * reading + (1 - trust) * (weights @ scores.fallback[rows, 0])
+    margin = Z * spread * np.sqrt(1 - trust)
+    ends = np.array([[value], [value - margin], [value + margin]])
+    return group.estimate(ends, residuals[:, None], errors, 1 - trust)
+
+
+def _plain_anchor(prior: Array, deviation: float) -> Array:
+    """That of authors for whom the calibration holds as it is."""
+    return np.append(prior, 1 if len(prior) > 1 else deviation)
+
+
+def _unit(columns: Array) -> Array:
+    """Columns of length one, or of zeros."""
+    return np.asarray(columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300))
