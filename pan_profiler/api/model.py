@@ -91,7 +91,7 @@ class Model:
         Args:
             texts: The author's texts, oldest first, which are taken as they are. A single string
                 holds a text on each line.
-            lang: Their language. A model of one language needs none.
+            lang: Their language. Without it, the model's language that they write in.
             min_texts: With fewer texts, the prediction is flagged `few_texts`.
 
         Raises:

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO
 
-from pan_profiler.corpus import limits
+from pan_profiler.corpus import json_lines
 from pan_profiler.corpus.base import ListedAuthors, given_author
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import UNDETERMINED, Author
 from pan_profiler.errors import InputError, ProfilerError
-from pan_profiler.model.choice import nearest_language
 from pan_profiler.model.manifest import Entry
 from pan_profiler.predict.loop import PredictedBatch, predict_authors
 from pan_profiler.predict.plan import ChosenModel, output_language
@@ -24,7 +23,7 @@ def predict_author(
     model: ChosenModel, author: Author, min_texts: int
 ) -> tuple[Entry, PredictedBatch]:
     """The entry that serves the author's language, and a batch of that one author."""
-    lang = nearest_language(model.folder, author.lang)
+    lang = model.language_of(author)
     entry = model.entry(lang)
     predictor = model.folder.predictor(entry, model.device)
     authors = ListedAuthors(output_language(lang, entry), [author])
@@ -46,15 +45,13 @@ class Pipe:
         """For each line that is not blank, a row of the score table, or else `id` and `error`."""
         if self.options.lang:  # a model that cannot serve is refused before anything is read
             self.model.folder.predictor(self.model.entry(self.options.lang), self.model.device)
-        for number, line in enumerate(_lines(stream), 1):
-            if line.isspace():
-                continue
+        for line in json_lines.lines(stream):
             record: dict[str, Any] = {}
             try:
-                record = self._parse(line)
+                record = json_lines.parse(line, "The line", self.options.encoding)
                 entry, batch = predict_author(self.model, self._author(record), self.min_texts)
             except ProfilerError as error:
-                self.report.fail(f"Line {number}: {error}")
+                self.report.fail(f"Line {line.number}: {error}")
                 yield {"id": _scalar(record.get("id")), "error": str(error)}
             else:
                 self.report.methods[batch.tally.lang] = entry.method
@@ -62,17 +59,6 @@ class Pipe:
                 table = ScoreTable.for_traits(entry.traits, self.keep)
                 yield dict(zip(table.header, table.row(batch.predictions[0]), strict=True))
         self.report.finish()
-
-    def _parse(self, line: bytes) -> dict[str, Any]:
-        if len(line) > limits.FILE_BYTES:
-            raise InputError(f"The line is past the limit of {limits.FILE_BYTES >> 20} MiB.")
-        try:
-            record = json.loads(line.decode(self.options.encoding).removeprefix("\ufeff"))
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"The line is not JSON ({error}). {_FORM}") from error
-        if not isinstance(record, dict):
-            raise InputError(f"The line is not an object. {_FORM}")
-        return record
 
     def _author(self, record: dict[str, Any]) -> Author:
         id_, texts = _scalar(record.get("id")), record.get("texts")
@@ -84,15 +70,6 @@ class Pipe:
         lang = named or self.options.lang or UNDETERMINED
         columns = {name: _scalar(record.get(name)) or "" for name in self.keep}
         return replace(given_author(list(filter(None, texts)), lang), id=id_, columns=columns)
-
-
-def _lines(stream: BinaryIO) -> Iterator[bytes]:
-    """Of a line past the limit only the start is kept, which is enough to refuse it."""
-    while line := stream.readline(limits.FILE_BYTES + 1):
-        rest = line
-        while len(rest) > limits.FILE_BYTES and not rest.endswith(b"\n"):
-            rest = stream.readline(limits.FILE_BYTES + 1)
-        yield line
 
 
 def _scalar(value: object) -> str | None:

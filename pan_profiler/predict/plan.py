@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
@@ -12,13 +12,14 @@ from typing import TypeVar
 from pan_profiler._util.messages import inform, warn
 from pan_profiler.corpus.base import Authors, Corpus, Source
 from pan_profiler.corpus.formats import open_corpus
-from pan_profiler.data import UNDETERMINED, Prediction
+from pan_profiler.data import UNDETERMINED, Author, Prediction
 from pan_profiler.errors import ModelError
-from pan_profiler.model.choice import choose
+from pan_profiler.model.choice import choose, nearest_language
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import Entry, bundled_folder
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.predict.executors import Executor, choose_executor
+from pan_profiler.predict.languages import LanguageIdentifier, by_language, needs_identifying
 from pan_profiler.predict.loop import (
     Batch,
     PredictedBatch,
@@ -62,6 +63,15 @@ class ChosenModel:
             self._entries[lang] = choose(self.folder, lang, self.method)
         return self._entries[lang]
 
+    def language_of(self, author: Author) -> str:
+        """The model's code for the author's language, or if they name none, for their words'."""
+        lang = nearest_language(self.folder, author.lang)
+        return self._identify(author.texts) if needs_identifying(self.folder, lang) else lang
+
+    @cached_property
+    def _identify(self) -> LanguageIdentifier:
+        return LanguageIdentifier.of(self.folder)
+
     def describe(self) -> str:
         """Such as `general (stack, 3f2a9c1e)`: its name, its methods and its weights' checksum."""
         folder, path = self.folder, self.folder.path.resolve()
@@ -75,7 +85,7 @@ class ChosenModel:
 
 @dataclass(frozen=True)
 class Part:
-    """One language's authors, and the entry that predicts them."""
+    """One language's authors, and the entry that predicts them. A language may have several."""
 
     lang: str
     entry: Entry
@@ -152,7 +162,9 @@ class Plan:
         return batches(), executor
 
 
-def make_plan(source: Source, model: ModelFolder, method: str | None, min_texts: int = 1) -> Plan:
+def make_plan(
+    source: Source, model: ModelFolder, method: str | None, min_texts: int = 1, jobs: int = 1
+) -> Plan:
     """Open the input, say what reading left out, and choose an entry for each language."""
     corpus = open_corpus(replace(source, languages=model.languages))
     if corpus.summary:
@@ -160,7 +172,7 @@ def make_plan(source: Source, model: ModelFolder, method: str | None, min_texts:
     for note in corpus.notes:
         warn(note)
     parts, refusals = [], []
-    for lang, authors in corpus.languages.items():
+    for lang, authors in _languages(corpus, model, source.options.lang, jobs):
         try:
             entry = choose(model, lang, method)
         except ModelError as error:
@@ -175,6 +187,27 @@ def make_plan(source: Source, model: ModelFolder, method: str | None, min_texts:
             "predictions; train on labelled users of the log if you can."
         )
     return Plan(corpus, model, source.scratch, parts, refusals, min_texts)
+
+
+def _languages(
+    corpus: Corpus, model: ModelFolder, asked: str | None, jobs: int
+) -> Iterator[tuple[str, Authors]]:
+    """The corpus's languages, and for authors who have none, the ones that they write in.
+
+    A task's corpus must name its language. But a bundled model for any genre, such as `general`,
+    enters no task and leaves nobody of a table out: it flags those whose language it lacks.
+    """
+    takes_anyone = model.path.resolve().parent == bundled_folder()
+    for lang, authors in corpus.languages.items():
+        if corpus.from_shared_task:
+            is_open = takes_anyone and needs_identifying(model, lang)
+        else:
+            is_lacking = not asked and nearest_language(model, lang) not in model.languages
+            is_open = needs_identifying(model, lang) or (takes_anyone and is_lacking)
+        if is_open and len(model.languages) > 1:
+            yield from by_language(authors, LanguageIdentifier.of(model), jobs).items()
+        else:
+            yield lang, authors
 
 
 def output_language(lang: str, entry: Entry) -> str:

@@ -44,9 +44,9 @@ def test_each_line_is_answered_before_the_next_is_sent():
     ("line", "cause"),
     [
         (b"{", "not JSON"),
-        (b"\xff", "not JSON"),
+        (b"\xff", "not utf-8"),
         (b"[" * 100_000, "not JSON"),
-        (b"[]", "not an object"),
+        (b"[]", "no JSON object"),
         (b'{"texts": []}', "no id"),
         (b'{"id": {"name": "a"}, "texts": []}', "no id"),
         (b'{"id": "a", "text": "one"}', "no texts"),

@@ -1,0 +1,202 @@
+"""Send each author whose input names no language to the one that they write in.
+
+Each of a model's languages knows its training authors' common words. An author stays in the
+default language, which is English if the model has it, unless another knows clearly more of their
+words, and enough of them. So one who writes in none of them is judged by the default language's
+vocabulary, which flags them, and not by that of a close relative: Portuguese is not let through
+as Spanish.
+"""
+
+import re
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain, islice
+from string import ascii_letters
+from typing import Self
+
+import numpy as np
+
+from pan_profiler._util import progress
+from pan_profiler._util.arrays import Array
+from pan_profiler.corpus.authors import Authors
+from pan_profiler.data import UNDETERMINED, Author, Texts
+from pan_profiler.errors import InputError, UsageError
+from pan_profiler.model.folder import ModelFolder
+from pan_profiler.model.manifest import bundled_folder
+from pan_profiler.model.vocabulary import Vocabulary, sample_of, word_hashes
+from pan_profiler.predict.executors import choose_executor
+from pan_profiler.predict.loop import BATCH_AUTHORS, in_batches
+
+_LEAST_TYPICAL_SHARE = 0.3
+"""A vocabulary that knows fewer of its own authors' words cannot tell their language."""
+_LEAST_FIT = 0.6
+"""The share of an author's words that a language must know, relative to a training author's."""
+_LEAST_LEAD = 3
+"""The more words that it must know than the default. In another script, one word is enough."""
+_OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u3040-\ud7af]")
+
+_GLANCE = 400
+"""Characters that are split at ASCII's spaces and signs alone, which is quick, and settles most."""
+_OVERWHELMING = 4
+"""At a glance, a language must have this many times as many telling words as the others."""
+_LINK_OR_TAG = re.compile(rb"[@#&]\S+|http\S+")
+_SIGNS_TO_SPACES = bytes(b if b > 127 or chr(b) in ascii_letters else 32 for b in range(256))
+
+_BATCHES_A_PROCESS = 100
+"""Sorting a batch is so quick that fewer do not repay a process's start-up."""
+
+
+@dataclass(frozen=True)
+class LanguageIdentifier:
+    """Chooses among a model's languages by an author's words."""
+
+    vocabularies: Mapping[str, Vocabulary]
+    """The default language's comes first."""
+
+    @classmethod
+    def of(cls, model: ModelFolder) -> Self:
+        """A language that was trained on too few authors borrows the bundled vocabulary."""
+        sizes = {entry.lang: entry.authors for entry in model.entries}
+        languages = sorted(sizes, key=lambda lang: (_base(lang) != "en", -sizes[lang], lang))
+        vocabularies = {
+            lang: vocabulary
+            for lang in languages
+            if (
+                vocabulary := _vocabulary(model, lang)
+                or _vocabulary(ModelFolder.open(bundled_folder()), _base(lang))
+            )
+        }
+        if len(set(map(_base, vocabularies))) < len(languages):
+            raise UsageError(
+                "The input names no language, and the model knows too few words to tell "
+                f"{', '.join(model.languages)} apart. Give --lang."
+            )
+        return cls(vocabularies)
+
+    def __call__(self, texts: Texts) -> str:
+        """The language to predict these texts in."""
+        return self._at_a_glance(texts) or self._on_a_closer_look(texts)
+
+    @cached_property
+    def _default(self) -> str:
+        return next(iter(self.vocabularies))
+
+    @cached_property
+    def _telling_words(self) -> dict[str, frozenset[int]]:
+        """What each language knows and the default does not, and what only the default knows."""
+        default, *others = (vocabulary.hashes for vocabulary in self.vocabularies.values())
+        telling = [default.difference(*others), *(other - default for other in others)]
+        return dict(zip(self.vocabularies, telling, strict=True))
+
+    def _at_a_glance(self, texts: Texts) -> str | None:
+        sample = _LINK_OR_TAG.sub(b"", sample_of(texts, _GLANCE).encode(errors="replace"))
+        words = set(map(zlib.crc32, sample.translate(_SIGNS_TO_SPACES).split()))
+        counts = {lang: len(words & telling) for lang, telling in self._telling_words.items()}
+        best = max(counts, key=counts.__getitem__)
+        rest = sum(counts.values()) - counts[best]
+        if best == self._default:
+            # Beyond ASCII, this split may have missed all words: some scripts have no spaces.
+            is_clear = counts[best] > _OVERWHELMING * rest or (not rest and sample.isascii())
+        else:
+            is_clear = counts[best] > _OVERWHELMING * (rest + 1) and self._fits(best, words)
+        return best if is_clear else None
+
+    def _on_a_closer_look(self, texts: Texts) -> str:
+        words = word_hashes(texts)
+        known = {lang: len(words & each.hashes) for lang, each in self.vocabularies.items()}
+        best = max(known, key=known.__getitem__)
+        is_other_script = not known[self._default] and any(map(_OTHER_SCRIPT.search, texts))
+        leads = known[best] - known[self._default] >= (1 if is_other_script else _LEAST_LEAD)
+        return best if leads and self._fits(best, words) else self._default
+
+    def _fits(self, lang: str, words: set[int]) -> bool:
+        vocabulary = self.vocabularies[lang]
+        return len(words & vocabulary.hashes) >= _LEAST_FIT * vocabulary.typical_share * len(words)
+
+
+def needs_identifying(model: ModelFolder, lang: str) -> bool:
+    """Whether `lang` leaves open which of the model's languages is meant."""
+    return lang == UNDETERMINED and len(model.languages) > 1 and lang not in model.languages
+
+
+def by_language(authors: Authors, identify: LanguageIdentifier, jobs: int) -> dict[str, Authors]:
+    """The authors of each language that any write in, in their order. No text is kept."""
+    most = jobs * _BATCHES_A_PROCESS if jobs > 1 else 0
+    processes = sum(1 for _ in islice(in_batches(authors), most)) // _BATCHES_A_PROCESS
+    languages, codes = list(identify.vocabularies), np.zeros(len(authors), np.uint8)
+    work = partial(_identified, identify)
+    with progress.task("Finding languages", len(authors)) as advance:
+        for start, found in choose_executor(processes).map(work, _numbered(authors)):
+            codes[start : start + len(found)] = list(map(languages.index, found))
+            advance(len(found))
+    present = {languages[code]: code for code in np.unique(codes).tolist()}
+    if len(present) == 1:
+        return dict.fromkeys(present, authors)
+    return {lang: _Some(lang, authors, np.flatnonzero(codes == c)) for lang, c in present.items()}
+
+
+def _base(lang: str) -> str:
+    return lang.partition("-")[0]
+
+
+def _vocabulary(model: ModelFolder, lang: str) -> Vocabulary | None:
+    """A language's vocabulary, if it has one that shows anything. No weights are read."""
+    saved = (entry.calibration for entry in model.entries if entry.lang == lang)
+    vocabularies = (Vocabulary.from_arrays(model.arrays(name)) for name in saved if name)
+    return next(
+        (
+            vocabulary
+            for vocabulary in vocabularies
+            if vocabulary.typical_share >= _LEAST_TYPICAL_SHARE
+        ),
+        None,
+    )
+
+
+def _numbered(authors: Authors) -> Iterator[tuple[int, Authors]]:
+    start = 0
+    for batch in in_batches(authors):
+        yield start, batch
+        start += len(batch)
+
+
+def _identified(identify: LanguageIdentifier, task: tuple[int, Authors]) -> tuple[int, list[str]]:
+    start, authors = task
+    found = []
+    for index in range(len(authors)):
+        try:
+            texts = authors.read(index).own_texts
+        except InputError:  # the loop will say why
+            texts = ()
+        found.append(identify(texts))
+    return start, found
+
+
+@dataclass(frozen=True)
+class _Some(Authors):
+    """Some of many authors, at the cost of one number each."""
+
+    lang: str
+    everyone: Authors
+    rows: Array
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def ids(self) -> Iterator[str]:
+        return chain.from_iterable(some.ids() for some in self._slices())
+
+    def sizes(self) -> Iterator[int]:
+        return chain.from_iterable(some.sizes() for some in self._slices())
+
+    def read(self, index: int) -> Author:
+        return self.everyone.read(int(self.rows[index]))
+
+    def select(self, indices: Sequence[int]) -> Authors:
+        return self.everyone.select(self.rows[np.asarray(indices, np.intp)].tolist())
+
+    def _slices(self) -> Iterator[Authors]:
+        for start in range(0, len(self), BATCH_AUTHORS):
+            yield self.select(range(start, min(start + BATCH_AUTHORS, len(self))))
