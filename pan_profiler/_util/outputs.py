@@ -123,8 +123,9 @@ _CREATOR = re.compile(
 )
 _SVG_START = re.compile(rb"<\?xml [^>]*>\s*<!DOCTYPE svg ")
 """An editor such as Inkscape keeps the creator, but writes its own first lines."""
+_MEASURES = re.compile(rb'(measure\{\n(\t|  )key: ?"[^\n]*" ?\n(\t|  )value: ?"[^\n]*"\n\}\n)+')
 _HEAD_BYTES = 4_096
-_LARGEST_FIGURE = 64 << 20
+_LARGEST_FILE = 64 << 20
 
 
 def _is_our_page(path: Path) -> bool:
@@ -133,7 +134,7 @@ def _is_our_page(path: Path) -> bool:
 
 
 def _is_our_figure(path: Path) -> bool:
-    if path.stat().st_size > _LARGEST_FIGURE:
+    if path.stat().st_size > _LARGEST_FILE:
         return False
     content = path.read_bytes()
     is_edited = {
@@ -143,5 +144,11 @@ def _is_our_figure(path: Path) -> bool:
     return not is_edited and bool(_CREATOR.search(content))
 
 
+def _is_our_prototext(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(_MEASURES.fullmatch(file.read(_LARGEST_FILE)))
+
+
+PROTOTEXT = Kind("an evaluation", (), _is_our_prototext)
 PAGE = Kind("a page", (".html", ".htm"), _is_our_page)
 FIGURE = Kind("a figure", (".svg", ".pdf", ".png"), _is_our_figure)

@@ -1,12 +1,14 @@
 """Where a run's files go, whose form they take, and what they must not replace."""
 
+import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pan_profiler._util.messages import some, warn
-from pan_profiler._util.outputs import check_folder, check_output
-from pan_profiler.corpus import folders
+from pan_profiler._util.outputs import Kind, check_folder, check_output, is_replaceable
+from pan_profiler.corpus import folders, json_lines
 from pan_profiler.corpus.base import Corpus
 from pan_profiler.corpus.editions import (
     JSON_LINES_ROWS,
@@ -16,10 +18,41 @@ from pan_profiler.corpus.editions import (
     edition_of,
 )
 from pan_profiler.corpus.pan import safe_xml
+from pan_profiler.corpus.pan.runs import JsonLinesWriter, RunWriter, file_name
 from pan_profiler.corpus.traits import AGE, AGE_GROUP
+from pan_profiler.data import Author
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.model.manifest import Entry
 from pan_profiler.predict import score_table
+
+_OUR_XML = re.compile(rb'<author id="[^"<]*"( [^\s="<>]+="[^"<]*")+/>\n')
+_LARGEST_XML = 1 << 20
+
+
+def _is_our_xml(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(_OUR_XML.fullmatch(file.read(_LARGEST_XML)))
+
+
+def _is_our_json_run(path: Path) -> bool:
+    """A truth has the same name, so each line must have our spacing and our order of fields."""
+    orders = [
+        (layout.id_field, *edition.attributes, layout.probability_field)
+        for edition, layout in JSON_LINES_ROWS
+        if layout.run == path.name
+    ]
+
+    def is_ours(line: json_lines.Line) -> bool:
+        record = json_lines.parse(line, "")
+        return line.content == f"{json.dumps(record)}\n".encode() and any(
+            list(record) == [name for name in order if name in record] for order in orders
+        )
+
+    return all(map(is_ours, json_lines.file_lines(path)))
+
+
+PREDICTION = Kind("a prediction", (), _is_our_xml)
+_JSON_RUN = Kind("a run", (), _is_our_json_run)
 
 
 def check_request(
@@ -92,6 +125,20 @@ def language_folder(output: Path, lang: str, corpus: Corpus, edition: Edition | 
     return folder
 
 
+def check_run(writer: RunWriter, ids: Iterable[str], force: bool) -> None:
+    """Refuse a run that cannot be written, or would replace a file that we did not write."""
+    folder = writer.folder
+    check_folder(folder)
+    if isinstance(writer, JsonLinesWriter):
+        check_output(folder / writer.layout.run, _JSON_RUN, force=force)
+    elif folder.is_dir():
+        files = (file for file in folder.iterdir() if folders.is_xml(file.name))
+        theirs = {file.name.lower() for file in files if not is_replaceable(file, PREDICTION)}
+        for id_ in ids if theirs else ():
+            if (name := file_name(Author(id_, "", ()))).lower() in theirs:
+                check_output(folder / name, PREDICTION, force=force)
+
+
 def stale_files(output: Path, since_ns: int) -> Iterator[str]:
     """Predictions in `output` that this run did not write."""
     for folder in (output, *folders.language_folders(output).values()):
@@ -120,6 +167,12 @@ def _check_traits(edition: Edition, entry: Entry) -> None:
         listed = due.get(trait.name, trait).classes
         is_open = edition.open_classes and trait.name == edition.traits[-1].name
         if not is_open and (unlisted := set(trait.classes).difference(listed)):
+            if len(unlisted) == len(trait.classes) and edition.key != entry.edition:
+                raise UsageError(
+                    f"{edition.name} has none of the model's classes of {trait.name}, so every "
+                    "answer would count as wrong. Train on that edition's corpus, or leave out "
+                    "--edition."
+                )
             warn(
                 f"The model has classes of {trait.name} that {edition.name} has not: "
                 f"{some(unlisted)}."

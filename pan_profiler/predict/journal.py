@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,12 +23,12 @@ _DEEPEST = 6
 
 @dataclass(frozen=True)
 class Receipt:
-    """A batch's tally and its rows, a line of JSON each. A batch that has a receipt is done."""
+    """A batch's tally and its rows, a line of JSON each."""
 
     path: Path
 
     def write(self, tally: Tally, rows: Sequence[Any]) -> None:
-        """Mark the batch as done."""
+        """Mark the batch as finished."""
         write_whole(self.path, f"{json.dumps(vars(tally))}\n{json.dumps(rows)}")
 
     def tally(self) -> Tally:
@@ -56,13 +56,28 @@ class Journal:
         """The receipt of the run's batch with this number, written or not."""
         return Receipt(self.folder / f"{number}.receipt")
 
+    def request(self) -> dict[str, str] | None:
+        """What the run in this folder was asked, if there is one."""
+        with suppress(OSError, ValueError):
+            return dict(json.loads((self.folder / _REQUEST).read_bytes()))
+        return None
+
     def clear(self) -> None:
         """Remove all but the lock."""
         (self.folder / _REQUEST).unlink(missing_ok=True)  # first: what is left is then no run
-        for path in self.folder.iterdir():
+        self._remove(path for path in self.folder.iterdir() if path.name != _LOCK)
+
+    def forget_input(self) -> None:
+        """Remove the grouped input and all else that a receipt does not vouch for."""
+        files = (path for path in self.folder.iterdir() if path.name not in (_LOCK, _REQUEST))
+        self._remove(path for path in files if path.suffix != ".receipt")
+
+    @staticmethod
+    def _remove(paths: Iterable[Path]) -> None:
+        for path in paths:
             if path.is_dir():
                 shutil.rmtree(path, ignore_errors=True)
-            elif path.name != _LOCK:
+            else:
                 with suppress(OSError):
                     path.unlink()
 
@@ -99,18 +114,21 @@ def open_journal(folder: Path, request: dict[str, str], resume: bool) -> Iterato
 
 def _begin(journal: Journal, request: dict[str, str], resume: bool) -> None:
     """Keep an interrupted run's work if it is to be resumed, and else clear it away."""
-    path, place = journal.folder / _REQUEST, journal.folder.parent
-    if resume and path.exists():
-        before = json.loads(path.read_bytes())
+    before, place = journal.request(), journal.folder.parent
+    if resume and before:
+        import psutil
+
         if changes := [name for name in request if before.get(name) != request[name]]:
             raise UsageError(
                 f"The run in {place} cannot be resumed: the {' and the '.join(changes)} changed. "
                 "Run without --resume to start again."
             )
+        if journal.started_ns < psutil.boot_time() * 1e9:  # it may not all have reached the disk
+            journal.forget_input()
         return
     if resume:
         inform(f"There is no interrupted run in {place}, so this is a new one.")
-    elif path.exists():
+    elif before:
         warn("Starting again over an interrupted run. --resume would have finished it.")
     journal.clear()
 

@@ -10,8 +10,7 @@ from typing import Any, Literal, get_args
 
 from pan_profiler._util.outputs import Kind, writing
 from pan_profiler.corpus.editions import ROWS
-from pan_profiler.corpus.tables.delimited import filled
-from pan_profiler.corpus.tables.reading import read_rows
+from pan_profiler.corpus.tables.reading import read_table
 from pan_profiler.corpus.tables.table import plain_name
 from pan_profiler.data import Flag, Prediction, Trait
 from pan_profiler.errors import InputError, UsageError
@@ -227,7 +226,7 @@ def read_labels(path: Path) -> Iterator[dict[str, str]]:
         raise InputError(f"{path} has no column `id`. Give a table that --scores wrote.")
     keys = _keys([name.strip().lower() for name in header])
     for row in rows:
-        if filled(row):
+        if any(row):
             yield {key: cell for key, cell in zip(keys, row, strict=False) if key and cell}
 
 
@@ -248,5 +247,5 @@ def _keys(names: list[str]) -> list[str]:
 def _rows(path: Path) -> Iterator[Sequence[str]]:
     """A CSV guards some cells from spreadsheets with an apostrophe, which is not theirs."""
     guard = "" if path.suffix.lower() in (".parquet", ".jsonl") else "'"
-    for row in read_rows(path, "utf-8", lambda row: "id" in map(plain_name, row)):
+    for _, row in read_table(path, "utf-8", lambda row: "id" in map(plain_name, row)):
         yield [cell.removeprefix(guard) for cell in row]

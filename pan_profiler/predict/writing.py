@@ -11,7 +11,7 @@ from pan_profiler._util import progress
 from pan_profiler._util.messages import some, warn
 from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.pan.runs import RunWriter, writer_for
+from pan_profiler.corpus.pan.runs import RunWriter, XmlWriter, file_name, writer_for
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.predict import destination, loop
 from pan_profiler.predict.journal import Journal, Receipt, fingerprint, open_journal
@@ -45,7 +45,8 @@ def write_run(request: Request) -> RunReport:
     destination.check_request(request.source, request.output, request.scores, request.force)
     with open_journal(_journal_folder(request), _identity(request), request.resume) as journal:
         source = Source(request.source, request.options, journal.folder, columns=request.keep)
-        plan = make_plan(source, request.model.folder, request.model.method, request.min_texts)
+        model, jobs = request.model, request.hardware.jobs
+        plan = make_plan(source, model.folder, model.method, request.min_texts, jobs)
         destination.check_scores(plan.corpus, request.scores)
         report = _run(request, plan, journal)
         if request.output and (
@@ -63,6 +64,7 @@ class _Delivery:
     """Hands one batch to the writer where it was predicted, and writes its receipt last.
 
     The receipt keeps what can be written only at the end: the table's rows, and the writer's lines.
+    It also names the files that were written.
     """
 
     writer: RunWriter | None
@@ -70,7 +72,7 @@ class _Delivery:
     receipt: Receipt
 
     def __call__(self, batch: PredictedBatch) -> Tally:
-        rows, lines = [], []
+        rows, lines, files = [], [], []
         for author, prediction in zip(batch.authors, batch.predictions, strict=True):
             if self.writer:
                 try:
@@ -79,10 +81,25 @@ class _Delivery:
                     batch.tally.failures.append(str(error))
                     batch.tally.predicted -= 1
                     continue
+            if isinstance(self.writer, XmlWriter):
+                files.append(file_name(author))
             if self.table:
                 rows.append(self.table.row(prediction))
-        self.receipt.write(batch.tally, [rows, lines])
+        self.receipt.write(batch.tally, [rows, lines, files])
         return batch.tally
+
+    def is_done(self, since_ns: int) -> bool:
+        """Whether the receipt and its files are whole. A power cut may have emptied any of them."""
+        try:
+            self.receipt.tally()
+            _, _, names = self.receipt.rows()
+            files = [self.writer.folder / name for name in names] if self.writer else []
+            return all(
+                destination.PREDICTION.is_ours(file) and file.stat().st_mtime_ns >= since_ns
+                for file in files
+            )
+        except (OSError, ValueError):
+            return False
 
     def rows(self) -> list[Any]:
         return list(self.receipt.rows()[0])
@@ -110,8 +127,8 @@ def _run(request: Request, plan: Plan, journal: Journal) -> RunReport:
 
         def unfinished() -> Iterator[Batch[Tally]]:
             for batch in batches:
-                if (receipt := deliveries[-1].receipt).path.exists():
-                    record(receipt.tally())
+                if deliveries[-1].is_done(journal.started_ns):
+                    record(deliveries[-1].receipt.tally())
                 else:
                     yield batch
 
@@ -132,11 +149,12 @@ def _writers(request: Request, plan: Plan) -> dict[str, RunWriter]:
     """Each language's writer, with its folder made. There are none without an output folder."""
     if request.output is None:
         return {}
-    output, writers = request.output.resolve(), dict[str, RunWriter]()
+    writers = dict[str, RunWriter]()
     for part in plan.parts:
         edition = destination.edition_for(plan.corpus, part.entry, request.options.edition)
-        folder = destination.language_folder(output, part.lang, plan.corpus, edition)
-        writers[part.lang] = writer_for(folder, edition)
+        folder = destination.language_folder(request.output, part.lang, plan.corpus, edition)
+        destination.check_run(writer_for(folder, edition), part.authors.ids(), request.force)
+        writers[part.lang] = writer_for(folder.resolve(), edition)  # for a worker elsewhere
     for writer in writers.values():
         writer.folder.mkdir(exist_ok=True)
     return writers

@@ -11,6 +11,7 @@ import pytest
 import pan_profiler
 from pan_profiler._util.outputs import PAGE, is_replaceable
 from pan_profiler.predict import writing
+from tests import invented
 from tests.helpers import FIXTURES, run
 from tests.invented import write
 
@@ -147,3 +148,32 @@ def test_the_default_of_jobs_is_the_containers_quota(predict, tmp_path, monkeypa
     run("predict", "-i", posts, "--lang", "en", "--scores", tmp_path / "s.csv")
     pan_profiler.load().write_run(posts, scores=tmp_path / "s.csv", jobs=-1, lang="en")
     assert jobs == [2, 2]
+
+
+@pytest.mark.parametrize(
+    "content", ["<notes/>", '<author id="s1n003"\n  gender="male"/>', "not XML"]
+)
+def test_a_run_replaces_only_our_predictions(predict, tmp_path, content):
+    bystander = write(tmp_path / "run/en/settings.xml", "<settings/>")
+    theirs = write(tmp_path / "run/en/s1n003.xml", content)
+    predict("-o", tmp_path / "run", status=2)
+    assert len(list((tmp_path / "run").rglob("*.xml"))) == 2  # refused before the work
+    assert_theirs(theirs, predict, "-o", tmp_path / "run")
+    predict("-o", tmp_path / "run")
+    assert bystander.read_text() == "<settings/>"
+
+
+def test_a_run_in_one_file_does_not_replace_a_truth_of_its_name(predict, tmp_path):
+    arguments = ("-o", tmp_path / "run", "--edition", "celebrity-2020")
+    line = '{"id": 1, "birthyear": 1990, "gender": "male", "occupation": "sports"}\n'
+    assert_theirs(write(tmp_path / "run/labels.ndjson", line), predict, *arguments)
+    predict(*arguments)
+
+
+def test_a_run_in_which_every_answer_would_count_as_wrong_is_refused(tmp_path):
+    authors = invented.people([("f", "m")], count=12)
+    rows = (f"{id_},{labels[0]}x,{text}\n" for id_, labels, texts in authors for text in texts)
+    posts = write(tmp_path / "posts.csv", "user,gender,text\n" + "".join(rows))
+    model = pan_profiler.train(posts, tmp_path / "model", traits="gender", lang="en")
+    with pytest.raises(pan_profiler.ProfilerError, match="none of the model's classes of gender"):
+        model.write_run(posts, tmp_path / "run", edition=2018)

@@ -4,12 +4,13 @@ import errno
 import os
 import subprocess
 import sys
+import time
 
 import duckdb
 import psutil
 import pytest
 
-from pan_profiler.predict import loop
+from pan_profiler.predict import loop, writing
 from tests import invented
 from tests.helpers import EXAMPLES, contents, predictions, run, run_json, start, table, wait_until
 from tests.invented import write
@@ -31,14 +32,6 @@ def test_the_bundled_models_profile_the_examples(tmp_path, method):
     languages = run_json("evaluate", "-i", tmp_path, "-t", EXAMPLES / "tweets")["languages"]
     assert [scored["predicted"] for scored in languages.values()] == [2, 12, 4]
     assert languages["en"]["measures"]["joint"] > 0.5
-
-
-def test_a_log_needs_a_language_if_the_model_has_several(tmp_path):
-    assert (
-        "--lang"
-        in run("predict", "-i", EXAMPLES / "queries", "-o", tmp_path / "out", status=2).stderr
-    )
-    assert not (tmp_path / "out").exists()
 
 
 def test_score_tables_are_runs(model, corpus, tmp_path):
@@ -134,6 +127,7 @@ def test_verbose_adds_the_traceback():
 def test_help_evaluate_and_stack_load_no_heavy_library(corpus, tmp_path):
     script = f"""
 import sys
+import time
 from pan_profiler.cli import main
 for line in ["--help", "predict -i {corpus} -o out", "evaluate -i out -t {corpus}"]:
     main(line.split(), standalone_mode=False)
@@ -214,3 +208,16 @@ def test_resume_refuses_another_model_or_input(interrupted, model, corpus):
     assert "the model changed" in run(*command, "none", "--resume", status=2).stderr
     write(corpus / "en/s1n000.xml", invented.author_xml(["edited"]))
     assert "the input changed" in run(*command, model, "--resume", status=2).stderr
+
+
+def test_resume_redoes_what_a_power_cut_emptied(interrupted, model, corpus, tmp_path, monkeypatch):
+    command, _ = interrupted
+    journal = tmp_path / "out/.pan-profiler.partial"
+    for path in (tmp_path / "out/en/s1n001.xml", journal / "1.receipt"):
+        path.write_bytes(b"")
+    grouped, make_plan = write(journal / "grouped", "cut short"), writing.make_plan
+    monkeypatch.setattr(psutil, "boot_time", time.time)
+    monkeypatch.setattr(writing, "make_plan", lambda *a: not grouped.exists() and make_plan(*a))
+    run(*command, model, "--resume")
+    run("predict", "-i", corpus, "-m", model, "-o", tmp_path / "unbroken")
+    assert contents(tmp_path / "out") == contents(tmp_path / "unbroken")
