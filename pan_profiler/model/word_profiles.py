@@ -71,9 +71,9 @@ class WordProfiles:
     def of(cls, data: TrainingSet) -> Self:
         """The profiles of a training set's corpora, each of which has an equal say in the words."""
         members = [np.flatnonzero(data.corpus == corpus) for corpus in np.unique(data.corpus)]
-        samples = [[_sample(data[row]) for row in rows[spread_over(rows)]] for rows in members]
+        samples = [[sample_of(data[row]) for row in rows[spread_over(rows)]] for rows in members]
         hashes = _commonest(samples)
-        frequencies = [frequencies_of(_count(sample, hashes)) for sample in samples]
+        frequencies = [frequencies_of(count_words(sample, hashes)) for sample in samples]
         labelled = [np.isfinite(data.targets[rows]).sum(axis=0) for rows in members]
         return cls(hashes, np.array(frequencies, np.float32), np.array(labelled, np.int64))
 
@@ -93,7 +93,7 @@ class WordProfiles:
 
     def count(self, authors: Iterable[Texts]) -> Array:
         """(authors, words + 1): how often a sample of each author's text has each word."""
-        return _count(list(map(_sample, authors)), self.hashes)
+        return count_words(list(map(sample_of, authors)), self.hashes)
 
 
 def reliability_of(probabilities: Array, prior: Array) -> Array:
@@ -137,7 +137,7 @@ def shifts(counts: Array, weights: Array, references: Array) -> Array:
     return np.asarray(rows * np.sqrt(unbiased.clip(0) / squares.clip(1e-12)))
 
 
-def _sample(texts: Texts) -> str:
+def sample_of(texts: Texts) -> str:
     """The start of texts that are spread evenly over an author's, cleaned."""
     step = max(sum(map(len, texts)) // _SAMPLED_CHARACTERS, 1)
     return ngrams.clean("\n".join(texts[::step])[:_SAMPLED_CHARACTERS] + "\n")
@@ -166,7 +166,7 @@ def _commonest(corpora: Sequence[Sequence[str]]) -> Array:
     return np.asarray(ranked[np.sort(first_in_slot)[:_WORDS]])
 
 
-def _count(samples: Sequence[str], known: Array) -> Array:
+def count_words(samples: Sequence[str], known: Array) -> Array:
     """A word is found by the top bits of its hash. A count stops at what a byte holds."""
     width = len(known) + 1
     columns = np.full(1 << _SLOT_BITS, len(known), np.uint16)
