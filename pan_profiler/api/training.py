@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
 
+from pan_profiler._util.cache import open_cache
 from pan_profiler._util.messages import collecting_warnings
 from pan_profiler._util.runtime import check_device
 from pan_profiler._util.scratch import scratch_folder
@@ -86,7 +87,11 @@ def train(
         seed, cores_for(jobs), check_device(device), as_path(embeddings), as_path(cache)
     )
     require_usable(recipes, resources)
-    with collecting_warnings() as warnings, scratch_folder() as scratch:
+    with (
+        collecting_warnings() as warnings,
+        open_cache(resources.cache),
+        scratch_folder() as scratch,
+    ):
         corpora = as_files(corpus, scratch)
         truths = [] if truth is None else as_files(truth, scratch)
         trainer.check_destination(folder, corpora)

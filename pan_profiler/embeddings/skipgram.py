@@ -17,8 +17,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from pan_profiler._util import progress
+from pan_profiler._util.cache import is_cached, new_entry
 from pan_profiler._util.runtime import require_packages
-from pan_profiler._util.system import replacing
 from pan_profiler.data import Texts
 from pan_profiler.embeddings.config import EmbeddingConfig
 from pan_profiler.embeddings.files import read_embeddings
@@ -69,8 +69,8 @@ def train_embeddings(
     _require_vocabulary(lines, config.min_count)
     arguments = config.fasttext_arguments()
     model = store / f"embeddings-{_cache_key(digest, arguments, threads)}.bin"
-    if not model.exists():
-        with replacing(model) as temporary:
+    if not is_cached(model):
+        with new_entry(model) as temporary:
             _run_fasttext(lines, temporary, arguments, threads)
     try:
         embeddings = read_embeddings(model)

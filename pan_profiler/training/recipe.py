@@ -130,7 +130,6 @@ def embeddings_for(recipe: Recipe, data: TrainingSet, resources: Resources) -> "
         embeddings = read_embeddings(resources.embeddings)
     else:
         store = resources.cache or data.scratch
-        store.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=data.scratch) as scratch:
             embeddings = train_embeddings(
                 data,

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pan_profiler._util.arrays import Array, Floats
+from pan_profiler._util.cache import touch_entry
 from pan_profiler.data import Texts
 from pan_profiler.errors import ModelError
 from pan_profiler.text.normalize import normalize, replace_urls
@@ -87,7 +88,7 @@ def _cached_rows(
     The file holds each text's digest, and not the text. Several processes may share it.
     """
     keys = [hashlib.sha256(text.encode()).digest() for text in texts]
-    path.parent.mkdir(parents=True, exist_ok=True)
+    touch_entry(path)
     try:
         with closing(sqlite3.connect(path, timeout=_WAIT_SECONDS)) as database:
             database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, row BLOB)")
