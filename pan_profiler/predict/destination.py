@@ -18,7 +18,7 @@ from pan_profiler.corpus.editions import (
     edition_of,
 )
 from pan_profiler.corpus.pan import safe_xml
-from pan_profiler.corpus.pan.runs import JsonLinesWriter, RunWriter, file_name
+from pan_profiler.corpus.pan.runs import JsonLinesWriter, RunWriter, XmlWriter, file_name
 from pan_profiler.corpus.traits import AGE, AGE_GROUP
 from pan_profiler.data import Author
 from pan_profiler.errors import InputError, UsageError
@@ -137,6 +137,14 @@ def check_run(writer: RunWriter, ids: Iterable[str], force: bool) -> None:
         for id_ in ids if theirs else ():
             if (name := file_name(Author(id_, "", ()))).lower() in theirs:
                 check_output(folder / name, PREDICTION, force=force)
+
+
+def drop_superseded(writer: RunWriter, ids: Iterable[str], since_ns: int) -> None:
+    """Remove an earlier run's predictions of authors who got none in this one."""
+    for id_ in ids if isinstance(writer, XmlWriter) else ():
+        path = writer.folder / file_name(Author(id_, "", ()))
+        if is_replaceable(path, PREDICTION) and path.stat().st_mtime_ns < since_ns:
+            path.unlink()
 
 
 def stale_files(output: Path, since_ns: int) -> Iterator[str]:

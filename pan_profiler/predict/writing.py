@@ -139,6 +139,8 @@ def _run(request: Request, plan: Plan, journal: Journal) -> RunReport:
     for writer in dict.fromkeys(writers.values()) if report.predicted.total() else ():
         lines = chain.from_iterable(done.lines() for done in deliveries if done.writer == writer)
         writer.finish(lines, journal.folder)
+    for part in plan.parts if writers and report.failures and report.predicted.total() else ():
+        destination.drop_superseded(writers[part.lang], part.authors.ids(), journal.started_ns)
     if request.scores and table:
         rows = chain.from_iterable(done.rows() for done in deliveries)
         table.write(rows, request.scores, journal.folder)

@@ -84,6 +84,14 @@ def test_stale_predictions_are_reported_and_kept(model, corpus, tmp_path):
     assert stale.exists()
 
 
+def test_an_earlier_answer_does_not_stand_in_for_an_author_who_fails(model, corpus, tmp_path):
+    command = ("predict", "-i", corpus, "-m", model, "-o", tmp_path / "out")
+    run(*command)
+    write(corpus / "en/s1n000.xml", "<html/>")
+    run(*command, status=3)
+    assert sorted(predictions(tmp_path / "out")) == [f"s1n{number:03}" for number in range(1, 12)]
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "phrase"),
     [
