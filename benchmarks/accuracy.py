@@ -1,18 +1,14 @@
 """Our methods and the peers, on the same folds."""
 
-import json
-import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from benchmarks import peer, report
 from benchmarks.peer_folds import cross_validate_peer
-from benchmarks.release import RELEASE, profiler_at
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.evaluation.crossval import cross_validate, opened
-from pan_profiler.evaluation.crossval_results import Result, Summary, compare_with_best
+from pan_profiler.evaluation.crossval import Result, compare_with_best, cross_validate, opened
 from pan_profiler.evaluation.design import Design, systems
 from pan_profiler.model.manifest import bundled_folder
 from pan_profiler.training.recipe import Resources
@@ -28,8 +24,6 @@ class Contest:
     peer_name: str
     peer_blocks: Sequence[dict[str, Any]]
     measures: Sequence[str]
-    with_release: bool = False
-    """Add the release's `stack`. On PAN 2017, `lengths` does that."""
 
 
 _N_GRAM = (peer.WORDS, peer.CHARACTERS)
@@ -42,14 +36,22 @@ CONTESTS = {
     "en": _EN,
     "es": replace(_EN, folder="pan17/es", methods=_BLENDED),
     "blog-log": Contest(
-        "blog-log", Design(5), ("stack",), "word SVM", (peer.WORDS,),
-        ("gender", "age_group", "joint"), with_release=True,
+        "blog-log",
+        Design(5),
+        ("stack",),
+        "word SVM",
+        (peer.WORDS,),
+        ("gender", "age_group", "joint"),
     ),
     "pan15": Contest(
-        "pan15", Design(5, 5), ("stack",), "N-GrAM features", _N_GRAM,
-        ("gender", "joint", "RMSE", "GLOBAL"), with_release=True,
+        "pan15",
+        Design(5, 5),
+        ("stack",),
+        "N-GrAM features",
+        _N_GRAM,
+        ("gender", "joint", "RMSE", "GLOBAL"),
     ),
-}  # fmt: skip
+}
 
 
 def run(name: str, data: Path, work: Path, resources: Resources) -> None:
@@ -64,7 +66,6 @@ def run(name: str, data: Path, work: Path, resources: Resources) -> None:
             cross_validate_peer(contest.peer_name, contest.peer_blocks, lang, part, design, cache)
             for lang, part in labelled.sets.items()
         ]
-    results += _released(corpus, design, cache) if contest.with_release else ()
     compare_with_best(results, design)
     report.save(results, work / f"accuracy-{name}.json")
     title = f"{contest.folder}: {design.folds} folds, repeats: {design.repeats}."
@@ -79,14 +80,6 @@ def run(name: str, data: Path, work: Path, resources: Resources) -> None:
         ],
         (_row(result, contest.measures) for result in sorted(results, key=lambda r: r.lang)),
     )
-
-
-def _released(corpus: Path, design: Design, cache: Path) -> Iterator[Result]:
-    command = [*profiler_at(RELEASE, cache), "crossval", "-i", corpus, "--json", "--cache", cache]
-    command += ["--folds", str(design.folds), "--repeats", str(design.repeats)]
-    for result in json.loads(subprocess.check_output(list(map(str, command))))["results"]:
-        measures = {name: Summary(**summary) for name, summary in result["measures"].items()}
-        yield Result(**result | {"system": f"stack at {RELEASE}", "measures": measures})
 
 
 def _row(result: Result, names: Sequence[str]) -> list[str]:

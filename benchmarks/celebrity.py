@@ -52,7 +52,7 @@ def run(data: Path, work: Path) -> None:
         measure(*PROFILER, "predict", "-i", test, "-m", plain, "-o", folder / "plain", "--jobs", 1)
         runs = [str(folder / "plain"), str(folder / "decided")]
         command = [*PROFILER, "compare", "--json", "-t", str(test), *runs]
-        differences = json.loads(subprocess.check_output(command))["en"]
+        differences = json.loads(subprocess.check_output(command))["pairs"][0]["differences"]["en"]
     interval = "{:+.3f} to {:+.3f}"
     report.table(
         "Deciding for the measure, on unseen authors",

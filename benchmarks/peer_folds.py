@@ -18,7 +18,8 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
 from pan_profiler._util.arrays import Array, load_arrays, save_arrays
-from pan_profiler.evaluation.crossval_results import Result, summarise
+from pan_profiler.data import Prediction
+from pan_profiler.evaluation.crossval import Result, labels_of, outcomes_of, summarise
 from pan_profiler.evaluation.design import Design, Split
 from pan_profiler.methods.base import Scores
 from pan_profiler.methods.training_set import TrainingSet
@@ -60,9 +61,17 @@ def cross_validate_peer(
     cache: Path,
 ) -> Result:
     """The peer's result. Its scores for each fold are kept in `cache`."""
-    runs = list(peer_scores(blocks, data, design, cache))
-    result = summarise(lang, name, 1, data.traits, runs, design.repeats)
-    result.calibration_error.clear()  # it gives no probabilities
+    splits, predictions = list(design.splits(data, 1, seed=0)), []
+    for _, scores in peer_scores(blocks, data, design, cache):
+        best = [
+            table[:, 0] if trait.numeric else table.argmax(axis=1)
+            for trait, table in zip(data.traits, scores, strict=True)
+        ]
+        rows = np.transpose(best).tolist()
+        predictions += [Prediction("", lang, labels_of(data.traits, row)) for row in rows]
+    held_out = data.subset(np.concatenate([split.test for split in splits]))
+    result = Result(lang, name, 1, {})
+    summarise(result, outcomes_of(held_out, predictions), splits, design.repeats)
     return result
 
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from pan_profiler.version import VERSION
 
 if TYPE_CHECKING:
-    from pan_profiler.api.evaluation import evaluate
+    from pan_profiler.api.crossval import crossval
+    from pan_profiler.api.evaluation import compare, evaluate
     from pan_profiler.api.explanation import explain
     from pan_profiler.api.info import info
     from pan_profiler.api.markers import markers
@@ -27,6 +28,8 @@ __all__ = [
     "Prediction",
     "ProfilerClassifier",
     "ProfilerError",
+    "compare",
+    "crossval",
     "evaluate",
     "explain",
     "info",
@@ -42,6 +45,8 @@ _HOMES = {
     "Prediction": "data",
     "ProfilerClassifier": "estimator",
     "ProfilerError": "errors",
+    "compare": "api.evaluation",
+    "crossval": "api.crossval",
     "evaluate": "api.evaluation",
     "explain": "api.explanation",
     "info": "api.info",

@@ -7,7 +7,7 @@ import click
 
 from pan_profiler._util.settings import changed
 from pan_profiler._util.system import available_cores
-from pan_profiler.evaluation.crossval_results import Result, Summary
+from pan_profiler.evaluation.crossval import Result, Summary
 from pan_profiler.training.recipe import Recipe, make_recipes
 
 QUICK = {

@@ -14,8 +14,7 @@ from pan_profiler._util.settings import changed, flatten
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.embeddings.config import EmbeddingConfig
 from pan_profiler.embeddings.vectors import Embeddings
-from pan_profiler.evaluation.crossval import cross_validate, opened
-from pan_profiler.evaluation.crossval_results import Result
+from pan_profiler.evaluation.crossval import Result, cross_validate, opened
 from pan_profiler.evaluation.design import Design
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.training.fitting import fit

@@ -12,8 +12,7 @@ from matplotlib.figure import Figure
 from benchmarks import report
 from pan_profiler._util.settings import flatten
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.evaluation.crossval import cross_validate, opened
-from pan_profiler.evaluation.crossval_results import Result
+from pan_profiler.evaluation.crossval import Result, cross_validate, opened
 from pan_profiler.evaluation.design import Design
 from pan_profiler.evaluation.measures import macro_f
 from pan_profiler.methods.training_set import TrainingSet

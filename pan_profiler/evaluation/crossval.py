@@ -1,27 +1,24 @@
-"""Several systems on the same splits."""
+"""Several systems on the same splits: from held-out predictions to means, deviations and tests."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain, product
+from itertools import chain, groupby, product
 from pathlib import Path
 
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler._util.scratch import scratch_folder
+from pan_profiler._util.cache import open_cache
+from pan_profiler.corpus.editions import RMSE, Edition, EditionKey, edition_of
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.pan.editions import EditionKey, edition_of
-from pan_profiler.evaluation.crossval_results import (
-    HeldOutAuthors,
-    Result,
-    compare_with_best,
-    each_repeat,
-    summarise_runs,
-)
-from pan_profiler.evaluation.design import Design
+from pan_profiler.data import Label, Prediction, Trait
+from pan_profiler.evaluation.design import Design, Split
 from pan_profiler.evaluation.folds import FoldCache, read_predictions
-from pan_profiler.evaluation.quality import Quality, qualities
+from pan_profiler.evaluation.measures import INTERVAL_ENDS, Outcomes
+from pan_profiler.evaluation.quality import ClassesQuality, NumberQuality, Quality, qualities
+from pan_profiler.evaluation.significance import corrected_t_test
+from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.manifest import TrainedCorpus
 from pan_profiler.training.labelled import Labelled, Paths, open_labelled
 from pan_profiler.training.recipe import Recipe, Resources, require_usable
@@ -37,19 +34,51 @@ _NO_TEST = (
 
 
 @dataclass
+class Summary:
+    """One measure over all folds and repeats."""
+
+    mean: float
+    deviation: float | None
+    runs: list[float | None]
+    p: float | None = None
+    """Of the corrected t-test against the best system. None for that one, and where undefined."""
+    best: bool = False
+
+
+@dataclass
+class Result:
+    """One system's scores in one language, with one share of the training authors."""
+
+    lang: str
+    system: str
+    train_ratio: float
+    measures: dict[str, Summary]
+    errors: list[str] = field(default_factory=list)
+    """The measures in which lower is better."""
+    calibration_error: dict[str, float] = field(default_factory=dict)
+    confusion: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)
+    """Summed over all runs."""
+    traits: dict[str, Quality] = field(default_factory=dict)
+    """Of the first repeat's predictions. More would count each author again, in the intervals."""
+    corpora: dict[str, dict[str, Quality]] = field(default_factory=dict)
+    """The same within each corpus, where there are several."""
+
+
+@dataclass
 class Experiment:
-    """All results. These fields are the JSON of `crossval`."""
+    """All results, and the predictions that they are of."""
 
     design: Design
     seed: int
     results: list[Result] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    """How the figures were made."""
     failures: list[str] = field(default_factory=list)
     edition: EditionKey | None = None
-
-
-OutOfFold = dict[str, dict[str, HeldOutAuthors]]
-"""By system and language: the first repeat's predictions, with the largest training share."""
+    predictions: dict[str, list[Prediction]] = field(default_factory=dict, repr=False)
+    """By system: the first repeat's held-out predictions, with the largest training share."""
+    outcomes: dict[str, dict[str, Outcomes]] = field(default_factory=dict, repr=False)
+    """The same beside the truth, by language and system."""
 
 
 @contextmanager
@@ -61,9 +90,7 @@ def opened(
     traits: Collection[str] = (),
 ) -> Iterator[Labelled]:
     """The labelled authors. Scratch files lie in the cache, which a cluster's workers share."""
-    if cache:
-        cache.mkdir(parents=True, exist_ok=True)
-    with scratch_folder(cache) as scratch:
+    with open_cache(cache) as scratch:
         yield open_labelled(corpus, options, scratch, truth, traits)
 
 
@@ -75,57 +102,146 @@ def cross_validate(
     scheduler: str | None = None,
 ) -> Experiment:
     """Fit and score every system on every split of every language."""
-    return cross_validate_in_detail(labelled, systems, design, resources, scheduler)[0]
-
-
-def cross_validate_in_detail(
-    labelled: Labelled,
-    systems: Mapping[str, Recipe],
-    design: Design,
-    resources: Resources,
-    scheduler: str | None = None,
-) -> tuple[Experiment, OutOfFold]:
-    """The same, with the predictions themselves."""
     require_usable(list(systems.values()), resources)
-    experiment = Experiment(design, resources.seed, [], [], labelled.failures, labelled.edition)
-    out_of_fold: OutOfFold = {name: {} for name in systems}
+    notes = list(_notes(systems, design, resources))
+    experiment = Experiment(design, resources.seed, [], notes, labelled.failures, labelled.edition)
     for lang, data in labelled.sets.items():
         edition = edition_of(labelled.edition, data.traits)
         splits = {r: list(design.splits(data, r, resources.seed)) for r in design.ratios}
         folds = FoldCache(lang, data, design, resources, labelled.edition)
         folds.run(systems.values(), list(chain.from_iterable(splits.values())), scheduler)
         for ratio, (name, recipe) in product(splits, systems.items()):
-            runs = [
-                HeldOutAuthors(
-                    data.traits,
-                    data.targets[split.test],
-                    read_predictions(folds.path(recipe, split), data, split.test, lang),
-                    edition,
-                )
-                for split in splits[ratio]
-            ]
-            result = summarise_runs(lang, name, ratio, runs, design.repeats)
-            first_repeat = next(each_repeat(runs, design.repeats))
             rows = np.concatenate([split.test for split in splits[ratio]])
-            origins = data.corpus[rows[: len(first_repeat.predictions)]]
-            result.corpora = _by_corpus(first_repeat, origins, labelled.corpora[lang])
+            predictions = [
+                prediction
+                for split in splits[ratio]
+                for prediction in read_predictions(
+                    folds.path(recipe, split), data, split.test, lang
+                )
+            ]
+            outcomes = outcomes_of(data.subset(rows), predictions, edition)
+            result = Result(lang, name, ratio, {})
+            summarise(result, outcomes, splits[ratio], design.repeats)
+            first_repeat = np.arange(len(rows) // design.repeats)
+            origins = data.corpus[rows[first_repeat]]
+            result.corpora = _by_corpus(outcomes, origins, labelled.corpora[lang])
             experiment.results.append(result)
             if ratio == max(splits):
-                out_of_fold[name][lang] = first_repeat
+                experiment.outcomes.setdefault(lang, {})[name] = outcomes.take(first_repeat)
+                experiment.predictions.setdefault(name, []).extend(predictions[: len(first_repeat)])
     compare_with_best(experiment.results, design)
-    experiment.notes += _notes(systems, design, resources)
-    return experiment, out_of_fold
+    return experiment
+
+
+def outcomes_of(
+    authors: TrainingSet, predictions: Sequence[Prediction], edition: Edition | None = None
+) -> Outcomes:
+    """Held-out authors' true labels, beside a prediction for each."""
+    scores = {}
+    for trait in authors.traits:
+        if trait.name in predictions[0].probabilities:
+            table = np.array([[*p.probabilities[trait.name].values()] for p in predictions])
+            scores[trait.name] = dict(zip(trait.classes, table.T, strict=True))
+        elif trait.name in predictions[0].intervals:
+            table = np.array([p.intervals[trait.name] for p in predictions])
+            scores[trait.name] = dict(zip(INTERVAL_ENDS, table.T, strict=True))
+    return Outcomes(
+        authors.traits,
+        [labels_of(authors.traits, row) for row in authors.targets.tolist()],
+        [prediction.labels for prediction in predictions],
+        edition,
+        scores=scores,
+        text_counts=[prediction.n_texts for prediction in predictions],
+    )
+
+
+def labels_of(traits: Sequence[Trait], row: Sequence[float]) -> dict[str, Label]:
+    """A row of `TrainingSet.targets`, as labels."""
+    return {
+        trait.name: value if trait.numeric else trait.classes[int(value)]
+        for trait, value in zip(traits, row, strict=True)
+        if not np.isnan(value)
+    }
+
+
+def summarise(result: Result, outcomes: Outcomes, splits: Sequence[Split], repeats: int) -> None:
+    """Fill in a result. `outcomes` holds each split's held-out authors, repeat after repeat."""
+    everyone = np.arange(len(outcomes.truth))
+    ends = np.cumsum([len(split.test) for split in splits])
+    runs = map(outcomes.take, np.split(everyone, ends[:-1]))
+    by_run = [run.measures() | dict(_further_measures(run)) for run in runs]
+    for name in dict.fromkeys(name for scores in by_run for name in scores):
+        values = [scores[name] for scores in by_run if name in scores]
+        deviation = float(np.std(values, ddof=1)) if len(values) > 1 else None
+        result.measures[name] = Summary(
+            float(np.mean(values)), deviation, [scores.get(name) for scores in by_run]
+        )
+    errors = [*(trait.name for trait in outcomes.traits if trait.numeric), RMSE]
+    errors += [f"{t.name} {'MAE' if t.numeric else 'log-loss'}" for t in outcomes.traits]
+    result.errors = [name for name in errors if name in result.measures]
+
+    # Repeats score the same authors again, so each is measured alone.
+    by_repeat = [qualities(outcomes.take(rows)) for rows in np.split(everyone, repeats)]
+    result.traits = by_repeat[0]
+    for trait in outcomes.categorical:
+        result.confusion[trait.name] = outcomes.confusion(trait)
+        if gaps := [
+            quality.calibration_error
+            for by_trait in by_repeat
+            if isinstance(quality := by_trait.get(trait.name), ClassesQuality)
+            and quality.calibration_error is not None
+        ]:
+            result.calibration_error[trait.name] = float(np.mean(gaps))
+
+
+def compare_with_best(results: Sequence[Result], design: Design) -> None:
+    """Fill in `best` and `p`, among the systems of each language and training ratio.
+
+    A fixed split gets no `p`. Its repeats score the same authors, so their spread says nothing of
+    how the systems would differ on others.
+    """
+    for _, group in groupby(sorted(results, key=_setting), _setting):
+        rivals = list(group)
+        for name in rivals[0].measures:
+            summaries = [result.measures[name] for result in rivals if name in result.measures]
+            best = (min if name in rivals[0].errors else max)(summaries, key=lambda s: s.mean)
+            for summary in summaries:
+                summary.best = summary is best
+                if not summary.best and not design.test_share:
+                    gaps = [
+                        run - best_run
+                        for run, best_run in zip(summary.runs, best.runs, strict=True)
+                        if run is not None and best_run is not None
+                    ]
+                    summary.p = corrected_t_test(gaps, design.folds)
+
+
+def _setting(result: Result) -> tuple[str, float]:
+    return result.lang, result.train_ratio
+
+
+def _further_measures(run: Outcomes) -> Iterator[tuple[str, float]]:
+    for trait, quality in qualities(run).items():
+        values = (
+            {"MAE": quality.mae, "r": quality.r}
+            if isinstance(quality, NumberQuality)
+            else {"AUC": quality.auc, "log-loss": quality.log_loss}
+        )
+        yield from ((f"{trait} {name}", x) for name, x in values.items() if x is not None)
 
 
 def _by_corpus(
-    authors: HeldOutAuthors, origins: Array, corpora: Sequence[TrainedCorpus]
+    outcomes: Outcomes, origins: Array, corpora: Sequence[TrainedCorpus]
 ) -> dict[str, dict[str, Quality]]:
     """Pooled figures flatter a model that only tells the corpora apart, so each is scored too."""
     if len(corpora) < 2:
         return {}
-    answers, names = authors.answers(), [corpus.name for corpus in corpora]
+    names = [corpus.name for corpus in corpora]
     titles = [f"{name} ({n})" if names.count(name) > 1 else name for n, name in enumerate(names, 1)]
-    return {title: qualities(answers, origins == number) for number, title in enumerate(titles)}
+    return {
+        title: qualities(outcomes.take(np.flatnonzero(origins == number)))
+        for number, title in enumerate(titles)
+    }
 
 
 def _notes(systems: Mapping[str, Recipe], design: Design, resources: Resources) -> Iterator[str]:

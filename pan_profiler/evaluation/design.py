@@ -32,6 +32,16 @@ class Design:
     test_share: float | None = None
     """One fixed split in place of folds. Repeats then differ in their seed alone."""
 
+    def __post_init__(self) -> None:
+        for is_valid, rule in [
+            (self.folds >= 2, "folds must be 2 or more"),
+            (self.repeats >= 1, "repeats must be 1 or more"),
+            (all(0 < r <= 1 for r in self.ratios), "train_ratio must be above 0, and 1 at most"),
+            (self.test_share is None or 0 < self.test_share < 1, "split must lie between 0 and 1"),
+        ]:
+            if not is_valid:
+                raise UsageError(f"{rule}.")
+
     def splits(self, data: TrainingSet, ratio: float, seed: int) -> Iterator[Split]:
         """The same for every method, so that their scores are paired."""
         for repeat_seed in range(seed, seed + self.repeats):
@@ -58,11 +68,17 @@ def systems(
     methods: Sequence[str],
     preset: str,
     settings: Mapping[str, object],
-    sweeps: Mapping[str, Sequence[str]],
+    sweeps: Mapping[str, Sequence[object]],
     balanced: bool = False,
 ) -> dict[str, Recipe]:
-    """A named recipe for each method and each combination of the swept values that it has."""
+    """A named recipe for each method and each combination of the swept values that it has.
+
+    A setting's values are a list, or one string with commas between them.
+    """
     named = {}
+    sweeps = {
+        key: text.split(",") if isinstance(text, str) else text for key, text in sweeps.items()
+    }
     for values in product(*sweeps.values()):
         swept = dict(zip(sweeps, values, strict=True))
         for recipe in make_recipes(methods, preset, {**settings, **swept}, balanced):

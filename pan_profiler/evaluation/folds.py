@@ -1,10 +1,9 @@
-"""Fit on one split and predict its held-out authors, into a file, so that a run can go on.
+"""Fit on each split and predict its held-out authors, here, in workers or on a cluster.
 
-Run the folds that no earlier run has left in the cache.
+Each result is a file in the cache, named for all that it depends on, so a stopped run goes on.
 """
 
 import hashlib
-import logging
 import os
 import sys
 import threading
@@ -19,11 +18,12 @@ import numpy as np
 
 from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array, load_arrays, save_arrays
-from pan_profiler.corpus.pan.editions import EditionKey
+from pan_profiler._util.cache import is_cached, new_entry
+from pan_profiler._util.messages import inform
+from pan_profiler.corpus.editions import EditionKey
 from pan_profiler.data import Flag, Prediction, Trait
 from pan_profiler.errors import TrainingError
 from pan_profiler.evaluation.design import Design, Split
-from pan_profiler.methods.base import Scores
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.predict.executors import choose_executor
 from pan_profiler.predict.loop import listed, predict_authors
@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 _FLAGS: Sequence[Flag] = get_args(Flag)
 _AUTHORS_IN_MEMORY = 500
 """Held-out authors are read this many at a time, since a fold's text may be gigabytes."""
+_SMALL_WORK = 2_000
+"""Authors fitted, summed over folds, below which starting processes costs more than it saves."""
 
 _shared = threading.local()
 
@@ -65,13 +67,8 @@ def run_fold(fold: Fold) -> None:
             for batch in predict_authors(fitter.fit(recipe), listed(data.subset(rows)))
             for prediction in batch.predictions
         ]
-        save_arrays(_to_arrays(predictions, data.traits), path)
-
-
-def read_result(path: Path) -> Scores:
-    """The held-out authors' scores. A class that the training part lacked has none."""
-    arrays = load_arrays(path)
-    return [np.array(arrays[f"scores{number}"]) for number in range(arrays["labels"].shape[1])]
+        with new_entry(path) as temporary:
+            save_arrays(_to_arrays(predictions, data.traits), temporary)
 
 
 def read_predictions(path: Path, data: TrainingSet, rows: Array, lang: str) -> list[Prediction]:
@@ -150,12 +147,6 @@ def _with_present_classes(data: TrainingSet) -> TrainingSet:
     return replace(data, traits=tuple(traits), targets=targets)
 
 
-logger = logging.getLogger(__name__)
-
-_SMALL_WORK = 2_000
-"""Authors fitted, summed over folds, below which starting processes costs more than it saves."""
-
-
 @dataclass(frozen=True)
 class FoldCache:
     """One language's folds, each in a file that is named for all that it depends on."""
@@ -182,13 +173,11 @@ class FoldCache:
             (results, split)
             for group in _sharing_fits(recipes)
             for split in splits
-            if (results := {r: p for r in group if not (p := self.path(r, split)).exists()})
+            if (results := {r: p for r in group if not is_cached(p := self.path(r, split))})
         ]
         total = len(recipes) * len(splits)
         if reused := total - sum(len(results) for results, _ in due):
-            logger.info(
-                "%s: reusing %d of %d runs from %s.", self.lang, reused, total, self._folder
-            )
+            inform(f"{self.lang}: reusing {reused} of {total} runs from {self._folder}.")
         if not due:
             return
         embeddings = self._save_embeddings([recipe for results, _ in due for recipe in results])

@@ -1,25 +1,31 @@
-"""Pair a run with the truth as the official evaluators do."""
+"""Pair a run with the truth as the official evaluators do, and say where that may surprise."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
+from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import some
 from pan_profiler.corpus import folders
-from pan_profiler.corpus.labels import ages
-from pan_profiler.corpus.labels.cells import to_number
-from pan_profiler.corpus.labels.finding import Truth
-from pan_profiler.corpus.labels.trait_specs import AGE, AGE_GROUP
-from pan_profiler.corpus.labels.truth_file import TruthFile
+from pan_profiler.corpus.editions import Edition
+from pan_profiler.corpus.labels import Truth, TruthFile
 from pan_profiler.corpus.pan import f1
-from pan_profiler.corpus.pan.editions import Edition
+from pan_profiler.corpus.traits import AGE, AGE_GROUP, AGE_GROUPS, age_group_of, to_number
 from pan_profiler.data import UNDETERMINED, Label, Labels, Trait
 from pan_profiler.errors import InputError
-from pan_profiler.evaluation import surprises
-from pan_profiler.evaluation.measures import Outcomes
+from pan_profiler.evaluation.measures import INTERVAL_ENDS, Outcomes
 from pan_profiler.evaluation.runs import Attributes, Run
+from pan_profiler.predict.score_table import KEPT, TEXT_COUNT
 
+_ROUNDING = 0.03
+"""Cells that sum further from one than a spreadsheet's rounding explains are no probabilities."""
 _FEW_COLUMNS = 3
 """A table with more unscored columns than this gets one warning for them all."""
+_CRASH = "The official evaluator would crash on this."
+
+Findings = tuple[list[str], list[str]]
+"""Warnings, and reasons why the official evaluator would give no score."""
 
 
 @dataclass
@@ -42,8 +48,8 @@ class Match:
 def match(run: Run, truth: Truth, rivals: Sequence[Run] = ()) -> Match:
     """`rivals` are runs that will be compared with this one, and so need the same traits."""
     edition = truth.edition
-    matched = Match(edition, warnings=list(run.warnings))
-    matched.rejections = surprises.layout_faults(run, edition, UNDETERMINED not in truth.files)
+    matched = Match(edition)
+    matched.rejections = layout_faults(run, edition, UNDETERMINED not in truth.files)
     used = set()
     for lang, whole in truth.files.items():
         file = whole if edition else _attempted(whole, [run, *rivals])
@@ -56,9 +62,7 @@ def match(run: Run, truth: Truth, rivals: Sequence[Run] = ()) -> Match:
             matched.ids[name] = list(file.labels)
             matched.attributes[name] = [predictions.get(id_, {}) for id_ in file.labels]
             matched.predicted[name] = len(predictions.keys() & file.labels.keys())
-            warnings, rejections = surprises.of_predictions(
-                outcomes, list(file.labels), predictions
-            )
+            warnings, rejections = _of_predictions(outcomes, list(file.labels), predictions)
             matched.warnings += [f"{name}: {text}" for text in warnings]
             matched.rejections += [f"{name}: {text}" for text in rejections]
     if not matched.outcomes:
@@ -66,7 +70,7 @@ def match(run: Run, truth: Truth, rivals: Sequence[Run] = ()) -> Match:
             f"{run.path} has predictions for {', '.join(run.predictions)}, but the truth is for "
             f"{', '.join(truth.files)}. Check both paths."
         )
-    for lang in truth.files.keys() - matched.outcomes.keys() - {UNDETERMINED}:
+    for lang in sorted(truth.files.keys() - matched.outcomes.keys() - {UNDETERMINED}):
         matched.warnings.append(f"{lang}: the run has no predictions in this language.")
     for lang in sorted(run.predictions.keys() - used):
         matched.warnings.append(
@@ -146,13 +150,37 @@ def _outcomes(
             truth = [
                 a if id_ in predictions else {} for id_, a in zip(file.labels, truth, strict=True)
             ]
+    traits = [replace(trait, name=name) for name, trait in judged.items()]
+    rows = [predictions.get(id_, {}) for id_ in file.labels]
     return Outcomes(
-        [replace(trait, name=name) for name, trait in judged.items()],
+        traits,
         truth,
-        [read(predictions.get(id_, {})) for id_ in file.labels],
+        [read(row) for row in rows],
         edition,
         f1_classes,
+        {trait.name: scores for trait in traits if (scores := _scores(trait, rows))},
+        [to_number(row.get(TEXT_COUNT, "")) for row in rows],
     )
+
+
+def _scores(trait: Trait, rows: Sequence[Attributes]) -> dict[str, Array]:
+    """A score table's `TRAIT:CLASS` columns, or a number's `TRAIT:low` and `TRAIT:high`."""
+    prefix = f"{trait.name}:"
+    given = {key.removeprefix(prefix) for row in rows for key in row if key.startswith(prefix)}
+    if not given:
+        return {}
+    names = INTERVAL_ENDS if trait.numeric else trait.classes
+    if not trait.numeric and prefix != KEPT:
+        # The model may know classes that no author of this truth has.
+        spellings = {label.lower(): label for row in rows if (label := row.get(trait.name))}
+        others = sorted(given.difference(name.lower() for name in names))
+        names += tuple(spellings.get(name, name) for name in others)
+    keys = [prefix + name.lower() for name in names]
+    cells = np.array([[to_number(row.get(key, "")) for key in keys] for row in rows], np.float64)
+    if not trait.numeric:
+        cells = np.nan_to_num(cells)  # a class that the model does not know has no column
+        cells[np.abs(cells.sum(axis=1) - 1) > _ROUNDING] = np.nan
+    return dict(zip(names, cells.T, strict=True))
 
 
 def _label_reader(
@@ -169,7 +197,7 @@ def _label_reader(
     }
     true_groups = judged[AGE_GROUP].classes if AGE_GROUP in judged else ()
     groups = listed.get(AGE_GROUP) or (
-        ages.GROUPS if set(true_groups) <= set(ages.GROUPS) else true_groups
+        AGE_GROUPS if set(true_groups) <= set(AGE_GROUPS) else true_groups
     )
 
     def read(attributes: Attributes) -> dict[str, Label]:
@@ -178,7 +206,7 @@ def _label_reader(
             text = attributes.get(columns.get(name, name))
             if text is None and name == AGE_GROUP:
                 years = to_number(attributes.get(AGE, ""))
-                text = None if years is None else ages.group_of(years, groups)
+                text = None if years is None else age_group_of(years, groups)
             if text is None:
                 continue
             if not trait.numeric:
@@ -189,3 +217,113 @@ def _label_reader(
         return labels
 
     return read
+
+
+def layout_faults(run: Run, edition: Edition | None, by_language: bool) -> list[str]:
+    """What the official evaluator cannot read. `by_language`: the dataset has `<lang>/` folders."""
+    faults = list(run.rejections)
+    if run.strays:
+        faults.append(
+            f"{run.strays[0]} Such entries ({len(run.strays)}) are skipped; the official evaluator "
+            "would crash on them."
+        )
+    if edition is None or run.is_table:
+        return faults
+    if (run.file and run.file.name) != edition.run_file:
+        due = edition.run_file or "an XML file for each author"
+        faults.append(f"The official evaluator of {edition.key} reads only {due}.")
+    elif not run.file:
+        in_folders = edition.folders in ("languages", "always")
+        if in_folders and by_language and not run.nested:
+            faults.append(
+                f"The run is flat. The official evaluator of {edition.key} looks only in <lang>/ "
+                "folders, and would give no score."
+            )
+        if run.nested and not in_folders and not by_language:
+            faults.append(
+                f"The run has <lang>/ folders. The official evaluator of {edition.key} needs a "
+                "flat one."
+            )
+    return faults
+
+
+def of_ids(due: Collection[str], given: Collection[str], edition: Edition | None) -> Findings:
+    """What becomes of authors with no prediction, and of predictions for no author."""
+    missing, unknown = set(due).difference(given), set(given).difference(due)
+    skipped = edition and edition.f1 and edition.f1.skips_unpredicted
+    fate = "are left out of the score" if skipped else "count as wrong"
+    crashes_on = edition.json_lines.crashes_on if edition and edition.json_lines else None
+    warnings, rejections = [], []
+    for case, ids, text in (
+        ("missing id", missing, f"authors with no prediction {fate}"),
+        ("unknown id", unknown, "predictions for unknown ids are ignored"),
+    ):
+        if ids and case == crashes_on:
+            rejections.append(f"{text}: {some(ids)}. {_CRASH}")
+        elif ids:
+            warnings.append(f"{text}: {some(ids)}.")
+    loose = {id_.lower() for id_ in missing}
+    if near := [id_ for id_ in unknown if id_.strip().lower() in loose]:
+        warnings.append(
+            f"ids that differ from the truth's in case or spaces do not match: {some(near)}."
+        )
+    return warnings, rejections
+
+
+def _of_predictions(
+    outcomes: Outcomes, ids: Sequence[str], predictions: Mapping[str, Attributes]
+) -> Findings:
+    """All that is odd in one language's predictions. `ids` are the authors of `outcomes`."""
+    edition = outcomes.edition
+    is_json = bool(edition and edition.json_lines)
+    warnings, rejections = of_ids(ids, predictions, edition)
+    present = {
+        i: labels for i, labels in zip(ids, outcomes.predicted, strict=True) if i in predictions
+    }
+    if len(present) < len(ids) and any(t.numeric for t in outcomes.traits) and not is_json:
+        warnings.append("an author with no prediction adds no squared error, so RMSE is too low.")
+    for trait in outcomes.traits:
+        optional = edition and edition.judged and trait.name not in edition.attributes
+        if not optional and (absent := [i for i, got in present.items() if trait.name not in got]):
+            effect = "add no squared error" if trait.numeric and not is_json else "count as wrong"
+            text = f"predictions without a usable {trait.name} {effect}: {some(absent)}."
+            (rejections if is_json else warnings).append(f"{text} {_CRASH}" if is_json else text)
+        warnings += _odd_labels(trait, present, edition)
+    if edition and edition.f1 and edition.f1.overall:
+        rejections += _without_hits(outcomes, edition.f1.traits, edition.f1.overall)
+        scored = {trait.name for trait in outcomes.traits}
+        if lacking := [trait.name for trait in edition.traits if trait.name not in scored]:
+            warnings.append(
+                f"the truth has no {' or '.join(lacking)}, so {edition.f1.overall} is over the "
+                "other traits."
+            )
+    return warnings, rejections
+
+
+def _odd_labels(trait: Trait, present: Mapping[str, Labels], edition: Edition | None) -> list[str]:
+    labels = {id_: given[trait.name] for id_, given in present.items() if trait.name in given}
+    if trait.numeric:
+        wants_integers = edition and edition.f1 and edition.f1.window
+        fractional = [id_ for id_, label in labels.items() if wants_integers and float(label) % 1]
+        text = f"the task asks for a whole {trait.name}, and some are not: {some(fractional)}."
+        return [text] if fractional else []
+    listed = (t.classes for t in (edition.traits if edition else ()) if t.name == trait.name)
+    valid = set(trait.classes).union(*listed)
+    if not (strange := set(map(str, labels.values())) - valid):
+        return []
+    if any(label != label.strip() for label in strange):
+        why = "spaces round them"
+    elif {label.lower() for label in strange} & {name.lower() for name in valid}:
+        why = "another letter case"
+    else:
+        why = "no such class"
+    return [f"labels of {trait.name} count as wrong, with {why}: {some(strange)}."]
+
+
+def _without_hits(outcomes: Outcomes, traits: Mapping[str, str], overall: str) -> list[str]:
+    measures = outcomes.measures()
+    return [
+        f"no prediction of {name} is a hit, so {key} and {overall} are 0. {_CRASH}"
+        for key, name in traits.items()
+        if measures.get(key) == 0
+    ]

@@ -1,21 +1,24 @@
-"""Every measure as a function of sums over authors, so that resampling is one matrix product."""
+"""True labels beside a run's, and the measures that PAN scores them by.
+
+Each measure is a function of sums over authors, so that resampling is one matrix product.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import permutations
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from pan_profiler._util.arrays import Array
+from pan_profiler.corpus.editions import GLOBAL, JOINT, RMSE, Edition
 from pan_profiler.corpus.pan import f1
-from pan_profiler.corpus.pan.editions import GLOBAL, JOINT, RMSE, Edition
 from pan_profiler.data import Label, Labels, Trait
 
 OTHER = "(none)"
 """Stands for a prediction that is missing, or is no class of the truth."""
+INTERVAL_ENDS = ("low", "high")
 
 
 def macro_f(trait: str) -> str:
@@ -34,6 +37,58 @@ class Outcomes:
     """If it ranks by F1, its official measures are among these."""
     f1_classes: Mapping[str, Sequence[Label]] = field(default_factory=dict)
     """By trait, the classes that the official F1 counts. Runs that are compared share them."""
+    scores: Mapping[str, Mapping[str, Array]] = field(default_factory=dict)
+    """By trait: each class's probability, or a number's `INTERVAL_ENDS`. NaN where not given."""
+    text_counts: Sequence[float | None] = ()
+    """How many texts each prediction was made from, if the run says."""
+
+    def take(self, rows: Sequence[int] | Array) -> Self:
+        """Some of the authors."""
+        rows = np.asarray(rows, dtype=np.intp)
+        return replace(
+            self,
+            truth=[self.truth[row] for row in rows],
+            predicted=[self.predicted[row] for row in rows],
+            scores={
+                trait: {name: column[rows] for name, column in columns.items()}
+                for trait, columns in self.scores.items()
+            },
+            text_counts=[self.text_counts[row] for row in rows] if self.text_counts else (),
+        )
+
+    def scored_on(self, trait: Trait) -> Self:
+        """The authors by whom the predictions of one trait are judged."""
+        pairs = enumerate(zip(self.truth, self.predicted, strict=True))
+        return self.take(
+            [
+                row
+                for row, (true, guess) in pairs
+                if trait.name in true and (trait.name in guess or not trait.numeric)
+            ]
+        )
+
+    def classes(self, trait: Trait) -> tuple[str, ...]:
+        """The truth's classes, then any others that the run gives probabilities for."""
+        return tuple(self.scores.get(trait.name, trait.classes))
+
+    def arrays(self, trait: Trait) -> tuple[Array, Array]:
+        """The true and the predicted values: numbers, or places in `classes`. Any other is NaN."""
+        places = {name: place for place, name in enumerate(self.classes(trait))}
+
+        def array(side: Sequence[Labels]) -> Array:
+            values: list[Any] = [labels.get(trait.name) for labels in side]
+            return np.array(values if trait.numeric else [*map(places.get, values)], np.float64)
+
+        return array(self.truth), array(self.predicted)
+
+    def with_scores(self, trait: Trait) -> tuple[Array, Array]:
+        """The true values of the authors who have scores, and those scores, a row an author."""
+        names = INTERVAL_ENDS if trait.numeric else self.classes(trait)
+        if trait.name not in self.scores:
+            return np.empty(0), np.empty((0, len(names)))
+        scores = np.column_stack([self.scores[trait.name][name] for name in names])
+        is_given = ~np.isnan(scores).any(axis=1)
+        return self.arrays(trait)[0][is_given], scores[is_given]
 
     @cached_property
     def categorical(self) -> list[Trait]:
@@ -45,7 +100,7 @@ class Outcomes:
         """What each author adds to each sum: (authors, classes), or (authors, 1)."""
         terms: dict[tuple[str, str], Array] = {}
         for trait in self.traits:
-            true, guess = (_column(labels, trait) for labels in (self.truth, self.predicted))
+            true, guess = (values[:, None] for values in self.arrays(trait))
             known = terms[trait.name, "known"] = ~np.isnan(true)
             if trait.numeric:
                 # The official evaluator counts no error where there is no prediction.
@@ -125,29 +180,8 @@ class Outcomes:
         columns = [*trait.classes, *({OTHER} & {guess for _, guess in pairs})]
         return {true: {guess: pairs[true, guess] for guess in columns} for true in trait.classes}
 
-    def within(self) -> dict[tuple[str, str], dict[str, tuple[int, float]]]:
-        """For each trait and each class of another: its authors, and the accuracy among them."""
-        breakdowns = {}
-        for trait, other in permutations(self.categorical, 2):
-            members = self.terms[other.name, "true"] & self.terms[trait.name, "known"]
-            right = self.terms[trait.name, "right"].sum(axis=1)
-            breakdowns[trait.name, other.name] = {
-                name: (int(member.sum()), float(right[member].mean()))
-                for name, member in zip(other.classes, members.T, strict=True)
-                if member.any()
-            }
-        return breakdowns
-
 
 def calibration_error(confidence: Array, right: Array, bins: int = 10) -> float:
     """The expected calibration error of the top label, over bins of equal count."""
     groups = np.array_split(np.argsort(confidence, kind="stable"), bins)
     return float(sum(abs((confidence[g] - right[g]).sum()) for g in groups) / len(confidence))
-
-
-def _column(labels: Sequence[Labels], trait: Trait) -> Array:
-    """(authors, 1): each number or class's index, and NaN for any other."""
-    values: list[Any] = [author.get(trait.name) for author in labels]
-    if not trait.numeric:
-        values = list(map({name: i for i, name in enumerate(trait.classes)}.get, values))
-    return np.array(values, dtype=np.float64).reshape(-1, 1)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from pan_profiler.corpus.pan.editions import GLOBAL, JOINT, LANGUAGE_NAMES, MEAN, Edition
-from pan_profiler.corpus.pan.prototext import four_decimals
+from pan_profiler.corpus.editions import GLOBAL, JOINT, LANGUAGE_NAMES, MEAN, Edition
+from pan_profiler.corpus.pan.runs import four_decimals
 from pan_profiler.evaluation.matching import Match
 from pan_profiler.evaluation.measures import Outcomes
 
@@ -61,9 +61,9 @@ def ranking_rule(outcomes: Mapping[str, Outcomes], edition: Edition | None) -> s
     return f"{rule} over {', '.join(outcomes)}"
 
 
-def official_measures(matched: Match, edition: Edition | None) -> Iterator[tuple[str, str]]:
+def official_measures(matched: Match) -> list[tuple[str, str]]:
     """The keys and values of `evaluation.prototext`, language after language."""
-    return ((key, value) for _, key, value in _by_language(matched, edition))
+    return [(key, value) for _, key, value in _by_language(matched, matched.edition)]
 
 
 def unique_measures(matched: Match) -> list[tuple[str, str]]:

@@ -3,18 +3,26 @@
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.metrics import precision_recall_curve, roc_auc_score
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.evaluation import intervals
-from pan_profiler.evaluation.answers import Answers
-from pan_profiler.evaluation.intervals import Interval
-from pan_profiler.evaluation.measures import calibration_error
+from pan_profiler.data import Trait
+from pan_profiler.evaluation.measures import Outcomes, calibration_error
+from pan_profiler.evaluation.significance import (
+    Interval,
+    correlation,
+    mean_interval,
+    share_interval,
+)
 
 _LEAST_PROBABILITY = 5e-7
 """A score table has six decimals, so its 0 may stand for this. It keeps the log-loss finite."""
 _POOR_RECALL = 1 / 3
 _FEWEST_FOR_A_REMARK = 10
 """A class with fewer authors may be missed by chance."""
+_MOST_BINS, _FEWEST_IN_A_BIN = 10, 20
+_MOST_POINTS = 100
+"""Of a curve. More would not show, and would make a large run's page large."""
 
 
 @dataclass(frozen=True)
@@ -73,16 +81,17 @@ class NumberQuality:
 Quality = ClassesQuality | NumberQuality
 
 
-def qualities(answers: list[Answers], rows: Array | None = None) -> dict[str, Quality]:
-    """By trait, among all authors or those in `rows`. A trait with none to score is left out."""
-    by_trait: dict[str, Quality] = {}
-    for whole in answers:
-        scored = (whole if rows is None else whole.take(rows)).labelled()
-        scored = scored.take(~np.isnan(scored.predicted))
-        if len(scored.true):
-            measure = _of_number if scored.trait.numeric else _of_classes
-            by_trait[scored.trait.name] = measure(scored)
-    return by_trait
+def quality_of(outcomes: Outcomes, trait: Trait) -> Quality | None:
+    """One trait's measures, or None if there is no author to score."""
+    scored = outcomes.scored_on(trait)
+    if not scored.truth:
+        return None
+    return _of_number(scored, trait) if trait.numeric else _of_classes(scored, trait)
+
+
+def qualities(outcomes: Outcomes) -> dict[str, Quality]:
+    """By trait. One with no author to score is left out."""
+    return {t.name: quality for t in outcomes.traits if (quality := quality_of(outcomes, t))}
 
 
 def remarks(by_trait: dict[str, Quality]) -> list[str]:
@@ -112,41 +121,51 @@ def remarks(by_trait: dict[str, Quality]) -> list[str]:
     return sentences
 
 
-def area_under_roc(scores: Array, is_member: Array) -> float | None:
-    """The chance that a member scores above a non-member, with a tie counting half."""
-    members, others = scores[is_member], np.sort(scores[~is_member])
-    if not len(members) or not len(others):
-        return None
-    below = np.searchsorted(others, members, "left") + np.searchsorted(others, members, "right")
-    return float(below.mean() / (2 * len(others)))
+def binned_means(predicted: Array, observed: Array) -> list[tuple[float, float, Interval | None]]:
+    """In bins of equal count: the mean prediction, and the mean outcome with its interval."""
+    count = min(max(len(predicted) // _FEWEST_IN_A_BIN, 1), _MOST_BINS)
+    # Equal predictions share a bin, or the order of the truth file would shape the curve.
+    edges = np.quantile(predicted, np.arange(1, count) / count)
+    bins = np.searchsorted(edges, predicted, "right")
+    points = []
+    for number in np.unique(bins):
+        values = observed[bins == number]
+        is_share = values.dtype == bool
+        ends = share_interval(int(values.sum()), len(values)) if is_share else mean_interval(values)
+        points.append((float(predicted[bins == number].mean()), float(values.mean()), ends))
+    return points
 
 
-def _of_classes(answers: Answers) -> ClassesQuality:
-    names, scored = answers.trait.classes, answers.with_scores()
+def precision_against_recall(is_member: Array, scores: Array) -> list[tuple[float, float]]:
+    """A class's recall and precision as the threshold falls."""
+    if not is_member.any():
+        return []
+    precision, recall = (x[-2::-1] for x in precision_recall_curve(is_member, scores)[:2])
+    kept = np.unique(np.searchsorted(recall, np.linspace(0, 1, _MOST_POINTS + 1)[1:]))
+    return list(zip(recall[kept].tolist(), precision[kept].tolist(), strict=True))
+
+
+def _of_classes(outcomes: Outcomes, trait: Trait) -> ClassesQuality:
+    true, predicted = outcomes.arrays(trait)
+    scored, scores = outcomes.with_scores(trait)
     classes = {
-        name: _of_class(
-            answers.true == number,
-            answers.predicted == number,
-            area_under_roc(scored.scores[:, number], scored.true == number),
-        )
-        for number, name in enumerate(names)
-        if np.any(answers.true == number) or np.any(answers.predicted == number)
+        name: _of_class(true == place, predicted == place, _auc(scored == place, scores[:, place]))
+        for place, name in enumerate(outcomes.classes(trait))
+        if np.any(true == place) or np.any(predicted == place)
     }
-    authors, accuracy = len(answers.true), float(np.mean(answers.true == answers.predicted))
+    authors, hits = len(true), int(np.sum(true == predicted))
     majority = max(classes, key=lambda name: classes[name].authors)
     areas = [measures.auc for measures in classes.values() if measures.auc is not None]
     log_loss = baseline = miscalibration = None
-    if len(true := scored.true.astype(np.intp)):
-        of_truth = scored.scores[np.arange(len(true)), true]
+    if len(scored := scored.astype(np.intp)):
+        of_truth = scores[np.arange(len(scored)), scored]
         log_loss = float(np.log(1 / of_truth.clip(_LEAST_PROBABILITY)).mean())
-        baseline = float(np.log(len(true) / np.bincount(true)[true]).mean())
-        miscalibration = calibration_error(
-            scored.scores.max(axis=1), scored.scores.argmax(axis=1) == true
-        )
+        baseline = float(np.log(len(scored) / np.bincount(scored)[scored]).mean())
+        miscalibration = calibration_error(scores.max(axis=1), scores.argmax(axis=1) == scored)
     return ClassesQuality(
         authors,
-        accuracy,
-        intervals.of_share(accuracy, authors),
+        hits / authors,
+        share_interval(hits, authors),
         majority,
         classes[majority].authors / authors,
         float(np.mean([c.recall for c in classes.values() if c.recall is not None])),
@@ -158,6 +177,11 @@ def _of_classes(answers: Answers) -> ClassesQuality:
     )
 
 
+def _auc(is_member: Array, scores: Array) -> float | None:
+    is_defined = is_member.any() and not is_member.all()
+    return float(roc_auc_score(is_member, scores)) if is_defined else None
+
+
 def _of_class(is_true: Array, is_predicted: Array, auc: float | None) -> ClassQuality:
     authors, predicted = int(is_true.sum()), int(is_predicted.sum())
     hits = int((is_true & is_predicted).sum())
@@ -165,29 +189,27 @@ def _of_class(is_true: Array, is_predicted: Array, auc: float | None) -> ClassQu
         authors,
         predicted,
         hits / predicted if predicted else None,
-        intervals.of_share(hits / predicted, predicted) if predicted else None,
+        share_interval(hits, predicted) if predicted else None,
         hits / authors if authors else None,
-        intervals.of_share(hits / authors, authors) if authors else None,
+        share_interval(hits, authors) if authors else None,
         2 * hits / (authors + predicted),
         auc,
     )
 
 
-def _of_number(answers: Answers) -> NumberQuality:
-    true, errors = answers.true, answers.predicted - answers.true
-    varies = np.ptp(true) > 0 and np.ptp(answers.predicted) > 0
-    r = float(np.corrcoef(true, answers.predicted)[0, 1]) if varies else None
-    around_mae = intervals.of_mean(np.abs(errors))
-    bounded = answers.with_scores()
-    held = (bounded.scores[:, 0] <= bounded.true) & (bounded.true <= bounded.scores[:, 1])
+def _of_number(outcomes: Outcomes, trait: Trait) -> NumberQuality:
+    true, predicted = outcomes.arrays(trait)
+    errors = predicted - true
+    around_mae = mean_interval(np.abs(errors))
+    bounded, ends = outcomes.with_scores(trait)
+    is_covered = (ends[:, 0] <= bounded) & (bounded <= ends[:, 1])
     return NumberQuality(
         len(true),
         float(np.abs(errors).mean()),
         (max(around_mae[0], 0.0), around_mae[1]) if around_mae else None,
         float(np.abs(true - np.median(true)).mean()),
         float(np.sqrt(np.mean(errors**2))),
-        r,
-        None if r is None else intervals.of_correlation(r, len(true)),
+        *correlation(true, predicted),
         float(errors.mean()),
-        float(held.mean()) if len(held) else None,
+        float(is_covered.mean()) if len(is_covered) else None,
     )

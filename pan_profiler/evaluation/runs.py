@@ -16,9 +16,8 @@ from pan_profiler.corpus.pan.runs import Run as Run
 from pan_profiler.corpus.pan.runs import read_pan_run
 from pan_profiler.corpus.traits import AGE, to_number, trait_name
 from pan_profiler.errors import InputError
+from pan_profiler.evaluation.measures import INTERVAL_ENDS
 from pan_profiler.predict import score_table
-
-_INTERVAL_ENDS = ("low", "high")
 
 
 def read_run(path: Path, edition: Edition | None = None) -> Run:
@@ -38,7 +37,7 @@ def _with_trait_names(row: Attributes) -> Attributes:
 
 @lru_cache(maxsize=1024)
 def _column_name(name: str) -> str:
-    """A model of format 1 may write `nº_hijos`, which a truth file now calls `no_hijos`."""
+    """A trait's name is spelt as it is when a truth is read, so that the two match."""
     trait, colon, rest = name.partition(":")
     return name if trait.isascii() else trait_name(trait) + colon + rest
 
@@ -90,7 +89,7 @@ def _predicted_traits(runs: Sequence[Run]) -> list[str]:
 def _kind(name: str, texts: set[str], suffixes: set[str]) -> str:
     """A table has a column for each class. Elsewhere, fractions or years show a number."""
     numbers = [number for number in map(to_number, texts) if number is not None]
-    if suffixes.difference(_INTERVAL_ENDS):
+    if suffixes.difference(INTERVAL_ENDS):
         return ":class" if numbers and 2 * len(numbers) > len(texts) else ""
     if 2 * len(numbers) <= len(texts):
         return ""

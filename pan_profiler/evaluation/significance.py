@@ -1,12 +1,19 @@
-"""Bootstrap intervals and approximate randomisation, over authors."""
+"""All of significance: 95% intervals, tests between systems, and the correction for their number.
+
+One measure of one run gets an interval with a closed form, which holds in small groups. PAN's
+measures and the differences between runs get the bootstrap and approximate randomisation over
+authors (Yeh, 2000). Systems that were cross-validated get Nadeau and Bengio's (2003) t-test.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+from scipy import stats
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.corpus.pan.editions import Edition
+from pan_profiler.corpus.editions import Edition
 from pan_profiler.evaluation.measures import Outcomes
 from pan_profiler.evaluation.official import ranking
 
@@ -16,6 +23,7 @@ ALL = "all"
 _CELLS_AT_ONCE = 2**22
 _TIE = 1e-12
 
+Interval = tuple[float, float]
 Measures = dict[str, dict[str, Array]]
 
 
@@ -27,17 +35,44 @@ class Difference:
     b: float
     difference: float
     """B minus A."""
-    interval: tuple[float, float]
+    interval: Interval
     p: float
 
 
-def intervals(outcomes: Outcomes, seed: int = 0) -> dict[str, tuple[float, float]]:
+@lru_cache(maxsize=2**14)  # small groups have the same counts again and again
+def share_interval(hits: int, authors: int) -> Interval:
+    """Wilson's interval. Unlike a bootstrap's, it has a width when the share is 0 or 1."""
+    low, high = stats.binomtest(hits, authors).proportion_ci(method="wilson")
+    return float(low), float(high)
+
+
+def mean_interval(values: Array) -> Interval | None:
+    """Student's interval, or None for a single value."""
+    if len(values) < 2:
+        return None
+    half = stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
+    return float(values.mean() - half), float(values.mean() + half)
+
+
+def correlation(x: Array, y: Array) -> tuple[float | None, Interval | None]:
+    """Pearson's r, if both vary, and Fisher's interval, if there are authors enough."""
+    if not (np.ptp(x) and np.ptp(y)):
+        return None, None
+    result = stats.pearsonr(x, y)
+    r = float(result.statistic)
+    if len(x) <= 3 or abs(r) >= 1:
+        return r, None
+    low, high = result.confidence_interval()
+    return r, (float(low), float(high))
+
+
+def bootstrap_intervals(outcomes: Outcomes, seed: int = 0) -> dict[str, Interval]:
     """The 95% percentile interval of each measure."""
     sums = _bootstrap(outcomes.matrix(), np.random.default_rng(seed))
     return {name: _interval(values) for name, values in outcomes.from_sums(sums).items()}
 
 
-def compare(
+def paired_differences(
     a: Mapping[str, Outcomes], b: Mapping[str, Outcomes], edition: Edition | None, seed: int = 0
 ) -> dict[str, dict[str, Difference]]:
     """Each language's measures, and under `all` the ranking. Both runs are on the same authors.
@@ -77,12 +112,17 @@ def corrected_t_test(gaps: Sequence[float], folds: int) -> float | None:
     Bengio (2003) add the ratio of test to training authors to the usual `1 / len(gaps)`. Gaps
     that do not vary give no estimate of the variance, and so no p.
     """
-    from scipy import stats
-
     if len(gaps) < 2 or np.ptp(gaps) < _TIE:
         return None
     variance = np.var(gaps, ddof=1) * (1 / len(gaps) + 1 / (folds - 1))
     return float(2 * stats.t.sf(abs(np.mean(gaps)) / np.sqrt(variance), len(gaps) - 1))
+
+
+def holm(p: Sequence[float]) -> list[float]:
+    """Holm's (1979) p-values, which bound the chance of even one false finding."""
+    order = np.argsort(p, kind="stable")
+    scaled = np.asarray(p)[order] * np.arange(len(order), 0, -1)
+    return list(map(float, np.minimum(np.maximum.accumulate(scaled), 1)[np.argsort(order)]))
 
 
 def _difference(pair: Array, resampled: Array, shuffled: Array) -> Difference:
@@ -92,7 +132,7 @@ def _difference(pair: Array, resampled: Array, shuffled: Array) -> Difference:
     return Difference(a, b, b - a, interval, (int(extreme) + 1) / (RESAMPLES + 1))
 
 
-def _interval(values: Array) -> tuple[float, float]:
+def _interval(values: Array) -> Interval:
     finite = values[~np.isnan(values)]
     low, high = np.quantile(finite, [0.025, 0.975]).tolist() if len(finite) else (np.nan, np.nan)
     return low, high

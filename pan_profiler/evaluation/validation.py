@@ -16,8 +16,7 @@ from pan_profiler.corpus.labels import NoTruthError, Truth, TruthFile, truth_of
 from pan_profiler.corpus.pan.runs import Run
 from pan_profiler.data import Label, Trait
 from pan_profiler.errors import InputError
-from pan_profiler.evaluation import surprises
-from pan_profiler.evaluation.matching import match
+from pan_profiler.evaluation.matching import layout_faults, match, of_ids
 from pan_profiler.evaluation.runs import read_run
 from pan_profiler.training.labelled import without_text
 
@@ -169,7 +168,7 @@ def _rejections_without_truth(run: Run, corpus: Corpus, edition: Edition | None)
     ids = {id_ for authors in corpus.languages.values() for id_ in authors.ids()}
     warnings, rejections = (
         [text[0].upper() + text[1:] for text in texts]
-        for texts in surprises.of_ids(ids, predictions, edition)
+        for texts in of_ids(ids, predictions, edition)
     )
     for message in warnings:
         warn(message)
@@ -178,4 +177,4 @@ def _rejections_without_truth(run: Run, corpus: Corpus, edition: Edition | None)
             (rejections.append if run.file else warn)(f"Predictions lack {name}: {some(lacking)}.")
     if edition is None:
         warn("Give --edition to have the run's folders and attributes checked too.")
-    return [*surprises.layout_faults(run, edition, corpus.nested), *rejections]
+    return [*layout_faults(run, edition, corpus.nested), *rejections]

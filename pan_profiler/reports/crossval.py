@@ -1,23 +1,73 @@
-"""The tables and the page of `crossval`."""
+"""What `crossval` prints, and its page."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from pathlib import Path
 
-from pan_profiler.corpus.pan.editions import edition_of
+from pan_profiler.corpus.editions import edition_of
 from pan_profiler.data import Trait
-from pan_profiler.evaluation.crossval import Experiment, OutOfFold
-from pan_profiler.evaluation.crossval_results import Result, Summary
-from pan_profiler.evaluation.groups import rows_by_text_count
-from pan_profiler.evaluation.quality import ClassesQuality
-from pan_profiler.reports.document import Table
-from pan_profiler.reports.pages import write_page
-from pan_profiler.reports.plots import MOST_SERIES, Axis, Plot, Point, Series, heights
-from pan_profiler.reports.sections import trait_sections
-from pan_profiler.reports.tables import figure, group_tables, measure_titles
+from pan_profiler.evaluation.crossval import Experiment, Result, Summary
+from pan_profiler.evaluation.quality import ClassesQuality, remarks
+from pan_profiler.reports.charts import MOST_SERIES, Axis, LinePlot, Point, Series
+from pan_profiler.reports.document import Block, Heading, Remark, Table
+from pan_profiler.reports.quality import (
+    class_table,
+    confusion_table,
+    figure,
+    group_tables,
+    measure_titles,
+    trait_sections,
+)
 
 
-def protocol(experiment: Experiment) -> str:
+def summary(experiment: Experiment) -> Iterator[Block]:
+    """For each language and training share, the systems' measures, then each one's classes."""
+    yield _protocol(experiment)
+    for (lang, ratio), group in groupby(experiment.results, lambda r: (r.lang, r.train_ratio)):
+        results = list(group)
+        width = 5 if len(results) > 1 else 4
+        rows = [row[:width] for result in results for row in _rows(result, experiment)]
+        caption = lang if ratio == 1 else f"{lang}, {ratio:.0%} of the training authors"
+        header = ["method", "measure", "mean", "deviation", "p against best"]
+        yield Table(caption, header[:width], rows, text_columns=2)
+        for result in results:
+            prefix = f"{lang}, {result.system}, "
+            for trait, quality in result.traits.items():
+                if isinstance(quality, ClassesQuality):
+                    yield class_table(prefix + trait, quality)
+                    yield confusion_table(prefix + trait, result.confusion[trait])
+            yield from group_tables("corpus", result.corpora, prefix)
+            yield from (Remark(prefix + remark) for remark in remarks(result.traits))
+    yield from experiment.notes
+
+
+def page(experiment: Experiment) -> Iterator[Block]:
+    """The systems side by side, their learning curves, and each one's tables and charts."""
+    design = experiment.design
+    yield _protocol(experiment)
+    if (ratio := max(design.ratios)) < 1:
+        yield f"All but the learning curves is for {ratio:.0%} of the training authors."
+    yield from experiment.notes
+    for lang, by_system in experiment.outcomes.items():
+        results = [result for result in experiment.results if result.lang == lang]
+        fullest = [result for result in results if result.train_ratio == ratio]
+        yield Heading(lang)
+        yield _side_by_side(fullest, experiment)
+        for trait in by_system[results[0].system].traits:
+            yield from _learning_curves(trait, results)
+        if len(design.ratios) == 1:
+            yield (
+                "For a learning curve, give several shares of the training authors, such as "
+                "--train-ratio 0.25 --train-ratio 0.5 --train-ratio 1."
+            )
+        for result in fullest:
+            prefix = f"{lang}, {result.system}"
+            repeat = " of the first repeat" if design.repeats > 1 else ""
+            yield Heading(f"{prefix}: the held-out predictions{repeat}")
+            yield from trait_sections(by_system[result.system], result.traits, f"{prefix}, ")
+            yield from group_tables("corpus", result.corpora)
+
+
+def _protocol(experiment: Experiment) -> str:
     """One line on how the authors were split."""
     design = experiment.design
     splits = (
@@ -28,61 +78,14 @@ def protocol(experiment: Experiment) -> str:
     return f"{splits}; repeats: {design.repeats}; seed: {experiment.seed}"
 
 
-def settings(experiment: Experiment) -> Iterator[tuple[Table, list[Result]]]:
-    """For each language and training share, the table that compares the systems, and these."""
-    for (lang, ratio), group in groupby(experiment.results, lambda r: (r.lang, r.train_ratio)):
-        results = list(group)
-        width = 5 if len(results) > 1 else 4
-        rows = [row[:width] for result in results for row in _rows(result, experiment)]
-        caption = lang if ratio == 1 else f"{lang}, {ratio:.0%} of the training authors"
-        header = ["method", "measure", "mean", "deviation", "p against best"]
-        yield Table(caption, header[:width], rows, text_columns=2), results
-
-
-def write_report(
-    experiment: Experiment, out_of_fold: OutOfFold, corpora: Sequence[Path], page: Path
-) -> None:
-    """Write the systems side by side, their learning curves, and each one's plots."""
-    languages = []
-    for lang in dict.fromkeys(result.lang for result in experiment.results):
-        results = [result for result in experiment.results if result.lang == lang]
-        ratio = max(result.train_ratio for result in results)
-        fullest = [result for result in results if result.train_ratio == ratio]
-        systems = {}
-        for system, by_language in out_of_fold.items():
-            authors = by_language[lang]
-            outcomes = authors.outcomes()
-            systems[system] = trait_sections(
-                authors.answers(),
-                {trait.name: outcomes.confusion(trait) for trait in outcomes.categorical},
-                rows_by_text_count(prediction.n_texts for prediction in authors.predictions),
-            )
-        languages.append(
-            {
-                "lang": lang,
-                "summary": _side_by_side(fullest, experiment),
-                "curves": [plot for t in authors.traits for plot in _learning_curves(t, results)],
-                "systems": systems,
-                "corpora": {r.system: list(group_tables("corpus", r.corpora)) for r in fullest},
-            }
-        )
-    write_page(
-        "crossval.html",
-        page,
-        experiment=experiment,
-        corpora=[corpus.resolve().name for corpus in corpora],
-        protocol=protocol(experiment),
-        languages=languages,
-    )
-
-
-def _titles(result: Result, experiment: Experiment) -> dict[str, str]:
+def shown_measures(result: Result, experiment: Experiment) -> dict[str, str]:
+    """The measures that mean something for this corpus, with their titles."""
     numbers = {name for name in result.errors if f"{name} MAE" in result.errors}
     return measure_titles(result.measures, numbers, edition_of(experiment.edition))
 
 
 def _rows(result: Result, experiment: Experiment) -> Iterator[list[str]]:
-    for name, title in _titles(result, experiment).items():
+    for name, title in shown_measures(result, experiment).items():
         summary = result.measures[name]
         p = "best" if summary.best else figure(summary.p)
         yield [result.system, title, figure(summary.mean), figure(summary.deviation), p]
@@ -110,25 +113,25 @@ def _side_by_side(results: Sequence[Result], experiment: Experiment) -> Table:
         ["measure", *(result.system for result in results)],
         [
             [title, *(cell(result.measures.get(name)) for result in results)]
-            for name, title in _titles(results[0], experiment).items()
+            for name, title in shown_measures(results[0], experiment).items()
         ],
     )
 
 
-def _learning_curves(trait: Trait, results: Sequence[Result]) -> Iterator[Plot]:
+def _learning_curves(trait: Trait, results: Sequence[Result]) -> Iterator[LinePlot]:
     name = f"{trait.name} MAE" if trait.numeric else trait.name
     points: dict[str, list[Point]] = {}
     for result in sorted(results, key=lambda result: result.train_ratio):
         if summary := result.measures.get(name):
             spread = summary.deviation
             around = (summary.mean - spread, summary.mean + spread) if spread else None
-            point = Point(100 * result.train_ratio, summary.mean, around)
+            point = Point(result.train_ratio, summary.mean, around)
             points.setdefault(result.system, []).append(point)
     series = [Series(system, curve) for system, curve in points.items() if len(curve) > 1]
     for start in range(0, len(series), MOST_SERIES):
-        yield Plot(
-            f"Learning curve of {trait.name}",
-            Axis.around("% of the training authors", [0, 100]),
-            Axis.around(f"{'MAE' if trait.numeric else 'accuracy'} ± deviation", heights(series)),
+        yield LinePlot(
+            f"{results[0].lang}, {trait.name}: Learning curve",
+            Axis("share of the training authors", (0, 1), percent=True),
+            Axis(f"{'MAE' if trait.numeric else 'accuracy'} ± deviation"),
             series[start : start + MOST_SERIES],
         )

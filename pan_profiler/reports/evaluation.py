@@ -1,51 +1,176 @@
-"""The page of `evaluate --report`."""
+"""What `evaluate` and `compare` print, and their pages."""
 
-from pathlib import Path
+from collections.abc import Iterator
+from itertools import permutations
+from string import ascii_uppercase
 
-from pan_profiler.evaluation import significance
-from pan_profiler.evaluation.breakdown import rows_of_text_counts
-from pan_profiler.evaluation.evaluate import Details, Evaluation
+import numpy as np
+
+from pan_profiler.evaluation.groups import group_title
 from pan_profiler.evaluation.matching import Match
-from pan_profiler.reports.document import Table
-from pan_profiler.reports.pages import write_page
-from pan_profiler.reports.sections import trait_sections
-from pan_profiler.reports.tables import figure, group_tables, measure_titles, span
+from pan_profiler.evaluation.measures import Outcomes
+from pan_profiler.evaluation.quality import ClassesQuality, remarks
+from pan_profiler.evaluation.scoring import Comparison, Evaluation, LanguageResult, Pair
+from pan_profiler.evaluation.significance import ALL, RESAMPLES, bootstrap_intervals
+from pan_profiler.reports.charts import Axis, Estimate, ForestPlot
+from pan_profiler.reports.document import Block, Heading, Remark, Table
+from pan_profiler.reports.quality import (
+    class_table,
+    confusion_table,
+    figure,
+    group_tables,
+    measure_titles,
+    quality_table,
+    span,
+    trait_sections,
+)
+
+_MOST_ROWS = 60
+"""Of a forest plot. More groups or pairs are left to the tables."""
 
 
-def write_evaluation(
-    evaluation: Evaluation, details: Details, run: Path, truth: Path, page: Path
-) -> None:
-    """Write the scores of `run` against `truth`, with their intervals, plots and breakdowns."""
-    matched = details.matched
-    languages = [
-        {
-            "lang": lang,
-            "result": result,
-            "summary": _summary(result.measures, matched, lang),
-            "sections": trait_sections(
-                details.answers[lang],
-                result.confusion,
-                rows_of_text_counts(matched.attributes[lang]),
-            ),
-            "groups": list(group_tables(evaluation.by or "", result.groups)),
-            "within": matched.outcomes[lang].within(),
-        }
+def summary(evaluation: Evaluation, matched: Match) -> Iterator[Block]:
+    """All languages' measures side by side, then each trait's tables."""
+    results = evaluation.languages.values()
+    titles = {
+        name: title
         for lang, result in evaluation.languages.items()
-    ]
-    write_page(
-        "evaluation.html",
-        page,
-        evaluation=evaluation,
-        run=run.resolve().name,
-        truth=truth.resolve().name,
-        languages=languages,
-    )
+        for name, title in _titles(result, matched.outcomes[lang]).items()
+    }
+    rows = [["predicted", *(f"{result.predicted}/{result.authors}" for result in results)]]
+    rows += [[title, *(figure(r.measures.get(n)) for r in results)] for n, title in titles.items()]
+    corner = f"PAN {evaluation.edition}" if evaluation.edition else ""
+    yield Table("", [corner, *evaluation.languages], rows)
+    yield from _ranking(evaluation)
+    for lang, result in evaluation.languages.items():
+        for trait, quality in result.traits.items():
+            yield quality_table(f"{lang}, {trait}", quality)
+            if isinstance(quality, ClassesQuality):
+                yield class_table(f"{lang}, {trait}", quality)
+                yield confusion_table(f"{lang}, {trait}", result.confusion[trait])
+        yield from group_tables(evaluation.by or "", result.groups, f"{lang}, ")
+    for lang, result in evaluation.languages.items():
+        yield from (Remark(f"{lang}, {remark}") for remark in remarks(result.traits))
 
 
-def _summary(measures: dict[str, float], matched: Match, lang: str) -> Table:
-    outcomes = matched.outcomes[lang]
-    intervals = significance.intervals(outcomes)
+def page(evaluation: Evaluation, matched: Match) -> Iterator[Block]:
+    """Each language's measures with their intervals, then its traits, then its groups."""
+    yield "Intervals allow for the sample of authors."
+    yield from _ranking(evaluation)
+    for lang, result in evaluation.languages.items():
+        outcomes = matched.outcomes[lang]
+        intervals, titles = bootstrap_intervals(outcomes), _titles(result, outcomes)
+        rows = [[t, figure(result.measures[n]), span(intervals[n])] for n, t in titles.items()]
+        yield Heading(f"{lang} ({result.predicted} of {result.authors} authors predicted)")
+        yield Table("", ["measure", "score", "95% bootstrap interval"], rows)
+        yield from _against_baselines(lang, result)
+        yield from trait_sections(outcomes, result.traits, f"{lang}, ")
+        if tables := [*group_tables(evaluation.by or "", result.groups), *_within(outcomes)]:
+            yield Heading("Within groups", 3)
+            yield from tables
+
+
+def _titles(result: LanguageResult, outcomes: Outcomes) -> dict[str, str]:
     numbers = {trait.name for trait in outcomes.traits if trait.numeric}
-    titles = measure_titles(measures, numbers, matched.edition)
-    rows = [[title, figure(measures[n]), span(intervals[n])] for n, title in titles.items()]
-    return Table("", ["measure", "score", "95% bootstrap interval"], rows)
+    return measure_titles(result.measures, numbers, outcomes.edition)
+
+
+def _ranking(evaluation: Evaluation) -> Iterator[str]:
+    if evaluation.edition and evaluation.ranking is not None:
+        lines = [f"Ranking score: {figure(evaluation.ranking)} ({evaluation.ranking_rule})"]
+        if evaluation.mean != evaluation.ranking:
+            lines.append(f"Mean over {', '.join(evaluation.languages)}: {figure(evaluation.mean)}")
+        yield "\n".join(lines)
+
+
+def _against_baselines(lang: str, result: LanguageResult) -> Iterator[ForestPlot]:
+    """Each trait's accuracy, among all authors and in each group. It needs no probabilities."""
+    groups = {f": {group_title(name)}": group for name, group in result.groups.items()}
+    rows = [
+        Estimate(trait + group, one.accuracy, one.accuracy_interval, one.majority_baseline)
+        for trait in result.traits
+        for group, by_trait in {"": result.traits, **groups}.items()
+        if isinstance(one := by_trait.get(trait), ClassesQuality)
+        and (not group or len(groups) * len(result.traits) <= _MOST_ROWS)
+    ]
+    if rows:
+        legend = ("accuracy, with its 95% interval", "majority baseline")
+        yield ForestPlot(f"{lang}: Accuracy", Axis("accuracy", (0, 1)), rows, legend)
+
+
+def _within(outcomes: Outcomes) -> Iterator[Table]:
+    """Each trait's accuracy within the true classes of each other trait."""
+    for trait, other in permutations(outcomes.categorical, 2):
+        scored = outcomes.scored_on(trait)
+        is_right, classes = np.equal(*scored.arrays(trait)), scored.arrays(other)[0]
+        rows = [
+            [name, f"{members.sum():,}", figure(is_right[members].mean())]
+            for place, name in enumerate(other.classes)
+            if (members := classes == place).any()
+        ]
+        caption = f"Accuracy of {trait.name} within each {other.name}"
+        yield Table(caption, [other.name, "authors", "accuracy"], rows)
+
+
+def comparison_summary(compared: Comparison) -> Iterator[Block]:
+    """The runs' letters, a row for each measure and pair, and how they were tested."""
+    yield "\n".join(f"{_letter(place)}: {run}" for place, run in enumerate(compared.runs))
+    rows = []
+    for lang, name, title, pair in compared_measures(compared):
+        gap = pair.differences[lang][name]
+        rows.append(
+            [
+                lang,
+                title,
+                f"{_letter(pair.a)}, {_letter(pair.b)}",
+                figure(gap.a),
+                figure(gap.b),
+                f"{gap.difference:+.4f}",
+                "{:+.4f} to {:+.4f}".format(*gap.interval),
+                f"{gap.p:.4f}",
+                f"{pair.p_holm[lang][name]:.4f}",
+            ]
+        )
+    method = (
+        "Intervals: paired bootstrap. p: approximate randomisation, two-sided. "
+        f"{RESAMPLES:,} draws each."
+    )
+    if len(compared.pairs) == 1:
+        header = ["lang", "measure", "A", "B", "B - A", "95% interval", "p"]
+        yield Table("", header, [row[:2] + row[3:-1] for row in rows], text_columns=2)
+    else:
+        header = ["lang", "measure", "runs", "first", "second", "gain", "95% interval", "p"]
+        yield Table("", [*header, "Holm's p"], rows, text_columns=3)
+        method += f"\nHolm's p allows for the {len(compared.pairs)} pairs tested on each measure."
+    yield method
+
+
+def comparison_charts(compared: Comparison) -> Iterator[ForestPlot]:
+    """For each language, the differences with their intervals. An error has a scale of its own."""
+    numbers = {trait.name for trait in compared.traits if trait.numeric}
+    panels: dict[str, list[Estimate]] = {}
+    for lang, name, title, pair in compared_measures(compared):
+        gap = pair.differences[lang][name]
+        row = Estimate(
+            f"{title}, {_letter(pair.b)} - {_letter(pair.a)}", gap.difference, gap.interval
+        )
+        panels.setdefault(f"{lang}, {title}" if name in numbers else lang, []).append(row)
+    for title, rows in panels.items():
+        for start in range(0, len(rows), _MOST_ROWS):
+            shown = rows[start : start + _MOST_ROWS]
+            yield ForestPlot(f"{title}: Differences", Axis("difference"), shown, null=0)
+
+
+def compared_measures(compared: Comparison) -> Iterator[tuple[str, str, str, Pair]]:
+    """Each language, measure, its title, and each pair in which it is defined."""
+    numbers = {trait.name for trait in compared.traits if trait.numeric}
+    for lang, names in compared.pairs[0].differences.items():
+        if lang != ALL or compared.edition:
+            for name, title in measure_titles(names, numbers, compared.edition).items():
+                pairs = (p for p in compared.pairs if name in p.differences.get(lang, ()))
+                yield from ((lang, name, title, pair) for pair in pairs)
+
+
+def _letter(place: int) -> str:
+    lap, letter = divmod(place, len(ascii_uppercase))
+    return f"{ascii_uppercase[letter]}{lap or ''}"

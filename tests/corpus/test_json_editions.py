@@ -99,7 +99,8 @@ def test_train_predict_evaluate_crossval_and_compare(tmp_path, task):
     result = run_json("evaluate", "-i", output, "-t", test)
     assert (result["edition"], result["warnings"]) == (task.key, [])
     assert result["ranking"] > 0.8 * best
-    assert run_json("compare", "-t", test, output, scores)["all"]["ranking"]["difference"] == 0
+    (pair,) = run_json("compare", "-t", test, output, scores)["pairs"]
+    assert pair["differences"]["all"]["ranking"]["difference"] == 0
     (folds,) = run_json("crossval", "-i", tmp_path / "train", "--folds", 2, "--jobs", 1)["results"]
     assert result["official"][0][0] in folds["measures"]
 

@@ -121,11 +121,11 @@ def test_a_stopped_run_goes_on_and_changed_data_starts_afresh(log, tmp_path):
     first = run(*command)
     assert "trained once, without labels, on all the text" in first.stdout
     next(cache.glob("fold-*")).unlink()
-    kept = {path: path.stat().st_mtime_ns for path in cache.iterdir()}
+    kept = {path: path.stat().st_ino for path in cache.iterdir()}
     second = run(*command)
     assert "reusing 2 of 3" in second.stderr
     assert second.stdout == first.stdout
-    assert all(path.stat().st_mtime_ns == time for path, time in kept.items())
+    assert all(path.stat().st_ino == inode for path, inode in kept.items())
     invented.write_log(log, count=36, seed=1)
     assert "reusing" not in run(*command).stderr
 

@@ -18,6 +18,11 @@ from tests.invented import write
 CASES = json.loads((FIXTURES / "evaluator.json").read_bytes())
 
 
+def differences(truth, *runs):
+    (pair,) = run_json("compare", "-t", truth, *runs)["pairs"]
+    return pair["differences"]
+
+
 def write_run(folder, labels, trait="gender"):
     for id_, label in labels.items():
         write(folder / f"{id_}.xml", f'<author id="{id_}" lang="en" {trait}="{label}"/>')
@@ -115,7 +120,7 @@ def test_a_column_that_nothing_predicts_is_not_scored(tmp_path):
     assert result["warnings"] == ["truth.csv: nothing predicts remarks, so it is not scored."]
 
     other = write_run(tmp_path / "other", {1: "new", 3: "moved"}, "remarks")
-    assert {"team", "remarks"} <= run_json("compare", "-t", truth, folder, other)["en"].keys()
+    assert {"team", "remarks"} <= differences(truth, folder, other)["en"].keys()
 
 
 def test_compare_agrees_with_the_exact_test(tmp_path):
@@ -124,7 +129,7 @@ def test_compare_agrees_with_the_exact_test(tmp_path):
     )
     a = write_run(tmp_path / "a", {i: "female" if i < 60 else "male" for i in range(100)})
     b = write_run(tmp_path / "b", {i: "female" if 5 <= i < 74 else "male" for i in range(100)})
-    result = run_json("compare", "-t", truth, a, b)["en"]["gender"]
+    result = differences(truth, a, b)["en"]["gender"]
     assert result["difference"] == pytest.approx(0.09)
     assert result["p"] == pytest.approx(stats.binomtest(5, 19).pvalue, abs=0.01)
     spread = 1.96 * np.sqrt((0.19 - 0.09**2) / 100)

@@ -145,7 +145,7 @@ def test_a_run_that_cannot_be_scored_is_explained(tmp_path, content, reason):
     ("content", "reason"),
     [
         ('[\n  {"id": 0,\n "gender": "male"}\n]', "line 1, is not JSON"),
-        ('{"id": 0, "gender": "male"}'.encode("utf-16"), "Save the file as UTF-8"),
+        ('{"id": 0, "gender": "male"}'.encode("utf-16"), "as UTF-8"),
         ('{"id": 0, "birthyear": "the eighties"}', "line 1: birthyear is 'the eighties'"),
     ],
 )
@@ -186,7 +186,8 @@ def test_compare_ranks_by_the_official_measure_though_the_runs_cover_other_autho
     truth = write_lines(tmp_path / "labels.ndjson", authors := celebrities(rng, range(50)))
     first = write_lines(tmp_path / "a/labels.ndjson", celebrities(rng, range(40)))
     second = write_lines(tmp_path / "b/labels.ndjson", authors[5:])
-    ranking = run_json("compare", "-t", truth, first.parent, second)["all"]["ranking"]
+    (pair,) = run_json("compare", "-t", truth, first.parent, second)["pairs"]
+    ranking = pair["differences"]["all"]["ranking"]
     assert ranking["a"] == pytest.approx(pan_profiler.evaluate(first, truth).ranking)
     assert (ranking["b"], ranking["p"] < 0.01) == (1, True)
 

@@ -66,6 +66,9 @@ def test_whole_years_are_measured_as_a_number(rows, files):
     true, guess = column(rows, 0, "age"), column(rows, 1, "age")
     assert age["mae"] == pytest.approx(metrics.mean_absolute_error(true, guess))
     assert age["r"] == pytest.approx(stats.pearsonr(true, guess).statistic)
+    assert age["r_interval"] == pytest.approx(stats.pearsonr(true, guess).confidence_interval())
+    around_mae = stats.ttest_1samp(abs(true - guess), 0).confidence_interval()
+    assert age["mae_interval"] == pytest.approx(around_mae)
     assert age["coverage"] == np.mean(abs(true - guess) <= 10)
 
 
@@ -170,7 +173,8 @@ def test_three_runs_are_compared_in_pairs(tmp_path):
     ]
     compared = run_json("compare", "-t", truth, *runs)
     assert [(pair["a"], pair["b"]) for pair in compared["pairs"]] == [(0, 1), (0, 2), (1, 2)]
-    assert compared["pairs"][2]["differences"] == run_json("compare", "-t", truth, *runs[1:])
+    (alone,) = run_json("compare", "-t", truth, *runs[1:])["pairs"]
+    assert compared["pairs"][2]["differences"] == alone["differences"]
     raw = [pair["differences"]["en"]["team"]["p"] for pair in compared["pairs"]]
     corrected = [pair["p_holm"]["en"]["team"] for pair in compared["pairs"]]
     assert corrected[0] == raw[0]

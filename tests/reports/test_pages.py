@@ -123,36 +123,6 @@ def test_the_evaluation_report(browser, tmp_path):
     )
 
 
-def titles(page):
-    return set(page.locator("figcaption").all_inner_texts())
-
-
-def test_plots_are_drawn_to_scale_from_the_scores(browser, tmp_path):
-    """Authors with one text are half right, and those with nine all are."""
-    truth = write(
-        tmp_path / "truth.csv", "user,team\n" + "".join(f"{n},{'ab'[n % 2]}\n" for n in range(80))
-    )
-    rows = [f"{n},en,a,0.6,0.4,1,\n" for n in range(40)]
-    rows += [f"{n},en,{('a,0.9,0.1', 'b,0.1,0.9')[n % 2]},9,\n" for n in range(40, 80)]
-    scores = write(tmp_path / "s.csv", "id,lang,team,team:a,team:b,n_texts,flag\n" + "".join(rows))
-    run("evaluate", "-i", scores, "-t", truth, "--report", tmp_path / "r.html")
-    page = show(browser, tmp_path / "r.html")
-    assert titles(page) == {
-        "Reliability",
-        "Precision against recall",
-        "Accuracy by number of posts",
-    }
-    figure = page.locator("figure", has_text="Reliability")
-    frame = figure.locator("polyline.reference").evaluate("e => e.getBoundingClientRect()")
-    for marker, expected in zip(
-        figure.locator("g path").all(), [(0.6, 0.5), (0.9, 1)], strict=True
-    ):
-        box = marker.bounding_box()
-        x = (box["x"] + box["width"] / 2 - frame["left"]) / frame["width"]
-        y = (frame["bottom"] - box["y"] - box["height"] / 2) / frame["height"]
-        assert (x, y) == pytest.approx(expected, abs=0.01)
-
-
 def test_the_crossval_report(browser, tmp_path):
     log, ratios = (
         invented.write_log(tmp_path / "log", 36),
@@ -161,10 +131,10 @@ def test_the_crossval_report(browser, tmp_path):
     methods = ("--method", "stack", "--method", "random")
     run("crossval", "-i", log, "--folds", 2, *methods, *ratios, "--report", tmp_path / "r.html")
     page = show(browser, tmp_path / "r.html")
-    assert {"Learning curve of mood", "Reliability", "Precision against recall"} < titles(page)
-    curve = page.locator("figure", has_text="Learning curve of gender")
-    assert curve.locator(".legend bdi").all_inner_texts() == ["stack", "random"]
-    assert curve.locator("g path").count() == 4
+    titles = page.locator("figure").evaluate_all("all => all.map(e => e.ariaLabel)")
+    assert {"und, mood: Learning curve", "und, random, team: Precision against recall"} < {*titles}
+    curve = page.locator("figure", has_text="gender: Learning curve").text_content()
+    assert {"stack", "random"} < set(curve.split())
     assert "GLOBAL" not in page.content()
 
 

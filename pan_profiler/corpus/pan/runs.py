@@ -166,7 +166,6 @@ class Run:
     """What lies among the predictions and is none, with the reason."""
     file: Path | None = None
     """The JSON Lines file that it was read from, if it is in an edition's one file."""
-    warnings: tuple[str, ...] = ()
     rejections: list[str] = field(default_factory=list)
     """What in that file the official evaluator would crash on."""
 
