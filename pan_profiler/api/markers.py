@@ -137,8 +137,9 @@ def markers(
             else:
                 return _result("labels", markers_by_labels(labelled, min_texts, scratch), top)
         chosen = chosen_model(model, method, device)
-        plan = make_plan(source, chosen.folder, chosen.method, min_texts)
-        findings = markers_by_predictions(plan, names, Hardware(cores_for(jobs), chosen.device))
+        hardware = Hardware(cores_for(jobs), chosen.device)
+        plan = make_plan(source, chosen.folder, chosen.method, min_texts, hardware.jobs)
+        findings = markers_by_predictions(plan, names, hardware)
     warn(
         "The classes are a model's predictions, which it chose by these very words. So the lists "
         "describe the model. For the words that mark people, give labels."

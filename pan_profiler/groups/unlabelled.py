@@ -44,7 +44,7 @@ _FAR_WIDENING = 1.5
 """Far away, the scores also tell the classes apart less well than they claim to."""
 _FAR_SPREAD = 1.25
 """Of far groups' means about their mean predictions, in the number's standard deviations."""
-_PSEUDO_COUNT, _BIAS_PSEUDO_COUNT = 2, 20
+_PSEUDO_COUNT, _BIAS_PSEUDO_COUNT = 1, 20
 """How hard shares are drawn towards the reference's, against chance and against bias."""
 _PRIOR_DEGREES_OF_FREEDOM = 3
 """They give a group of one or two authors a variance."""
