@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from pan_profiler.version import VERSION
 
 if TYPE_CHECKING:
+    from pan_profiler.api.cache import cache
     from pan_profiler.api.crossval import crossval
     from pan_profiler.api.evaluation import compare, evaluate
     from pan_profiler.api.explanation import explain
@@ -28,6 +29,7 @@ __all__ = [
     "Prediction",
     "ProfilerClassifier",
     "ProfilerError",
+    "cache",
     "compare",
     "crossval",
     "evaluate",
@@ -45,6 +47,7 @@ _HOMES = {
     "Prediction": "data",
     "ProfilerClassifier": "estimator",
     "ProfilerError": "errors",
+    "cache": "api.cache",
     "compare": "api.evaluation",
     "crossval": "api.crossval",
     "evaluate": "api.evaluation",

@@ -3,6 +3,7 @@ quick."""
 
 import click
 
+from pan_profiler.cli.cache import cache
 from pan_profiler.cli.compare import compare
 from pan_profiler.cli.crossval import crossval
 from pan_profiler.cli.evaluate import evaluate
@@ -28,6 +29,7 @@ from pan_profiler.version import VERSION
         markers,
         validate,
         info,
+        cache,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
