@@ -20,7 +20,7 @@ import numpy as np
 
 from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array
-from pan_profiler.corpus.authors import Authors
+from pan_profiler.corpus.base import Authors
 from pan_profiler.data import UNDETERMINED, Author, Texts
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.model.folder import ModelFolder

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from pan_profiler.corpus.traits import *  # noqa: F403

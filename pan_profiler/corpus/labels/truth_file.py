@@ -1,3 +1,0 @@
-"""Moved."""
-
-from pan_profiler.corpus.labels.truth import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from pan_profiler.corpus.editions import *  # noqa: F403

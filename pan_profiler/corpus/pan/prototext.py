@@ -1,3 +1,0 @@
-"""Moved."""
-
-from pan_profiler.corpus.pan.runs import *  # noqa: F403

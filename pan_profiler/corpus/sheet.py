@@ -1,3 +1,0 @@
-"""Moved."""
-
-from pan_profiler.corpus.base import *  # noqa: F403
