@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from statistics import median
+from string import ascii_lowercase
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,9 @@ from pan_profiler.data import Texts
 # Links, handles and hashtags belong to no language. In scripts without spaces (Thai, kana and
 # Chinese), each character is taken as a word.
 _WORD = re.compile(r"(?:https?://|[@#&])\S+|([\u0e00-\u0e7f\u3040-\u9fff]|[^\W\d_]{2,})")
+_LINK_OR_TAG = re.compile(r"[@#&]\S+|h(?<![a-z]h)ttps?://\S+")
+_SIGNS_TO_SPACES = bytes(byte if chr(byte) in ascii_lowercase else ord(" ") for byte in range(256))
+_SINGLE_LETTERS = frozenset(zlib.crc32(letter.encode()) for letter in ascii_lowercase)
 
 _FEWEST_USERS, _LEAST_SHARE_OF_USERS = 5, 0.01
 """A known word has this many authors. A rarer one may come from a bilingual author."""
@@ -75,13 +79,11 @@ class Vocabulary:
         return len(words & self.hashes) / len(words) < limit - _STANDARD_ERRORS * error
 
 
-def sample_of(texts: Texts, characters: int) -> str:
-    """About that many characters in lower case, from texts spread over the author's."""
-    step = max(sum(map(len, texts)) // characters, 1)
-    return " ".join(texts[::step])[: 2 * characters].lower()
-
-
 def word_hashes(texts: Texts, characters: int = _LOOK) -> set[int]:
-    """The distinct words of a sample of the texts."""
-    words = _WORD.findall(sample_of(texts, characters))
-    return set(map(zlib.crc32, " ".join(words).encode().split()))
+    """The distinct words of about that many characters, from texts spread over the author's."""
+    step = max(sum(map(len, texts)) // characters, 1)
+    sample = " ".join(texts[::step])[: 2 * characters].lower()
+    if sample.isascii():  # the same words, found several times as fast
+        letters = _LINK_OR_TAG.sub(" ", sample).encode().translate(_SIGNS_TO_SPACES)
+        return set(map(zlib.crc32, letters.split())) - _SINGLE_LETTERS
+    return set(map(zlib.crc32, " ".join(_WORD.findall(sample)).encode().split()))

@@ -8,12 +8,10 @@ as Spanish.
 """
 
 import re
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain, islice
-from string import ascii_letters
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -25,27 +23,23 @@ from pan_profiler.data import UNDETERMINED, Author, Texts
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import bundled_folder
-from pan_profiler.model.vocabulary import Vocabulary, sample_of, word_hashes
+from pan_profiler.model.vocabulary import Vocabulary, word_hashes
 from pan_profiler.predict.executors import choose_executor
-from pan_profiler.predict.loop import BATCH_AUTHORS, in_batches
 
 _LEAST_TYPICAL_SHARE = 0.3
 """A vocabulary that knows fewer of its own authors' words cannot tell their language."""
-_LEAST_FIT = 0.6
+_LEAST_FIT, _LEAST_FIT_AT_A_GLANCE = 0.6, 0.85
 """The share of an author's words that a language must know, relative to a training author's."""
 _LEAST_LEAD = 3
 """The more words that it must know than the default. In another script, one word is enough."""
 _OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u3040-\ud7af]")
 
-_GLANCE = 400
-"""Characters that are split at ASCII's spaces and signs alone, which is quick, and settles most."""
-_OVERWHELMING = 4
-"""At a glance, a language must have this many times as many telling words as the others."""
-_LINK_OR_TAG = re.compile(rb"[@#&]\S+|http\S+")
-_SIGNS_TO_SPACES = bytes(b if b > 127 or chr(b) in ascii_letters else 32 for b in range(256))
+_GLANCE, _OVERWHELMING = 300, 4
+"""So many characters settle it, if a language has so many times the others' telling words."""
 
-_BATCHES_A_PROCESS = 100
-"""Sorting a batch is so quick that fewer do not repay a process's start-up."""
+_AUTHORS_A_SLICE = 1_000
+_AUTHORS_A_PROCESS = 10_000
+"""Fewer are sorted too quickly to repay a process's start-up."""
 
 
 @dataclass(frozen=True)
@@ -91,17 +85,13 @@ class LanguageIdentifier:
         return dict(zip(self.vocabularies, telling, strict=True))
 
     def _at_a_glance(self, texts: Texts) -> str | None:
-        sample = _LINK_OR_TAG.sub(b"", sample_of(texts, _GLANCE).encode(errors="replace"))
-        words = set(map(zlib.crc32, sample.translate(_SIGNS_TO_SPACES).split()))
+        words = word_hashes(texts, _GLANCE)
         counts = {lang: len(words & telling) for lang, telling in self._telling_words.items()}
         best = max(counts, key=counts.__getitem__)
         rest = sum(counts.values()) - counts[best]
-        if best == self._default:
-            # Beyond ASCII, this split may have missed all words: some scripts have no spaces.
-            is_clear = counts[best] > _OVERWHELMING * rest or (not rest and sample.isascii())
-        else:
-            is_clear = counts[best] > _OVERWHELMING * (rest + 1) and self._fits(best, words)
-        return best if is_clear else None
+        is_clear = counts[best] >= _LEAST_LEAD + _OVERWHELMING * rest
+        fits = best == self._default or self._fits(best, words, _LEAST_FIT_AT_A_GLANCE)
+        return best if is_clear and fits else None
 
     def _on_a_closer_look(self, texts: Texts) -> str:
         words = word_hashes(texts)
@@ -109,11 +99,11 @@ class LanguageIdentifier:
         best = max(known, key=known.__getitem__)
         is_other_script = not known[self._default] and any(map(_OTHER_SCRIPT.search, texts))
         leads = known[best] - known[self._default] >= (1 if is_other_script else _LEAST_LEAD)
-        return best if leads and self._fits(best, words) else self._default
+        return best if leads and self._fits(best, words, _LEAST_FIT) else self._default
 
-    def _fits(self, lang: str, words: set[int]) -> bool:
+    def _fits(self, lang: str, words: set[int], least: float) -> bool:
         vocabulary = self.vocabularies[lang]
-        return len(words & vocabulary.hashes) >= _LEAST_FIT * vocabulary.typical_share * len(words)
+        return len(words & vocabulary.hashes) >= least * vocabulary.typical_share * len(words)
 
 
 def needs_identifying(model: ModelFolder, lang: str) -> bool:
@@ -123,12 +113,11 @@ def needs_identifying(model: ModelFolder, lang: str) -> bool:
 
 def by_language(authors: Authors, identify: LanguageIdentifier, jobs: int) -> dict[str, Authors]:
     """The authors of each language that any write in, in their order. No text is kept."""
-    most = jobs * _BATCHES_A_PROCESS if jobs > 1 else 0
-    processes = sum(1 for _ in islice(in_batches(authors), most)) // _BATCHES_A_PROCESS
+    executor = choose_executor(min(jobs, len(authors) // _AUTHORS_A_PROCESS))
     languages, codes = list(identify.vocabularies), np.zeros(len(authors), np.uint8)
     work = partial(_identified, identify)
     with progress.task("Finding languages", len(authors)) as advance:
-        for start, found in choose_executor(processes).map(work, _numbered(authors)):
+        for start, found in executor.map(work, _slices(authors)):
             codes[start : start + len(found)] = list(map(languages.index, found))
             advance(len(found))
     present = {languages[code]: code for code in np.unique(codes).tolist()}
@@ -155,11 +144,10 @@ def _vocabulary(model: ModelFolder, lang: str) -> Vocabulary | None:
     )
 
 
-def _numbered(authors: Authors) -> Iterator[tuple[int, Authors]]:
-    start = 0
-    for batch in in_batches(authors):
-        yield start, batch
-        start += len(batch)
+def _slices(authors: Authors) -> Iterator[tuple[int, Authors]]:
+    """Consecutive authors, with the place of the first."""
+    for start in range(0, len(authors), _AUTHORS_A_SLICE):
+        yield start, authors.select(range(start, min(start + _AUTHORS_A_SLICE, len(authors))))
 
 
 def _identified(identify: LanguageIdentifier, task: tuple[int, Authors]) -> tuple[int, list[str]]:
@@ -186,17 +174,13 @@ class _Some(Authors):
         return len(self.rows)
 
     def ids(self) -> Iterator[str]:
-        return chain.from_iterable(some.ids() for some in self._slices())
+        return chain.from_iterable(some.ids() for _, some in _slices(self))
 
     def sizes(self) -> Iterator[int]:
-        return chain.from_iterable(some.sizes() for some in self._slices())
+        return chain.from_iterable(some.sizes() for _, some in _slices(self))
 
     def read(self, index: int) -> Author:
         return self.everyone.read(int(self.rows[index]))
 
     def select(self, indices: Sequence[int]) -> Authors:
         return self.everyone.select(self.rows[np.asarray(indices, np.intp)].tolist())
-
-    def _slices(self) -> Iterator[Authors]:
-        for start in range(0, len(self), BATCH_AUTHORS):
-            yield self.select(range(start, min(start + BATCH_AUTHORS, len(self))))

@@ -5,9 +5,12 @@ import json
 
 import pandas
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import pan_profiler
-from pan_profiler.predict import languages, loop
+from pan_profiler.model.vocabulary import word_hashes
+from pan_profiler.predict import languages
 from tests import invented
 from tests.helpers import EXAMPLES, run, table, texts_of
 
@@ -68,10 +71,10 @@ def test_general_leaves_nobody_out():
     assert (frame.lang["portuguese"], frame.flag["portuguese"]) == ("en", "other_language")
 
 
-def test_processes_and_batches_change_nothing(bundled, tmp_path, monkeypatch):
+def test_sorting_in_other_processes_changes_nothing(bundled, tmp_path, monkeypatch):
     bundled.write_run(POSTS, scores=tmp_path / "one.csv")
-    monkeypatch.setattr(loop, "BATCH_AUTHORS", 2)
-    monkeypatch.setattr(languages, "_BATCHES_A_PROCESS", 1)
+    monkeypatch.setattr(languages, "_AUTHORS_A_SLICE", 2)
+    monkeypatch.setattr(languages, "_AUTHORS_A_PROCESS", 1)
     bundled.write_run(POSTS, scores=tmp_path / "two.csv", jobs=2)
     assert table(tmp_path / "one.csv") == table(tmp_path / "two.csv")
 
@@ -90,3 +93,8 @@ def test_a_model_of_few_authors_borrows_the_bundled_words(tmp_path):
         small = pan_profiler.train(EXAMPLES / "tweets", tmp_path, lang=lang)
     (spanish, *_) = texts_of(EXAMPLES / "tweets/es").values()
     assert [small.profile(texts).lang for texts in (spanish, TEXTS["english"])] == ["es", "en"]
+
+
+@given(st.lists(st.sampled_from([*"ab hH_1@#&:/.'\x1c\n", "http://", "https://", "word"])))
+def test_words_are_the_same_with_and_without_a_character_beyond_ascii(pieces):
+    assert word_hashes(["".join(pieces)]) == word_hashes(["".join(pieces), "…"])
