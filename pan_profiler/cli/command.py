@@ -21,7 +21,7 @@ _TYPED = "pan_profiler.command_line"
 
 
 class Command(click.Command):
-    """A command that reports errors as sentences, and warns of an option that is given twice."""
+    """A command that reports errors as sentences, and refuses two values for one option."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -34,12 +34,9 @@ class Command(click.Command):
         ctx.meta[_TYPED] = shlex.join(["pan-profiler", str(ctx.info_name), *typed])
         rest = super().parse_args(ctx, args)
         for name, values in self._repeated(typed).items():
-            if dropped := [value for value in values if value != values[-1]]:
-                click.echo(
-                    f"Warning: {name} takes one value, so {values[-1]!r} is used, and "
-                    f"{' and '.join(map(repr, dropped))} dropped.",
-                    err=True,
-                )
+            if len(distinct := dict.fromkeys(values)) > 1:
+                given = " and ".join(map(repr, distinct))
+                ctx.fail(f"{name} takes one value, and was given {given}.")
         return rest
 
     def _repeated(self, args: list[str]) -> dict[str, tuple[str, ...]]:

@@ -16,19 +16,6 @@ from pan_profiler.errors import UsageError
 Callback = Callable[..., None]
 
 
-class _FileOfKind(click.Path):
-    """Only a file with one of some suffixes, so that a slip of the hand replaces no input."""
-
-    def __init__(self, *suffixes: str) -> None:
-        super().__init__(path_type=Path, dir_okay=False)
-        self._suffixes = suffixes
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if Path(value).suffix.lower() not in self._suffixes:
-            self.fail(f"{value} must end in {' or '.join(self._suffixes)}.", param, ctx)
-        return super().convert(value, param, ctx)
-
-
 class _Checked(click.ParamType):  # type: ignore[type-arg]
     """A name that the library checks, and spells in its usual way."""
 
@@ -46,7 +33,6 @@ class _Checked(click.ParamType):  # type: ignore[type-arg]
 
 PATH = click.Path(path_type=Path)
 FILE = click.Path(path_type=Path, dir_okay=False)
-PAGE = _FileOfKind(".html", ".htm")
 METHOD = _Checked(usual_name)
 
 _MOST_DEFAULT_JOBS = 8

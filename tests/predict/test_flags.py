@@ -46,20 +46,8 @@ def test_a_format_1_model_gives_the_flags_that_need_no_calibration():
     assert (model.profile(FOREIGN).flag, model.profile(FOREIGN).intervals) == ("", {})
 
 
-def test_an_option_given_twice_names_the_value_dropped(model, corpus, tmp_path):
-    command = (
-        "predict",
-        "-i",
-        "first",
-        "-i",
-        corpus,
-        "-m",
-        model,
-        "-r",
-        model,
-        "-o",
-        tmp_path / "o",
-    )
-    (warning,) = run(*command).stderr.splitlines()
-    assert warning.startswith("Warning: -i takes one value")
-    assert "'first' dropped" in warning
+def test_two_values_for_one_option_are_refused(model, corpus, tmp_path):
+    command = ("predict", "-i", corpus, "-m", model, "-r", model, "-o", tmp_path / "o")
+    assert "-i takes one value" in run(*command, "-i", "other", status=2).stderr
+    assert not (tmp_path / "o").exists()
+    run(*command)
