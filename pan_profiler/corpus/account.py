@@ -1,8 +1,8 @@
 """What was read from a table, and what was left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from pan_profiler._util.messages import count
+from pan_profiler._util.messages import count, some
 from pan_profiler.data import Genre
 
 _SHOWN_READINGS = 3
@@ -34,6 +34,10 @@ class Account:
     texts: int
     left_out: dict[str, int]
     """The number of rows for each reason."""
+    quoted_lines: int = 0
+    """Quotations of other people that were taken out of the texts."""
+    passed_over: list[str] = field(default_factory=list)
+    """A folder's other files."""
 
     @property
     def reasons(self) -> list[str]:
@@ -50,7 +54,9 @@ class Account:
         texts = count(self.texts, "post")
         if genre == "queries":
             texts = f"{self.texts:,} {'query' if self.texts == 1 else 'queries'}"
+        quotes = f" Quoted lines left out: {self.quoted_lines:,}." * bool(self.quoted_lines)
+        files = f" Files passed over: {some(self.passed_over)}." * bool(self.passed_over)
         return (
             f"Read {texts} of {count(self.authors, 'author')} from {readings}{more}. "
-            f"Rows left out: {', '.join(self.reasons) or 'none'}."
+            f"Rows left out: {', '.join(self.reasons) or 'none'}.{quotes}{files}"
         )

@@ -16,6 +16,10 @@ from pan_profiler.errors import InputError
 
 # Photos and videos are most of a personal archive's size, and nothing here reads them.
 _MEDIA = re.compile(r".*\.(gif|webp|heic|svg|ico|mp[34]|m4[av]|mov|webm|woff2?|ttf)", re.IGNORECASE)
+KINDS_READ = (
+    "The kinds that are read are CSV, TSV, JSON, JSON Lines, Parquet and .xlsx, a .txt for each "
+    "author, and PAN's XML. Export it as JSON, or save it as CSV or .xlsx."
+)
 _ENCRYPTED = 0x1  # a flag of a member, in the zip format
 
 
@@ -77,8 +81,8 @@ def _extract(path: Path, folder: Path) -> None:
                 raise InputError(f"{path} needs a password. Unpack it, and give the folder.")
             if not members:
                 raise InputError(
-                    f"{path} holds no file that can be read. If it holds other archives, unpack "
-                    "it and give one of them."
+                    f"{path} holds no table that can be read. {KINDS_READ} If it holds other "
+                    "archives, unpack it and give one of them."
                 )
             for member in progress.track(members, "Unpacking files", len(members)):
                 # `extract` drops any `..` and drive from the name, and makes no links.

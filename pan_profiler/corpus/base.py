@@ -8,6 +8,7 @@ from pathlib import Path
 from pan_profiler.corpus import limits
 from pan_profiler.corpus.account import Account
 from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.corpus.posts import Posts
 from pan_profiler.data import UNDETERMINED, Author, Genre
 from pan_profiler.errors import UsageError
 
@@ -138,6 +139,10 @@ class Source:
     """The model's languages. If there are several, a table's `lang` column chooses among them."""
     needs_labels: bool = False
     """The command trains. Of a folder with a training and a test file, the first is then meant."""
+    reposts: bool = False
+    """The model learnt from reposts, so a table keeps its own, marked in `Author.reposts`."""
+    per_post: bool = False
+    """Each post keeps its date and its values in `columns`, for `Corpus.posts`."""
 
 
 @dataclass(frozen=True)
@@ -169,6 +174,13 @@ class Corpus:
     """The key of the edition, if the files alone settle it."""
     account: Account | None = None
     """What became of each row, if the input is a table."""
+    stored_posts: Posts | None = None
+    """A table's own `posts`."""
+
+    @property
+    def posts(self) -> Posts:
+        """The posts, to be counted by author and by their own columns and dates."""
+        return self.stored_posts or Posts(self.path, self.languages)
 
 
 class Format(ABC):

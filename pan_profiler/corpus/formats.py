@@ -35,6 +35,5 @@ def open_corpus(source: Source) -> Corpus:
     subfolders = folders.listing(path)[1]
     hint = f" Give one of its folders: {', '.join(subfolders[:8])}." if subfolders else ""
     raise InputError(
-        f"{path} holds no authors: no XML files, <lang>/ folders, tables of posts or query logs."
-        f"{hint}"
+        f"{path} holds no authors, and no table that can be read.{hint} {archives.KINDS_READ}"
     )

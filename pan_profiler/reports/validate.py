@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from pan_profiler._util.messages import count
+from pan_profiler._util.messages import count, some
 from pan_profiler.evaluation.validation import Findings
 
 
@@ -29,6 +29,10 @@ def _reading(found: Findings) -> Iterator[str]:
         yield f"  {count(account.rows, 'row')} in {count(account.files, 'file')}"
         yield f"    read: {account.texts:,}"
         yield from (f"    left out: {reason}" for reason in account.reasons)
+        if account.quoted_lines:
+            yield f"  quoted lines left out: {account.quoted_lines:,}"
+        if account.passed_over:
+            yield f"  files passed over: {some(account.passed_over)}"
     elif found.summary:
         yield f"  {found.summary}"
 

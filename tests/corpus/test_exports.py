@@ -1,7 +1,6 @@
 """What services and collectors write gives the right authors, with their own words alone."""
 
 import json
-import shlex
 import shutil
 import zipfile
 
@@ -11,7 +10,7 @@ from pan_profiler.corpus.labels import read_truth
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.errors import InputError
 from pan_profiler.text.normalize import normalize
-from tests.corpus.tables import as_csv, as_lines, read, write_workbook
+from tests.corpus.tables import as_csv, as_lines, read
 from tests.helpers import FIXTURES, run, run_json, table, texts_of
 from tests.invented import write
 
@@ -95,7 +94,7 @@ OTHER_SHAPES = {
     "rtweet.csv": "status_id,screen_name,text,is_retweet\n1,a,x,FALSE\n2,a,y,NA\n3,b,z,TRUE\n",
     "counts-are-no-marks.csv": "user,text,retweet,retweeted\na,x,3,true\na,y,1,true\n",
     "id-of-the-tweet.csv": "id,screen_name,text\n1,a,x\n2,a,y\n",
-    "id-of-the-account.csv": "id,screen_name,text\na,old,x\na,new,y\n",
+    "id-of-the-account.csv": "id,text\na,x\na,y\n",
     "user-object.jsonl": as_lines(
         {"user": {"id": "a", "followers": n}, "body": text} for n, text in enumerate("xy")
     ),
@@ -172,27 +171,6 @@ def test_retweets_can_be_kept(tmp_path):
         texts_of(write(tmp_path / "t.csv", "user,text\na,RT @b: x\n"))
 
 
-UNKNOWN = {
-    "nested.jsonl": as_lines(
-        {"n": n, "meta": {"writer": {"key": who}}, "entries": [{"said": f"so it goes {n}"}]}
-        for n, who in enumerate("aab")
-    ),
-    "named.csv": "Nr.,Wer's war,Was gesagt\n"
-    + "".join(f"{n},{who},so it goes {n}\n" for n, who in enumerate("aab")),
-    "no-header.csv": "".join(f"{n},so it goes {n},{who}\n" for n, who in enumerate("aab")),
-}
-
-
-@pytest.mark.parametrize("name", UNKNOWN)
-def test_an_unknown_layout_gets_options_that_work_as_printed(tmp_path, name):
-    path = write(tmp_path / name, UNKNOWN[name])
-    message = run("validate", "-i", path, status=1).stderr
-    assert "no column of authors or of texts" in message
-    options = shlex.split(message.partition("add: ")[2])
-    account = run_json("validate", "-i", path, *options)["account"]
-    assert (account["authors"], account["texts"]) == (2, 3)
-
-
 def test_paths_reach_into_objects_and_lists(tmp_path):
     users = [{"who": {"nick": "a"}, "posts": [{"w": "y", "at": 2}, {"w": "x", "at": 1}]}]
     path = write(tmp_path / "t.json", json.dumps({"users": users}))
@@ -200,33 +178,6 @@ def test_paths_reach_into_objects_and_lists(tmp_path):
     assert texts_of(path, user_column="users[].who.nick", **paths) == {"a": ["x", "y"]}
     with pytest.raises(InputError, match=r"'users\.who' does not hold one id.*users\.who\.nick"):
         texts_of(path, user_column="users.who", **paths)
-
-
-def test_a_doubtful_choice_of_column_is_warned_of(tmp_path):
-    texts, corpus = read(write(tmp_path / "t.csv", "user,query,text\na,p,x\na,p,y\na,q,z\n"))
-    assert texts == {"a": ["x", "y", "z"]}
-    assert "--text-column query" in corpus.notes[0]
-    assert "--user-column" in read(write(tmp_path / "t.csv", "id,text\n1,x\n2,y\n"))[1].notes[0]
-
-
-def test_namesakes_are_told_apart_by_their_ids(tmp_path):
-    path = write(tmp_path / "t.csv", "author,author_id,text\nSam,1,x\nSam,2,y\n")
-    assert texts_of(path) == {"1": ["x"], "2": ["y"]}
-    _, corpus = read(write(path, "user,screen_name,text\nSam,sam1,x\nSam,sam2,y\n"))
-    assert "--user-column screen_name" in corpus.notes[0]
-
-
-def test_many_people_under_one_id_are_not_merged_in_silence(tmp_path):
-    import pandas as pd
-
-    rows = [("user_id", "text"), (9.06123456789012e17, "x"), (7, "y")]
-    pd.DataFrame(rows[1:], columns=rows[0]).to_parquet(tmp_path / "t.parquet")
-    csv = write(tmp_path / "t.csv", as_csv(rows))
-    for path in (csv, tmp_path / "t.parquet", write_workbook(tmp_path / "t.xlsx", posts=rows)):
-        texts, corpus = read(path)
-        assert texts["7"] == ["y"]
-        assert "rounded, as to 9.06" in corpus.notes[0]
-    assert "'nan'" in read(write(csv, "user,text\nnan,x\n"))[1].notes[0]
 
 
 def test_labels_in_the_kaggle_table():

@@ -12,8 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pan_profiler.corpus import limits
+from pan_profiler.corpus.tables import delimited, rows
 from pan_profiler.errors import InputError
-from tests.corpus.tables import as_csv
+from tests.corpus.tables import as_csv, read
 from tests.helpers import predictions, run, run_json, table, texts_of
 from tests.invented import write
 
@@ -64,9 +65,6 @@ LAYOUTS = {
     "zoned.tsv": lines("{u}\t{t:%Y-%m-%dT%H:%M:%S}+02:00\t{q}", "user\ttime\tquery"),
     "rows.jsonl": "".join(
         json.dumps({"q": q, "uid": u, "ts": t.timestamp()}) + "\n\n" for u, t, q in ROWS
-    ),
-    "sogou-test.csv": "".join(
-        "\t".join([user, *queries]) + "\n" for user, queries in USERS.items()
     ),
 }
 
@@ -119,6 +117,41 @@ def test_sogou_profiles_hold_their_own_labels(tmp_path):
         "gender": {"female": 1, "male": 1},
         "education": {"university": 1},
     }
+
+
+def test_a_log_without_a_header_needs_its_layout_unless_its_rows_fit_it(tmp_path):
+    profiles = "".join("\t".join([user, *queries]) + "\n" for user, queries in USERS.items())
+    logs = {
+        "sogou-profiles": profiles,
+        "excite": lines("{u}\t{t}\t{q}"),
+        "aol": lines("{u}\t{q}\t{t:%d %b %Y %H:%M}"),
+    }
+    for layout, text in logs.items():
+        with pytest.raises(InputError, match=f"--layout.*{layout}"):
+            texts_of(path := write(tmp_path / "log.tsv", text))
+        assert texts_of(path, layout=layout) == USERS
+    assert run_json("validate", "-i", path, "--layout", "AOL")["account"]["texts"] == 7
+    with pytest.raises(InputError, match="has a header"):
+        texts_of(write(path, LAYOUTS["clean.tsv"]), layout="aol")
+    assert texts_of(write(path, f"{'0A' * 16}\tx\ty\n")) == {"0A" * 16: ["x", "y"]}
+
+
+@pytest.mark.parametrize("name", ["clean.tsv", "aol.txt", "excite.log", "dotted.tsv"])
+def test_a_log_reads_the_same_in_bulk(tmp_path, monkeypatch, name):
+    text = LAYOUTS[name].replace("\tnan", "\t nan ") + "\t\t\n"
+    path = write(tmp_path / name, text)
+    _, by_rows = read(path)
+    monkeypatch.setattr(delimited, "BULK_CHARACTERS", 0)
+    monkeypatch.setattr(rows.Extractor, "posts", None)
+    texts, in_bulk = read(path)
+    assert (texts, in_bulk.account) == (USERS, by_rows.account)
+
+
+def test_a_large_parquet_log_is_read_in_bulk(tmp_path, monkeypatch):
+    queries = "SELECT range % 2 AS user, ' q' || range AS query, -range AS time FROM range(10000)"
+    duckdb.sql(queries).write_parquet(str(tmp_path / "log.parquet"))
+    monkeypatch.setattr(rows.Extractor, "posts", None)
+    assert texts_of(tmp_path)["1"] == [f"q{n}" for n in range(9_999, 0, -2)]
 
 
 def test_the_hura_sample_has_a_user_a_line(tmp_path):
@@ -210,8 +243,10 @@ CELLS = st.text("ab ,;|\"'\\é北#\0", min_size=1, max_size=6).map(str.strip).fi
 @given(
     st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=8), st.sampled_from(",;|"), st.booleans()
 )
-def test_any_csv_reads_back(tmp_path_factory, rows, separator, quote_all):
+def test_any_csv_reads_back(tmp_path_factory, pairs, separator, quote_all):
     quoting = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
-    text = as_csv([("user", "query"), *rows], delimiter=separator, quoting=quoting)
-    expected = {user: [q for q, _ in groupby(q for u, q in rows if u == user)] for user, _ in rows}
+    text = as_csv([("user", "query"), *pairs], delimiter=separator, quoting=quoting)
+    expected = {
+        user: [q for q, _ in groupby(q for u, q in pairs if u == user)] for user, _ in pairs
+    }
     assert texts_of(write(tmp_path_factory.mktemp("log") / "log.csv", text)) == expected

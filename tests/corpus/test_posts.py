@@ -62,14 +62,14 @@ SAVED = {
 @pytest.mark.parametrize("name", SAVED)
 def test_a_table_saved_another_way_reads_the_same(tmp_path, name):
     texts, corpus = read(write(tmp_path / "it's [1]*" / name, SAVED[name]))
-    assert (texts, corpus.genre, corpus.notes) == (POSTS, "posts", [])
+    assert (texts, corpus.genre, corpus.warnings) == (POSTS, "posts", [])
 
 
 def test_a_workbook_is_read_from_the_sheet_that_has_posts(tmp_path):
     posts = [["Our posts"], [], HEADER, *((int(u) if u == "7" else u, *rest) for u, *rest in ROWS)]
     texts, corpus = read(write_workbook(tmp_path / "t.xlsx", about=[("by", "us")], posts=posts))
     assert texts == POSTS
-    assert "not 'about'" in corpus.notes[0]
+    assert "not 'about'" in corpus.warnings[0]
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -102,7 +102,7 @@ def test_random_tables_read_back(tmp_path, monkeypatch, seed):
     frame = pd.DataFrame(rows, columns=["user", "text", "likes"]).iloc[:, order]
     separator, quoting = ",\t;"[seed % 3], rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
     if seed % 4 == 1 and separator != "\t":  # so that rows run on from one piece into the next
-        monkeypatch.setattr(text_files, "PIECE_CHARACTERS", 3_000)
+        monkeypatch.setattr(text_files, "BLOCK_CHARACTERS", 3_000)
     expected = {user: [text for u, text, _ in rows if u == user] for user, _, _ in rows}
 
     frame.to_csv(tmp_path / "pandas.csv", sep=separator, quoting=quoting, index=seed % 2 == 0)
@@ -133,10 +133,10 @@ def test_lost_and_doubtful_rows_are_named_by_their_line(tmp_path):
     path = write(tmp_path / "t.csv", 'user,text,n\na,"x\ny",1\n\na,stray, comma,2\na,"cut,3\n')
     texts, corpus = read(path)
     assert texts == {"a": ["x\ny", '"cut']}
-    assert ["line 6" in corpus.notes[0], "line 5" in corpus.notes[1]] == [True, True]
+    assert ["line 6" in corpus.warnings[0], "line 5" in corpus.warnings[1]] == [True, True]
     texts, corpus = read(write(tmp_path / "t.jsonl", as_lines(RECORDS) + '{"user": "7", "te'))
     assert texts == POSTS
-    assert "line 6" in corpus.notes[0]
+    assert "line 6" in corpus.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -197,10 +197,10 @@ def test_posts_are_read_whatever_their_dates(tmp_path):
     dates = "user,date,text\na,25 juin 2004,z\na,2 May 2004,y\na,1 May 2004,x\n"
     texts, corpus = read(path := write(tmp_path / "t.csv", dates))
     assert texts == {"a": ["x", "y", "z"]}
-    assert corpus.notes[0].startswith("1 date could not be read")
+    assert corpus.warnings[0].startswith("1 date could not be read")
     texts, corpus = read(write(path, "user,date,text\na,02/01/2024,x\na,01/02/2024,y\n"))
     assert texts == {"a": ["x", "y"]}
-    assert "ambiguous" in corpus.notes[0]
+    assert "ambiguous" in corpus.warnings[0]
 
 
 def test_a_log_reads_the_same_grouped_or_not(tmp_path):
@@ -216,7 +216,7 @@ def test_long_texts_do_not_fill_the_database(tmp_path, monkeypatch):
     from pan_profiler.corpus.tables import database
 
     monkeypatch.setitem(database._SETTINGS, "memory_limit", "60MB")
-    monkeypatch.setattr(text_files, "PIECE_CHARACTERS", 2**22)
+    monkeypatch.setattr(text_files, "BLOCK_CHARACTERS", 2**22)
     rows = "".join(f"{n % 3},{n} {'x' * 200_000}\n" for n in range(400))
     with opened(write(tmp_path / "t.csv", f"user,text\n{rows}")) as corpus:
         author = corpus.languages["und"].read(0)
@@ -225,7 +225,7 @@ def test_long_texts_do_not_fill_the_database(tmp_path, monkeypatch):
 
 
 def test_long_texts_read_back_from_parquet_and_json(tmp_path, monkeypatch):
-    monkeypatch.setattr(text_files, "PIECE_CHARACTERS", 20_000)
+    monkeypatch.setattr(text_files, "BLOCK_CHARACTERS", 20_000)
     texts = [f'{n} "é",\r\n' * 2_000 + "end" for n in range(4)]
     frame = pd.DataFrame({"user": [{"id": "a"}] * 4 + [None], "text": [*texts, "lost"]})
     frame.to_parquet(tmp_path / "t.parquet")
@@ -233,7 +233,7 @@ def test_long_texts_read_back_from_parquet_and_json(tmp_path, monkeypatch):
     for name, place in (("t.parquet", "row 5"), ("t.json", "record 5")):
         read_back, corpus = read(tmp_path / name)
         assert read_back == {"a": texts}
-        assert place in corpus.notes[0]
+        assert place in corpus.warnings[0]
 
 
 def test_columns_travel_with_the_author(model, tmp_path):
@@ -298,4 +298,4 @@ def test_a_zip_stays_in_its_scratch_folder_and_within_the_limits(tmp_path, monke
 def test_the_blogs_are_read_as_they_are(real):
     with opened(real("blogs") / "posts.csv") as corpus:
         assert (corpus.account.authors, corpus.account.texts) == (16_660, 137_810)
-        assert "dates could not be read" in corpus.notes[0]
+        assert "dates could not be read" in corpus.warnings[0]

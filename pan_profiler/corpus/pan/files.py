@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from pan_profiler.corpus import folders, limits
+from pan_profiler.corpus import archives, folders, limits
 from pan_profiler.corpus.base import Authors, Corpus, Format, Source
 from pan_profiler.corpus.editions import GENRES, edition_of
 from pan_profiler.corpus.markup import strip_html
@@ -52,7 +52,10 @@ class PanFiles(Authors):
         path = self.folder / self.names[index]
         root = safe_xml.parse(path, repair=True)
         if root.tag != "author":
-            raise InputError(f"{path} is no author's file: its root is not <author>.")
+            raise InputError(
+                f"{path} is no table that can be read, and no author's file: its root is not "
+                f"<author>. {archives.KINDS_READ}"
+            )
         # Other values of `type`, like the root's other attributes, may be labels.
         genre = root.get("type", "").lower()
         genre = genre if genre.removesuffix("s") in GENRES else ""

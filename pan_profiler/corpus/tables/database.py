@@ -3,10 +3,11 @@
 import errno
 import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import TYPE_CHECKING
 
 from pan_profiler.errors import InputError
@@ -17,10 +18,7 @@ if TYPE_CHECKING:
 FOR_LONG_ROWS = "SET threads = 1; SET memory_limit = '1200MB'"
 """Settings for a query that must hold 2,048 rows at once, however long they are."""
 
-_WHITE_SPACE = (
-    "\t\n\v\f\r\x1c\x1d\x1e\x1f \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007"
-    "\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000"
-)
+_WHITE_SPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "memory_limit": "600MB",
     "threads": 2,  # each needs its own share of the limit
@@ -32,19 +30,35 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 @contextmanager
 def connect(subject: Path, scratch: Path | None = None) -> Iterator["DuckDBPyConnection"]:
     """A database whose failures become errors about `subject`."""
-    import duckdb  # slow to import, and a PAN corpus has no need of it
-
     with (
         TemporaryDirectory(dir=scratch) as spill,
-        about(subject, Path(spill)),
-        duckdb.connect(config={**_SETTINGS, "temp_directory": spill}) as db,
+        _about(subject, spill),
+        _database(spill) as db,
     ):
-        db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         yield db
 
 
 @contextmanager
-def about(subject: Path, scratch: Path) -> Iterator[None]:
+def cursor(subject: Path) -> Iterator["DuckDBPyConnection"]:
+    """As `connect`, for a query that stores nothing. It spares each of many files the start-up."""
+    with _about(subject, gettempdir()), _reader(os.getpid()).cursor() as db:
+        yield db
+
+
+@cache
+def _reader(process: int) -> "DuckDBPyConnection":
+    return _database("").execute(f"{FOR_LONG_ROWS}; SET enable_external_file_cache = false")
+
+
+def _database(spill: str) -> "DuckDBPyConnection":
+    import duckdb  # slow to import, and a PAN corpus has no need of it
+
+    db = duckdb.connect(config={**_SETTINGS, "temp_directory": spill})
+    return db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+
+
+@contextmanager
+def _about(subject: Path, scratch: str) -> Iterator[None]:
     """Turn DuckDB's failures into errors about `subject`, or about a full disk at `scratch`."""
     import duckdb
 
@@ -53,10 +67,7 @@ def about(subject: Path, scratch: Path) -> Iterator[None]:
     except duckdb.Error as error:
         reason = str(error).splitlines()[0]
         if os.strerror(errno.ENOSPC) in reason or "max_temp_directory_size" in str(error):
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(scratch)) from error
-        if "Malformed JSON" in reason:
-            cause = reason.rpartition('"')[2].strip(" ,")
-            raise InputError(f"{subject} is cut short or is no valid JSON: {cause}") from error
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), scratch) from error
         raise InputError(f"{subject} cannot be processed: {reason}") from error
     except RuntimeError as error:
         if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
@@ -64,25 +75,15 @@ def about(subject: Path, scratch: Path) -> Iterator[None]:
         raise
 
 
-def copy_out(rows: str, copy: Path, subject: Path, quoted: bool) -> None:
-    """Write rows as CSV, so that they can be read in pieces of a bounded size.
-
-    DuckDB reads 2,048 rows at a time however long they are. Each step of a query makes a copy of
-    them, and this query has no step.
-    """
-    mark = quote('"' if quoted else "")
-    with connect(subject, copy.parent) as db:
-        db.execute(FOR_LONG_ROWS)
-        db.execute(
-            f"COPY ({rows}) TO {quote(str(copy))} "
-            f"(FORMAT csv, HEADER false, QUOTE {mark}, ESCAPE {mark})"
-        )
-
-
 def quote(text: str) -> str:
     """SQL for exactly this text."""
     literal = "'" + text.replace("'", "''") + "'"
     return "(" + literal.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else literal
+
+
+def listed(texts: Iterable[str]) -> str:
+    """SQL for a list of these texts."""
+    return f"[{', '.join(map(quote, texts))}]"
 
 
 def trimmed(text: str) -> str:
@@ -92,7 +93,7 @@ def trimmed(text: str) -> str:
 
 
 def stripped(text: str) -> str:
-    """SQL for `str.strip`, so that a text is the same from a table as from Python."""
+    """SQL for `str.strip`."""
     spaces = quote(_WHITE_SPACE)
     return f"""CASE WHEN contains({spaces}, {text}[1]) OR contains({spaces}, {text}[-1])
         THEN trim({text}, {spaces}) ELSE {text} END"""
@@ -108,6 +109,6 @@ def file(path: Path) -> str:
     return quote(glob.escape(str(path.resolve())))
 
 
-def parquet(path: Path, options: str = "") -> str:
+def parquet(path: Path) -> str:
     """SQL for a Parquet file's rows."""
-    return f"read_parquet({file(path)}, hive_partitioning = false{options})"
+    return f"read_parquet({file(path)}, hive_partitioning = false)"

@@ -1,205 +1,324 @@
-"""CSV and TSV as people save them: any usual separator, titles above the header, quoted or not."""
+"""CSV and TSV as people save them: any usual separator, titles above the header, quoted or not.
 
+Python's `csv` parses the rows. One that it refuses is cut up here, with its stray mark as text.
+"""
+
+import csv
+import io
 import re
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import cycle, islice
-from pathlib import Path
+from itertools import chain, pairwise
 
-from pan_profiler._util.messages import count
-from pan_profiler.corpus.tables import database, nesting, text_files
+from pan_profiler._util.messages import count, warn
+from pan_profiler.corpus import limits
 from pan_profiler.corpus.tables.database import quote, trimmed
-from pan_profiler.corpus.tables.dialect import Dialect, Mender, Piece, likely_dialects
-from pan_profiler.corpus.tables.table import SAMPLE_CHARACTERS, SAMPLE_ROWS, Field, Table, Texts
-from pan_profiler.errors import InputError
+from pan_profiler.corpus.tables.table import Bulk, HeaderTest, Records, Table
+from pan_profiler.corpus.tables.text_files import TextFile, with_line_feeds
 
-HeaderTest = Callable[[Sequence[str]], bool]
-
-_TITLE_ROWS = 30
+TITLE_ROWS = 30
 """How many rows may stand above the header."""
-_PRINTED_ID = re.compile(r"'id': '?([^,'}]+)")  # pandas writes an object as Python prints it
-_MOST_COLUMNS = 16_384  # as in Excel
+BULK_CHARACTERS = 2**16
+"""A shorter block is parsed in less time than DuckDB needs to start."""
+
+_SEPARATORS = "\t,;|"
+_HEAD_CHARACTERS = 2**18
+_LONGEST_MEAN_LINE = 500
+_INSIDE = r'[^"]*+(?:""[^"]*+)*+'
+_WITH_BACKSLASHES = r'[^"\\]*+(?:\\[\s\S][^"\\]*+)*+'  # as Spark and MySQL escape a mark
+_QUOTED_TAB_CELL = re.compile(rf'"(?<![^\t\r\n]")({_INSIDE})"(?![^\t\r\n])')
+_ODD_SPACES = "\t\v\f\x1c\x1d\x1e\x1f\0"
+_WIDE_SPACE = re.compile("[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
+
+
+@dataclass
+class _Parser:
+    """Parses a file's blocks in turn."""
+
+    separator: str
+    line: int = 1
+    quoted: bool | None = None
+    """Between tabs it is not known until a quotation mark is met."""
+    bare_na: bool = False
+    """The writer quotes all its strings, as R does, so a bare `NA` is a missing value."""
+    query_width: int = 0
+    """In a query log, the number of columns."""
+    rest: str = ""
+    """What the last block left for the next: it may end within a quoted cell."""
+    first_stray: int = 0
+    strays: int = 0
+
+    def quotes(self, text: str) -> bool:
+        """Whether a quotation mark in this text may quote a cell."""
+        if self.quoted is None and '"' in text:
+            self.quoted = self.separator != "\t" or _quotes_tabs(text, not self.query_width)
+        return bool(self.quoted) and '"' in text
+
+    def rows(self, block: str, is_last: bool, most: int = -1) -> list[tuple[int, list[str]]]:
+        """Each whole row, blank or not, with its line. What follows them is left in `rest`."""
+        text = self.rest + block
+        rows: list[tuple[int, list[str]]] = []
+        stream, start = io.StringIO(text, newline=""), 0
+        mark = '"' if self.quotes(text) else None
+        reader = csv.reader(stream, delimiter=self.separator, quotechar=mark, strict=True)
+        has_padding = mark and f'{self.separator} "' in text
+        callers_limit = csv.field_size_limit(limits.LINE_CHARACTERS)
+        try:
+            while start < len(text) and len(rows) != most:
+                lines = reader.line_num
+                try:
+                    cells: list[str] | None = next(reader)
+                except csv.Error:
+                    if not is_last and len(text) - start < limits.LINE_CHARACTERS:
+                        break
+                    cells = None
+                lines, end = reader.line_num - lines, stream.tell()
+                if lines > 2 and cells and self._are_rows(text[start:end]):
+                    cells = text[start:end].partition("\n")[0].split(self.separator)
+                    lines, end = 1, stream.seek(start + len(self.separator.join(cells)) + 1)
+                elif (
+                    cells is None
+                    or (self.bare_na and "NA" in cells)
+                    or (has_padding and any(cell.startswith(' "') for cell in cells))
+                ):
+                    cells, end = self._cut(text, start)
+                    lines = with_line_feeds(text[start : stream.seek(end)]).count("\n")
+                rows.append((self.line, cells))
+                self.line, start = self.line + lines, end
+        finally:
+            csv.field_size_limit(callers_limit)
+        self.rest = text[start:]
+        return rows
+
+    def _are_rows(self, record: str) -> bool:
+        """Whether a query of several lines is really the rows between two stray marks."""
+        if not self.query_width:
+            return False
+        fit = [line.count(self.separator) == self.query_width - 1 for line in record.split("\n")]
+        return fit[0] and sum(fit) > max(2, len(fit) / 2)
+
+    def _cut(self, text: str, position: int) -> tuple[list[str], int]:
+        """The row that starts here, and its end. A quotation mark that never closes is text."""
+        cells = []
+        while cell := self._cell.match(text, position):
+            if cell["quoted"] is not None:
+                cells.append(cell["quoted"].replace('""', '"'))
+            elif cell["escaped"] is not None:
+                cells.append(re.sub(r'\\(["\\])', r"\1", cell["escaped"]))
+            else:
+                cells.append("" if self.bare_na and cell["plain"] == "NA" else cell["plain"])
+                if cell["plain"].lstrip(" ").startswith('"'):
+                    self.strays, self.first_stray = self.strays + 1, self.first_stray or self.line
+            position = cell.end()
+            if cell["end"] != self.separator:
+                break
+        return cells, position
+
+    @cached_property
+    def _cell(self) -> re.Pattern[str]:
+        separator = re.escape(self.separator)
+        return re.compile(
+            rf'(?: *+"(?:(?P<quoted>{_INSIDE})|(?P<escaped>{_WITH_BACKSLASHES}))" *+'
+            rf"|(?P<plain>[^{separator}\r\n]*+))(?P<end>{separator}|\r\n|\r|\n|\Z)"
+        )
 
 
 @dataclass
 class DelimitedTable(Table):
-    """A table of text cells. Without a header, its columns are named by their numbers."""
+    """Rows of text cells. Without a header, the columns are named by their numbers."""
 
-    path: Path
-    encoding: str
-    dialect: Dialect
-    sample: Sequence[Sequence[str]]
-    """The first rows, from the header on. Their cells are stripped."""
+    file: TextFile
+    separator: str
+    header: Sequence[str]
     titles: int
-    """How many rows stand above those."""
+    """How many rows stand above the header."""
+    quotes_strings: bool = False
+    """The header is quoted, so every string is."""
     has_header: bool = True
-    width: int = 0
-    """By default, that of the first row."""
-    copy: Path | None = None
-    """The well-formed CSV to read, if `path` is a workbook."""
 
     def __post_init__(self) -> None:
-        self.width = self.width or len(self.sample[0])
-        self.kind = "Excel" if self.copy else "TSV" if self.dialect.separator == "\t" else "CSV"
-        self.unit = "row" if self.copy else "line"
-
-    @cached_property
-    def fields(self) -> list[Field]:  # type: ignore[override]
-        """Each column, and what is nested in any whose cells are JSON objects."""
-        fields = []
-        rows = [row for row in self.sample[self.has_header :] if row != self.header]
-        for column in range(self.width):
-            name = self.header[column] if self.has_header else str(column + 1)
-            values = [row[column] for row in rows if column < len(row) and row[column]]
-            are_objects = bool(values) and all(value.startswith(('{"', "{'")) for value in values)
-            fields.append(Field(name, column, (), values, are_objects))
-            if are_objects and name and all(ids := [*map(_PRINTED_ID.search, values)]):
-                printed = [match[1] for match in ids if match]
-                fields.append(
-                    Field(f"{name}.id", column, ("id",), printed, False, _PRINTED_ID.pattern)
-                )
-            elif are_objects and name:
-                fields += nesting.nested_fields(name, column, map(nesting.parse, values))[1:]
-        return fields
+        self.path, self.kind = self.file.path, "TSV" if self.separator == "\t" else "CSV"
 
     @property
-    def header(self) -> Sequence[str]:
-        """The columns' names as they were written, or nothing."""
-        return self.sample[0] if self.has_header else ()
+    def shape(self) -> object:
+        """See `Table.shape`."""
+        return self.separator, self.quotes_strings, tuple(self.header)
 
-    def pieces(self, folder: Path, texts: Texts) -> Iterator[str]:
-        """See `Table.pieces`."""
-        if self.width > _MOST_COLUMNS:
-            raise InputError(f"{self.path} is past the limit of {_MOST_COLUMNS:,} columns.")
-        separator = self.dialect.separator
-        quoted = None if separator == "\t" else True
-        mender = Mender(separator, self.width, quoted, texts.are_single_lines and not self.copy)
-        blocks = text_files.blocks(self.copy or self.path, self.encoding)
-        cells = [f"c{column}" for column in range(self.width)]
-        wanted = [" OR ".join(f"{trimmed(cell)} <> ''" for cell in [*cells, "surplus"])]
-        if self.has_header:  # it comes again where files were joined
-            names = zip(cells, self.header, strict=True)
-            differences = (
-                f"{trimmed(cell)} IS DISTINCT FROM {quote(name)}" for cell, name in names
+    def numbered(self, width: int = 0) -> "DelimitedTable":
+        """The same table, with its header taken as its first row."""
+        names = [str(column + 1) for column in range(width or len(self.header))]
+        return replace(self, header=names, has_header=False)
+
+    def records(self, columns: Collection[int] | None = None) -> Records:
+        """See `Table.records`. A row may be shorter or longer than the header."""
+        parser = self._parser(0)
+        for block, is_last in self._blocks(parser, None if columns else _HEAD_CHARACTERS):
+            yield from self._filled(parser.rows(block, is_last))
+        if parser.strays and columns:
+            warn(
+                f"In {count(parser.strays, 'cell')} of {self.path}, a quotation mark opens the "
+                f"cell and does not close it, so it was read as text. The first is on line "
+                f"{parser.first_stray}."
             )
-            wanted.append(" OR ".join(differences))
-        rows_above = self.titles + self.has_header
-        for rows in read_pieces(mender, blocks, folder, counts_lines=not self.copy):
-            yield f"FROM ({rows}) WHERE number > {rows_above} AND ({') AND ('.join(wanted)})"
-            rows_above = 0
-        if mender.stray_quotes and not texts.are_single_lines:
-            self.notes = [
-                *self.notes,
-                f"In {count(mender.stray_quotes, 'row')} of {self.path}, a quotation mark opens a "
-                "cell and does not close it, so it was read as text. The first is on line "
-                f"{mender.first_stray_line}.",
-            ]
+
+    def log_records(self, columns: Collection[int]) -> Iterator[Records | Bulk]:
+        """See `Table.log_records`."""
+        parser = self._parser(len(self.header))
+        for block, is_last in self._blocks(parser, None):
+            is_plain = len(block) > BULK_CHARACTERS and not (parser.rest or parser.quotes(block))
+            if is_plain and (bulk := self._bulk(with_line_feeds(block), parser)):
+                yield bulk
+            else:
+                yield self._filled(parser.rows(block, is_last))
+
+    def _parser(self, query_width: int) -> _Parser:
+        quoted = self.quotes_strings or None
+        return _Parser(self.separator, 1, quoted, self.quotes_strings, query_width)
+
+    def _blocks(self, parser: _Parser, size: int | None) -> Iterator[tuple[str, bool]]:
+        """The text below the header, and whether each block is the last."""
+        above = self.titles + self.has_header
+        for block, following in pairwise(chain(self.file.blocks(size), [""])):
+            if above:
+                above -= len(parser.rows(block, not following, above))
+                block, parser.rest = ("", parser.rest) if above else (parser.rest, "")
+            yield block, not following
+
+    def _filled(self, rows: Sequence[tuple[int, list[str]]]) -> Records:
+        """Without blank rows, and without the header, which comes again where files were joined."""
+        header = list(self.header) if self.has_header else None
+        last = self.header[-1]
+        for line, cells in rows:
+            if cells and (cells[0].strip() or "".join(cells).strip()):
+                is_header = cells[-1].strip() == last and header == _stripped(cells)
+                if not is_header:
+                    yield line, cells
+
+    def _bulk(self, block: str, parser: _Parser) -> Bulk | None:
+        """The block for DuckDB, if it would be cut into the same cells as here."""
+        width, separator = len(self.header), self.separator.encode()
+        text = block.encode()
+        wanted = {*separator, *b"\n", *_ODD_SPACES.encode()}
+        marks = text.translate(None, bytes(set(range(256)) - wanted))
+        lines = marks.count(b"\n")
+        if (
+            marks.translate(None, separator + b"\n")
+            or separator * width in marks
+            or b"\n\n" in b"\n" + marks
+            or len(text) > _LONGEST_MEAN_LINE * lines
+            or ("<" in block and "<U+" in block)
+            or (not block.isascii() and _WIDE_SPACE.search(block))
+        ):
+            return None
+        cells = [f"c{column}" for column in range(width)]
+        names = zip(cells, self.header, strict=True)
+        is_no_header = " OR ".join(f"{c} IS DISTINCT FROM {quote(name)}" for c, name in names)
+        # No cell is a line feed, so only an absent cell is NULL.
+        sql = f"""FROM (SELECT {parser.line - 1} + row_number() OVER () AS line,
+                {", ".join(f"{trimmed(cell)} AS {cell}" for cell in cells)}
+            FROM read_csv(?, auto_detect = false, header = false, hive_partitioning = false,
+                columns = {{{", ".join(f"{cell}: 'TEXT'" for cell in cells)}}},
+                delim = {quote(self.separator)}, quote = '', escape = '', new_line = '\\n',
+                null_padding = true, nullstr = chr(10), parallel = false,
+                max_line_size = {len(text) + 2**10}, buffer_size = {len(text) + 2**10}))
+            WHERE ({" OR ".join(f"{cell} <> ''" for cell in cells)})
+                AND ({is_no_header if self.has_header else "true"})"""
+        parser.line += lines
+        return Bulk(sql, text)
 
 
-def open_delimited(
-    path: Path, encoding: str, is_header: HeaderTest, copy: Path | None = None
-) -> DelimitedTable | None:
+def open_delimited(file: TextFile, is_header: HeaderTest) -> DelimitedTable | None:
     """The table under the first row that passes for a header, or None if the file is blank.
 
-    Every dialect is tried, since titles, or commas in the texts, can outvote the true separator.
-    If no row passes, the first with several cells is taken.
+    Every separator is tried, since titles, or commas in the texts, can outvote the true one.
     """
-    text = text_files.head(copy or path, encoding, SAMPLE_CHARACTERS)
+    text = next(file.blocks(_HEAD_CHARACTERS), "")
     if not text.strip():
         return None
-    dialects = [Dialect(",", True)] if copy else likely_dialects(text)
+    lines = with_line_feeds(text).split("\n", 3 * TITLE_ROWS)[: 3 * TITLE_ROWS]
+    tried = {}
+    for separator in [each for each in _SEPARATORS if each in text] or [","]:
+        if any(separator in line for line in lines[:TITLE_ROWS]) or separator not in text:
+            rows = _Parser(separator).rows(text, True, TITLE_ROWS)
+            tried[separator] = [(line, _stripped(cells)) for line, cells in rows]
+    tried = tried or {",": list(enumerate(([line] for line in lines), 1))}
 
-    def table(dialect: Dialect, titles: int) -> DelimitedTable:
-        sample = _rows(dialect, text, titles + SAMPLE_ROWS)[titles:]
-        if _has_row_names(sample):
-            sample[0].insert(0, "")
-        return DelimitedTable(path, encoding, dialect, sample, titles, copy=copy)
+    def agreement(separator: str) -> float:
+        widths = Counter(len(cells) for _, cells in tried[separator] if len(cells) > 1)
+        is_tabbed = separator == "\t" and 2 * widths.total() > len(tried[separator])
+        return TITLE_ROWS + 1 if is_tabbed else max(widths.values(), default=0)
 
-    for dialect in dialects:
-        rows = _rows(dialect, text, _TITLE_ROWS)
-        for number, row in enumerate(rows):
-            if filled(row) > 1 and is_header(row) and not _is_among_rows(rows, number):
-                return table(dialect, number)
-    widths = [filled(row) for row in _rows(dialects[0], text, SAMPLE_ROWS)]
-    return table(dialects[0], next((i for i, width in enumerate(widths) if width > 1), 0))
+    separators = sorted(tried, key=agreement, reverse=True)
+    found = ((s, header_row([row for _, row in tried[s]], is_header)) for s in separators)
+    separator, titles = next((pair for pair in found if pair[1] is not None), (separators[0], None))
+    numbers, rows_above = zip(*tried[separator], strict=True)
+    titles = widest_row(rows_above) if titles is None else titles
+    header, below = rows_above[titles], [row for row in rows_above[titles + 1 :] if any(row)]
+    written = lines[min(numbers[titles], len(lines)) - 1]
+    is_quoted = written.startswith('"') and written.rstrip().endswith('"')
+    # R's `write.table` numbers the rows, in a first column that has no cell in the header.
+    has_row_names = bool(below) and all(
+        row[0].isdecimal() and len(row) == len(header) + 1 and row[-1] for row in below
+    )
+    if has_row_names and (is_quoted or [row[0] for row in below[:3]] == ["1", "2", "3"]):
+        header = ["", *header]
+    return DelimitedTable(file, separator, header, titles, is_quoted)
 
 
-def read_pieces(
-    mender: Mender, blocks: Iterator[str], folder: Path, counts_lines: bool = True
-) -> Iterator[str]:
-    """SQL for each piece's rows, with their `number` in the piece and their `line` in the file.
+def header_row(rows: Sequence[Sequence[str]], is_header: HeaderTest) -> int | None:
+    """The first row that passes the test, unless it is data whose cells happen to be names."""
+    for number, row in sorted(enumerate(rows), key=lambda pair: _width(pair[1]) < 2):
+        below = [len(other) for other in rows[number + 1 :] if any(other)]
+        is_title = _width(row) < 2 and len(below) > 1 and min(below) == max(below) > len(row)
+        if is_title or not is_header(row):
+            continue
+        is_among_rows = any(_width(above) >= _width(row) for above in rows[:number]) and any(
+            other != row and any(a and a == b for a, b in zip(row, other, strict=False))
+            for other in rows[1:]
+        )
+        if not is_among_rows:
+            return number
+    return None
 
-    Without `counts_lines`, the file is a well-formed copy, and `line` is the row's number in it.
+
+def widest_row(rows: Sequence[Sequence[str]]) -> int:
+    """The first row that is no title: it has several cells, if most rows do."""
+    widths = [_width(row) for row in rows]
+    least = 2 if 2 * sum(width > 1 for width in widths) >= sum(map(bool, widths)) else 1
+    return next((number for number, width in enumerate(widths) if width >= least), 0)
+
+
+def _width(row: Sequence[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _stripped(cells: Sequence[str]) -> list[str]:
+    return [cell.strip() for cell in cells]
+
+
+def _quotes_tabs(text: str, commas_count: bool) -> bool:
+    """Between tabs a quotation mark is text, unless the writer evidently quotes its cells.
+
+    It does if the first rows start with a mark, or if the cells that need their marks outnumber
+    the marks that quote no cell. With `commas_count`, a comma is such a need, as it is for Excel.
     """
-    cells = [*(f"c{column}" for column in range(mender.width)), "surplus"]
-    files = cycle([folder / "piece-1.csv", folder / "piece-2.csv"])
-    pieces, rows_before = mender.pieces(blocks), 0
+    rows = [line for line in text[:_HEAD_CHARACTERS].splitlines()[:TITLE_ROWS] if "\t" in line]
+    if rows and all(row.startswith('"') for row in rows[:2]):
+        return True
 
-    def write_next() -> str | None:
-        nonlocal rows_before
-        if (piece := next(pieces, None)) is None:
-            return None
-        if not counts_lines:
-            piece = replace(piece, first_line=rows_before + 1)
-            rows_before += "".join(piece.text.split('"')[::2]).count("\n")
-        size = (file := next(files)).write_bytes(piece.text.encode())
-        return _piece_rows(piece, file, size, cells, counts_lines)
+    def needs_marks(cell: str) -> bool:
+        # Lines that all hold a tab prove nothing: they may be rows between two stray marks.
+        first, *others = with_line_feeds(cell).split("\n")
+        return '""' in cell or (
+            any("\t" not in line for line in others) if others else "\t" in first
+        )
 
-    # The next piece is unpacked and mended while DuckDB reads this one.
-    with ThreadPoolExecutor(1) as pool:
-        ahead = pool.submit(write_next)
-        while (rows := ahead.result()) is not None:
-            ahead = pool.submit(write_next)
-            yield rows
-
-
-def filled(row: Sequence[str]) -> int:
-    """How many cells are not blank."""
-    return sum(bool(cell.strip()) for cell in row)
-
-
-def _rows(dialect: Dialect, text: str, most: int) -> list[list[str]]:
-    records = list(islice(dialect.records(text), most))
-    if len(text) >= SAMPLE_CHARACTERS - 1:  # the last row was cut
-        cut = (i for i, record in enumerate(records) if record.is_open or record.end == len(text))
-        records = records[: next(cut, most) + 1]
-    return [[cell.strip() for cell in record.cells] for record in records]
-
-
-def _has_row_names(sample: Sequence[Sequence[str]]) -> bool:
-    """R's `write.table` numbers the rows, in a first column that has no cell in the header."""
-    rows = [row for row in sample[1:] if filled(row)]
-    return len(rows) > 2 and all(
-        row[0] == str(number) and len(row) == len(sample[0]) + 1 and row[-1]
-        for number, row in enumerate(rows, 1)
-    )
-
-
-def _is_among_rows(rows: Sequence[Sequence[str]], number: int) -> bool:
-    """Whether this is a row of data whose cells happen to be names, such as `user` for a role."""
-    row = rows[number]
-    return any(filled(above) >= filled(row) for above in rows[:number]) and any(
-        other != row and any(a and a == b for a, b in zip(row, other, strict=False))
-        for other in rows[1:]
-    )
-
-
-def _piece_rows(piece: Piece, file: Path, size: int, cells: list[str], counts_lines: bool) -> str:
-    mark = quote('"' if piece.dialect.quoted else "")
-    room = size + 2**10  # one buffer holds the piece, so no row is too long for it
-    # No cell outside quotation marks is a line feed, so only an absent cell is NULL.
-    rows = f"""read_csv({database.file(file)}, auto_detect = false, header = false,
-        columns = {{{", ".join(f"{cell}: 'TEXT'" for cell in cells)}}},
-        delim = {quote(piece.dialect.separator)}, quote = {mark}, escape = {mark},
-        new_line = {quote(piece.line_end.encode("unicode_escape").decode())},
-        null_padding = true, nullstr = chr(10), allow_quoted_nulls = false, parallel = false,
-        max_line_size = {room}, buffer_size = {room}, hive_partitioning = false)"""
-    line = f"{piece.first_line - 1} + row_number() OVER ()"
-    if piece.dialect.quoted and counts_lines:
-        whole = f"concat({', '.join(cells)})"
-        breaks = f"strlen({whole}) - strlen(replace({whole}, chr(10), ''))"
-        rows = f"(SELECT *, {breaks} AS breaks FROM {rows})"
-        line += " + (sum(breaks) OVER (ROWS UNBOUNDED PRECEDING))::BIGINT - breaks"
-    return f"SELECT *, row_number() OVER () AS number, {line} AS line FROM {rows}"
+    parts = _QUOTED_TAB_CELL.split(text)
+    if len(text) >= _HEAD_CHARACTERS and (cut := re.search(rf'\t"({_INSIDE})\Z', parts[-1])):
+        parts[-1:] = parts[-1][: cut.start()], cut[1].rstrip("\r\n")  # the block ends in this cell
+    cells, strays = parts[1::2], sum(part.count('"') for part in parts[::2])
+    if commas_count and cells and not strays and all("," in cell for cell in cells):
+        return True
+    return sum(map(needs_marks, cells)) > strays

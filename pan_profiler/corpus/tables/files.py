@@ -1,94 +1,180 @@
-"""Which of a folder's files hold the texts."""
+"""Which of a folder's files hold the texts, and what their places tell of them."""
 
+import html
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 
+from pan_profiler._util.messages import some, warn
 from pan_profiler.corpus import folders
-from pan_profiler.corpus.tables.exports import EXPORTS
+from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.corpus.tables import reading, recognition, text_files
+from pan_profiler.corpus.tables.layouts import LAYOUTS, X_ARCHIVE, Layout
+from pan_profiler.corpus.tables.rows import Origin
+from pan_profiler.corpus.tables.table import text_of, value_at
+from pan_profiler.errors import InputError
 
-_OF_A_DOWNLOAD = re.compile(
-    rf"(?:.*/)?(?:{'|'.join(export.files for export in EXPORTS if export.files)})", re.IGNORECASE
-)
-_DEEPEST = 4  # as in `<participant>/Takeout/My Activity/Search/`
-_BESIDE_A_DOWNLOAD = (".js", ".json")
-_SCORES_HEADER = re.compile(rb"(\xef\xbb\xbf)?id,lang,[^\n]*(n_texts|,([^,:\n]+),\3:)")
+_DOWNLOADS = [
+    (layout, re.compile(rf"(?i)(.*/)?(?:{layout.files})(\.gz|\.zst)?"))
+    for layout in LAYOUTS
+    if layout.files
+]
+_DEEPEST = 5  # as in `<group>/<participant>/Takeout/My Activity/Search/`
+_TRIED_FILES = 10
+_SCRIPTS = (".js", ".json")
+_SLACKS_PRIVATE_FOLDER = re.compile(r"D[A-Z0-9]{8,}|mpdm-.*")
+# The header of a score table, or of a sheet from `sample`.
+_OUR_HEADER = re.compile(rb"(\xef\xbb\xbf)?id(,lang,.*(n_texts|,([^,:]+),\4:)|\W.*chance\Wtexts)")
 _HEADER_BYTES = 4096
 _MARKERS_OF_WRITERS = ("_SUCCESS", "_metadata", "_common_metadata")  # Spark's and Dask's
 
 
-def table_files(path: Path, truth: Path | None = None) -> list[Path]:
+def holds_tables(path: Path, truth: Path | None, encoding: str) -> bool:
+    """Whether `table_files` finds any, without a look at every file."""
+    return (
+        path.is_file() or any(_loose_files(path, truth)) or bool(table_files(path, truth, encoding))
+    )
+
+
+def table_files(path: Path, truth: Path | None = None, encoding: str = "utf-8") -> list[Path]:
     """The files to read at `path`: neither labels, nor the predictions of an earlier run.
 
-    Of a service's download, they are the few that hold the posts, wherever they lie in it.
+    Subfolders are read only for a service's downloads, wherever those lie in them.
     """
     if path.is_file():
         return [path]
-    files = _loose_files(path, truth)
-    downloaded = [file for file in files if is_of_a_download(file)]
-    if not downloaded and all(map(may_be_a_note, files)):
-        downloaded = [*_downloaded_under(path, _DEEPEST)]
-    return downloaded or files
+    loose, beneath = [*_loose_files(path, truth)], [*_files_beneath(path, _DEEPEST)]
+    layout_in = partial(layout_of, options=ReadOptions(encoding=encoding))
+    download = []
+    for layout, pattern in _DOWNLOADS:
+        named = [f for f in (*loose, *beneath) if pattern.fullmatch(f"{f.parent.name}/{f.name}")]
+        if any(layout_in(file) is layout for file in named[:_TRIED_FILES]):
+            is_private = _SLACKS_PRIVATE_FOLDER.fullmatch if layout.folder_column else None
+            download += [f for f in named if not (is_private and is_private(f.parent.name))]
+    if not download:
+        return loose or [f for f in beneath if (found := layout_in(f)) and found.signature]
+    others = {file: layout_in(file) for file in sorted({*loose} - {*download})}
+    tables = [f for f, layout in others.items() if layout and f.suffix.lower() not in _SCRIPTS]
+    if tables and len(others) == len(loose):  # the downloads are in subfolders, put aside
+        return loose
+    return [*download, *(f for f, layout in others.items() if layout and layout.authors)]
 
 
-def may_be_a_note(path: Path) -> bool:
-    """Whether a file that lies beside tables of other kinds may be only a note about them."""
-    return path.suffix.lower() == ".txt"
-
-
-def is_of_a_download(path: Path) -> bool:
-    """Whether a file is named as those that hold the posts in some service's download."""
-    return bool(_OF_A_DOWNLOAD.fullmatch(f"{path.parent.name}/{path.name}"))
-
-
-def unread_note(path: Path, files: Sequence[Path], truth: Path | None) -> list[str]:
-    """A warning about what else the folder holds, if that could be more texts."""
+def passed_over(path: Path, files: Sequence[Path], truth: Path | None) -> list[Path]:
+    """The other files at `path`, labels and predictions aside."""
     if path.is_file():
         return []
-    if is_of_a_download(files[0]):
-        others = (file for file in _loose_files(path, truth) if file not in files)
-        names = [file.name for file in others if file.suffix.lower() not in _BESIDE_A_DOWNLOAD]
-        return [f"These files of {path} were not read: {', '.join(names[:5])}."] * bool(names)
-    names = [
-        name for name in folders.listing(path)[1] if not folders.holds_predictions(path / name)
-    ]
-    return [f"The subfolders of {path} were not read: {', '.join(names[:5])}."] * bool(names)
+    others = _loose_files(path, truth, {file.name for file in files if file.parent == path})
+    return sorted({*others, *_files_beneath(path, _DEEPEST)} - {*files})
 
 
-def labels_of(files: Sequence[Path]) -> list[str]:
-    """What tells each file from the others, for the ids of authors whom a file does not name."""
-    if len(files) <= 1:
-        return [""] * len(files)
-    common = Path(os.path.commonpath([file.absolute() for file in files]))
-    return [file.absolute().relative_to(common).parts[0].split(".")[0] for file in files]
+def warn_of_unread(path: Path, unread: Sequence[Path], files: Sequence[Path]) -> None:
+    """Name the files that were passed over, unless they are ordinary parts of a download."""
+    name = f"{files[0].parent.name}/{files[0].name}"
+    if any(pattern.fullmatch(name) for _, pattern in _DOWNLOADS) and files[0] not in unread:
+        ordinary = (*_SCRIPTS, files[0].suffix.lower())
+        unread = [f for f in unread if f.parent == path and f.suffix.lower() not in ordinary]
+    if names := [os.path.relpath(file, path) for file in unread]:
+        warn(
+            f"Files of {path} that lie in subfolders or are no tables like the others were not "
+            f"read: {some(names, 5)}."
+        )
 
 
-def _loose_files(folder: Path, truth: Path | None) -> list[Path]:
+def owners(files: Sequence[Path]) -> dict[Path, str]:
+    """Whose each file is, if it does not say: by its folder if they differ, or by its name."""
+    places = {file.parent: file.parent.absolute().parts for file in files}
+    if len(places) > 1:
+        common = len(Path(os.path.commonpath([place.absolute() for place in places])).parts)
+        depth = common + 1
+        while len({parts[:depth] for parts in places.values()}) < len(places):
+            depth += 1
+        names = {place: "/".join(parts[common:depth]) for place, parts in places.items()}
+        return {file: names[file.parent] or _stem(file) for file in files}
+    if len(files) > 1 and all(any(p.fullmatch(f.name) for _, p in _DOWNLOADS) for f in files):
+        return dict.fromkeys(files, files[0].absolute().parent.name)  # the parts of one download
+    return {file: _stem(file) for file in files}
+
+
+def origin(path: Path, layout: Layout, owner: str, options: ReadOptions) -> Origin:
+    """What the files beside a table add to it."""
+    if layout is not X_ARCHIVE:
+        return Origin(options.author_id or owner, path.parent.name)
+    ids = (value_at(each, ("account", "accountId")) for each in _beside(path, r"account\.js"))
+    owner = options.author_id or text_of(next(ids, "")) or owner
+    return Origin(owner, whole_text=_long_tweets(path))
+
+
+def _long_tweets(path: Path) -> Callable[[str, str], str] | None:
+    """An X archive cuts a long post short, and keeps it whole in another file, by its time."""
+    notes: dict[int, list[str]] = {}
+    for note in _beside(path, r"note-tweet(-part\d+)?\.js"):
+        with suppress(ValueError):
+            time = datetime.fromisoformat(text_of(value_at(note, ("noteTweet", "createdAt"))))
+            text = text_of(value_at(note, ("noteTweet", "core", "text")))
+            notes.setdefault(int(time.timestamp()), []).append(text)
+
+    def whole_text(time: str, text: str) -> str:
+        with suppress(ValueError):
+            second = int(datetime.strptime(time, "%a %b %d %H:%M:%S %z %Y").timestamp())
+            near = [note for gap in (0, -1, 1) for note in notes.get(second + gap, ())]
+            # The posts of a thread share their second, so the opening words choose among them.
+            plain = html.unescape(text)
+            near.sort(key=lambda note: note[:200] not in plain and note[:100] not in plain)
+            same = [note for note in near if note[:30] in plain]
+            return (same or [*notes.get(second, ())] * ("…" in text) or [text])[0]
+        return text
+
+    return whole_text if notes else None
+
+
+def _beside(path: Path, name: str) -> Iterator[object]:
+    for other in filter(re.compile(name).fullmatch, folders.listing(path.parent)[0]):
+        if table := reading.open_table(path.with_name(other), "utf-8", bool):
+            yield from (record for _, record in table.records())
+
+
+def _stem(path: Path) -> str:
+    stem = path.name[: path.name.lower().rfind(text_files.plain_suffix(path))]
+    return re.sub(r"-part\d+$", "", stem)
+
+
+def layout_of(path: Path, options: ReadOptions) -> Layout | None:
+    """A file's layout, if it is a table of texts."""
+    with suppress(InputError):
+        is_header = partial(recognition.is_header, options=options)
+        if table := reading.open_table(path, options.encoding, is_header):
+            return recognition.recognise(table, options)[1][0].layout
+    return None
+
+
+def _loose_files(folder: Path, truth: Path | None, known: Collection[str] = ()) -> Iterator[Path]:
     labels = truth.name if truth and truth.resolve().parent == folder.resolve() else None
-    return [
-        folder / name
-        for name in folders.listing(folder)[0]
-        if not (folders.is_truth(name) or folders.is_xml(name) or _is_score_table(folder, name))
-        and name not in (labels, *_MARKERS_OF_WRITERS)
-    ]
+    for name in folders.listing(folder)[0]:
+        is_other = folders.is_truth(name) or folders.is_xml(name) or name in known
+        if not (is_other or name in (labels, *_MARKERS_OF_WRITERS) or _is_ours(folder / name)):
+            yield folder / name
 
 
-def _downloaded_under(folder: Path, depth: int) -> Iterator[Path]:
+def _files_beneath(folder: Path, depth: int) -> Iterator[Path]:
     for name in folders.listing(folder)[1] if depth else ():
-        files = (folder / name / file for file in folders.listing(folder / name)[0])
-        yield from [*filter(is_of_a_download, files)] or _downloaded_under(folder / name, depth - 1)
+        names = folders.listing(folder / name)[0]
+        yield from (
+            folder / name / n for n in names if not (folders.is_xml(n) or folders.is_truth(n))
+        )
+        yield from _files_beneath(folder / name, depth - 1)
 
 
-def _is_score_table(folder: Path, name: str) -> bool:
-    """Whether `predict --scores` wrote the file."""
-    if name.lower().endswith(".csv"):
-        with (folder / name).open("rb") as file:
-            return bool(_SCORES_HEADER.match(file.readline(_HEADER_BYTES)))
-    if name.lower().endswith(".parquet"):
-        from pan_profiler.corpus.tables import database
-
-        with database.connect(folder / name) as db:
-            described = db.execute(f"DESCRIBE FROM {database.parquet(folder / name)}").fetchall()
-        return bool(_SCORES_HEADER.match(",".join(row[0] for row in described).encode()))
-    return False
+def _is_ours(path: Path) -> bool:
+    """Whether `predict --scores` or `sample` wrote the file."""
+    if path.suffix.lower() == ".csv":
+        with path.open("rb") as file:
+            return bool(_OUR_HEADER.match(file.readline(_HEADER_BYTES)))
+    is_parquet = path.suffix.lower() == ".parquet"
+    return is_parquet and bool(
+        _OUR_HEADER.match(",".join(reading.ParquetTable(path).header).encode())
+    )

@@ -1,30 +1,44 @@
 """Group rows by author and order them by time, into a spool. DuckDB does it all, on disk."""
 
-from collections.abc import Collection, Iterable, Sequence
+import json
+import os
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-from duckdb import DuckDBPyConnection
+from typing import TYPE_CHECKING
 
 from pan_profiler._util import progress
-from pan_profiler._util.messages import count
+from pan_profiler._util.messages import count, warn
 from pan_profiler.corpus.account import Account
 from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.editions import LANGUAGE_NAMES
-from pan_profiler.corpus.tables import columns, database, exports, spool, times
-from pan_profiler.corpus.tables.database import quote
-from pan_profiler.corpus.tables.layout import Layout
-from pan_profiler.corpus.tables.loading import Loaded, load
+from pan_profiler.corpus.tables import database, files, layouts, spool, times
+from pan_profiler.corpus.tables.database import listed, quote
+from pan_profiler.corpus.tables.loading import OPTIONAL, Loaded, load
+from pan_profiler.corpus.tables.table import OBJECT, plain_name
 from pan_profiler.data import UNDETERMINED, Genre
 from pan_profiler.errors import InputError
 
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+LABELS, POSTS = "labels.json", "posts.parquet"
+
 _MARK = quote(spool.RECORD_MARK)
-_NO_LANGUAGE = "und|unk|zxx|art|mis|mul|nan|q[a-t][a-z]"  # Twitter marks tweets of links with `q..`
-_SHARED_IDS = (
-    "[deleted]", "[removed]", "deleted", "anonymous", "unknown", "guest", "none", "null", "nan",
-    "na", "n/a", "#n/a", "#name?", "#value!", "<na>", "undefined", "automoderator",
-)  # fmt: skip
-"""What tools write where they have no author, and so may stand for many people."""
+_OWN = f"(left_out IS NULL OR left_out = {quote(layouts.EMPTY)})"
+_NO_LANGUAGE = (
+    "und|unk|zxx|art|mis|mul|nan?|q[a-t][a-z]"  # Twitter marks tweets of links with `q..`
+)
+_MISSING = (
+    f"NA N/A n/a nan NaN None null NULL <NA> #N/A #NULL! #NAME? #VALUE! \\N undefined {OBJECT}"
+)
+_ANONYMOUS = "REDACTED redacted [REDACTED] [redacted] anonymous Anonymous unknown Unknown UNKNOWN"
+_ANONYMOUS += " guest Guest deleted [deleted] [removed]"
+"""What tools write where they have no author, or hide them, and so may stand for many people."""
+_ROUNDED = r"\d([.,]\d+)?[eE]\+\d+|\d[.,]\d+[eE]\d\d|\d{16,}\.0"
+_ID_NAME = re.compile(r".*(id|idstr|url|pk)")
+_DEVICE_NAMES = ("clientid", "visitorid")
 
 
 @dataclass(frozen=True)
@@ -35,153 +49,232 @@ class Grouped:
     authors: dict[str, int]
     """How many each language has. Their list is the file `authors-<language>`."""
     account: Account
-    notes: list[str]
+    doubt: str
+    """Why the dates cannot be trusted, if they cannot."""
 
 
-def group(layouts: Iterable[Layout], source: Source, folder: Path) -> Grouped:
-    """Write the spool into `folder`, and account for every row."""
+def group(paths: Sequence[Path], source: Source, folder: Path) -> Grouped:
+    """Write the spool into `folder`, and account for every row and file."""
     with database.connect(source.path, folder) as db:
-        loaded = load(db, layouts, source, folder)
+        loaded = load(db, paths, source, folder)
         are_queries = loaded.genre == "queries"
         with progress.task("Grouping rows by author"):
+            candidate = _settle_authors(db, source, loaded)
             tallies = db.execute("SELECT left_out, count(*) FROM rows GROUP BY ALL").fetchall()
-            seconds, notes = times.read_the_rest(
-                db, source.options.time_format, are_queries, loaded.place
-            )
-            _list_authors(db)
-            is_grouped = _is_grouped(db, seconds)
-            texts = _write_texts(db, folder / spool.TEXTS, seconds, is_grouped, are_queries)
-            notes += _doubtful_ids(db, source.path)
-            notes += _choose_values(db, source, loaded.has_languages)
-            authors = _write_authors(db, folder, len(source.columns), is_grouped)
+            doubt = times.read_the_rest(db, source.options.time_format, are_queries, loaded.place)
+            is_grouped = _is_grouped(db)
+            texts = _write_texts(db, folder / spool.TEXTS, is_grouped, are_queries)
+            authors = _write_authors(db, source, folder, is_grouped)
+            _write_labels(db, source, loaded, folder / LABELS)
+            if source.per_post:
+                _write_posts(db, len(source.columns), folder / POSTS)
 
         left_out = {reason: number for reason, number in tallies if reason}
         if repeats := dict(tallies).get(None, 0) - texts:
-            left_out[exports.REPEATED] = repeats
+            left_out[layouts.REPEATED] = repeats
+        unread = [*loaded.unread, *files.passed_over(source.path, paths, source.truth)]
         account = Account(
-            list(dict.fromkeys(loaded.readings)), len(loaded.files),
-            sum(number for _, number in tallies), sum(authors.values()), texts,
-            dict(sorted(left_out.items(), key=lambda item: (-item[1], item[0]))),
-        )  # fmt: skip
-        notes = [*loaded.notes, *notes, *_left_out_notes(db, source.path, loaded, account)]
-    return Grouped(loaded.genre, authors, account, list(dict.fromkeys(notes)))
+            readings=list(dict.fromkeys(each[candidate] for each in loaded.readings)),
+            files=len(loaded.files),
+            rows=sum(number for _, number in tallies),
+            authors=sum(authors.values()),
+            texts=texts,
+            left_out=dict(sorted(left_out.items(), key=lambda item: (-item[1], item[0]))),
+            quoted_lines=loaded.quoted_lines,
+            passed_over=[os.path.relpath(path, source.path) for path in unread],
+        )
+        _report_losses(db, source.path, loaded, account)
+    files.warn_of_unread(source.path, unread, paths)
+    return Grouped(loaded.genre, authors, account, doubt)
 
 
-def _list_authors(db: DuckDBPyConnection) -> None:
-    """Someone whose rows are all empty is an author. Someone with only retweets is not."""
+def _settle_authors(db: "DuckDBPyConnection", source: Source, loaded: Loaded) -> int:
+    """Make the view `rows` and the table `authors`, and return which candidate is the author.
+
+    Someone whose rows are all empty is an author. Someone with only retweets is not.
+    """
+    ids = ["id", *(name for name in ("id1", "id2") if name in loaded.columns)]
+    candidates = [f"coalesce({', '.join(ids[number::-1])})" for number in range(len(ids))]
+    nobodies = {*_MISSING.split(), *_ANONYMOUS.split()} - {"NA" * loaded.quotes_strings}
+    nobody = listed(sorted(nobodies - {source.options.author_id}))
+    chosen = _choose_author(db, source.path, candidates, nobody, loaded) if ids[1:] else 0
+    if chosen:
+        db.execute(f"UPDATE stored SET id = {candidates[chosen]}")
+    db.execute(
+        f"""UPDATE stored SET left_out = {quote(layouts.UNUSABLE)}
+        WHERE id IN (SELECT unnest({nobody})) AND {_OWN}"""
+    )
+    values = (f"value{number}" for number in range(1 + len(source.columns)))
+    absent = "".join(
+        f", NULL::{OPTIONAL.get(name, 'TEXT')} AS {name}"
+        for name in (*OPTIONAL, *values)
+        if name not in loaded.columns
+    )
+    db.execute(f"CREATE VIEW rows AS SELECT *, rowid AS position{absent} FROM stored")
+    if "key" in loaded.columns:  # of a post's copies, the longest is the one that was not cut
+        db.execute(
+            f"""UPDATE stored SET left_out = {quote(layouts.REPEATED)} WHERE rowid IN (
+                SELECT position FROM rows WHERE key IS NOT NULL AND left_out IS NULL
+                QUALIFY row_number() OVER (PARTITION BY id, key
+                    ORDER BY coalesce(size, strlen(text)) DESC, position) > 1)"""
+        )
     has_text = "FILTER (left_out IS NULL)"
     db.execute(
         f"""CREATE TABLE authors AS SELECT *, (row_number() OVER by_id)::INT AS rank,
             coalesce(lower(id) = lag(lower(id)) OVER by_id, false) AS has_case_twin
-        FROM (SELECT id, min(rowid) {has_text} AS first_row, max(rowid) {has_text} AS last_row,
-                sum(size + 1) {has_text} AS size
-            FROM rows WHERE left_out IS NULL OR left_out = {quote(exports.EMPTY)} GROUP BY id)
+        FROM (SELECT id, min(position) {has_text} AS first_row,
+                max(position) {has_text} AS last_row,
+                sum(coalesce(size, strlen(text)) + 1) {has_text} AS size
+            FROM rows WHERE {_OWN} GROUP BY id)
         WINDOW by_id AS (ORDER BY lower(id), id)"""
     )
+    if rounded := _rounded_id(db, "authors"):
+        raise InputError(
+            f"The authors' ids in {source.path} were rounded, as to {rounded}, so several people "
+            "may be merged in one. Export the ids as text, or name another column that tells "
+            "people apart with --user-column."
+        )
+    return chosen
 
 
-def _is_grouped(db: DuckDBPyConnection, seconds: str) -> bool:
+def _choose_author(
+    db: "DuckDBPyConnection", path: Path, candidates: Sequence[str], nobody: str, loaded: Loaded
+) -> int:
+    """The first candidate that the values do not refute: as rounded, incomplete or shared."""
+    cells = ", ".join(
+        f"CASE WHEN NOT list_contains({nobody}, {sql}) THEN {sql} END AS id{number}"
+        for number, sql in enumerate(candidates)
+    )
+    db.execute(
+        f"CREATE TABLE ids AS SELECT {cells}, count(*) AS n FROM stored WHERE {_OWN} GROUP BY ALL"
+    )
+    filled = {
+        number: db.execute(f"SELECT sum(n) FILTER (id{number} NOTNULL) FROM ids").fetchall()[0][0]
+        for number in range(len(candidates))
+        if not _rounded_id(db, f"(SELECT DISTINCT id{number} AS id FROM ids)")
+    }
+    complete = [
+        n for n, rows in filled.items() if rows and rows == max(filter(None, filled.values()))
+    ]
+    chosen, *others = complete or [0]
+    names = [reading.author for reading in max(loaded.readings, key=lambda each: len({*each}))]
+    for other in others:
+        # Handles change, so two handles for one id are no sign of two people.
+        if _ID_NAME.fullmatch(plain_name(names[chosen])):
+            break
+        shared = db.execute(
+            f"""SELECT id{chosen} FROM ids WHERE NOT regexp_full_match(id{chosen}, '\\d+')
+            GROUP BY ALL HAVING count(DISTINCT id{other}) > 1 ORDER BY ALL LIMIT 1"""
+        ).fetchone()
+        name = plain_name(names[other])
+        if shared and _ID_NAME.fullmatch(name) and name not in _DEVICE_NAMES:
+            return other
+        if shared and name != "authorname":
+            raise InputError(
+                f"{path}: the authors may be in {names[chosen]!r} or in {names[other]!r}, and "
+                f"{shared[0]!r} in the first goes with several values in the second. Name their "
+                "column with --user-column."
+            )
+    return chosen
+
+
+def _rounded_id(db: "DuckDBPyConnection", ids: str) -> str | None:
+    """An id that has been a float. Excel keeps 15 digits, and may write zeros for the others."""
+    is_long = "regexp_full_match(id, '\\d{17,}')"
+    ((exponent, zeros, are_all_zeros, zero_count),) = db.execute(
+        f"""SELECT min(id) FILTER (regexp_full_match(id, {quote(_ROUNDED)})),
+            min(id) FILTER ({is_long}), bool_and(trim(id[16:], '0') = '') FILTER ({is_long}),
+            sum(strlen(id) - 15) FILTER ({is_long}) FROM {ids}"""
+    ).fetchall()
+    return exponent or (zeros if are_all_zeros and zero_count > 2 else None)
+
+
+def _is_grouped(db: "DuckDBPyConnection") -> bool:
     """Whether each author's rows already stand together, and in order."""
     overlaps = "FROM authors QUALIFY first_row < lag(last_row) OVER (ORDER BY first_row)"
-    steps_back = f"""FROM (SELECT id, coalesce({seconds}, 'infinity') AS moment FROM rows
+    steps_back = """FROM (SELECT id, coalesce(seconds, 'infinity') AS moment FROM rows
             WHERE left_out IS NULL)
         QUALIFY id = lag(id) OVER () AND moment < lag(moment) OVER ()"""
     return not any(db.execute(f"{sql} LIMIT 1").fetchone() for sql in (overlaps, steps_back))
 
 
 def _write_texts(
-    db: DuckDBPyConnection, path: Path, seconds: str, is_grouped: bool, drops_repeats: bool
+    db: "DuckDBPyConnection", path: Path, is_grouped: bool, drops_repeats: bool
 ) -> int:
     """Write a record for each author who has texts, and count the texts."""
-    # A long text is compared by its digest, since its value is only where it lies.
-    rows = f"""SELECT id, text, digest, {seconds} AS moment, rowid AS position FROM rows
-        WHERE left_out IS NULL"""
-    if is_grouped:
-        rows = f"SELECT id AS author, text, digest FROM ({rows})"
-    else:
-        rows = f"""SELECT rank AS author, text, digest FROM ({rows}) JOIN authors USING (id)
-            ORDER BY rank, moment NULLS LAST, position"""
-    is_repeat = "coalesce(digest = lag(digest) OVER (), text = lag(text) OVER ())"
+    rows = "SELECT id AS author, text, place, is_repost FROM rows WHERE left_out IS NULL"
+    if not is_grouped:
+        rows = """SELECT rank AS author, text, place, is_repost FROM rows JOIN authors USING (id)
+            WHERE left_out IS NULL ORDER BY rank, seconds NULLS LAST, position"""
+    value = "coalesce(place, to_json(text)::TEXT)"
     return _write(
         db,
         path,
-        f"""SELECT CASE WHEN is_first THEN {_MARK} ELSE ',' END || text
-        FROM (SELECT text, author IS DISTINCT FROM lag(author) OVER () AS is_first,
-            {is_repeat if drops_repeats else "false"} AS is_repeat FROM ({rows}))
+        f"""SELECT CASE WHEN is_first THEN {_MARK} ELSE ',' END
+            || CASE WHEN is_repost THEN '{{"repost":' || {value} || '}}' ELSE {value} END
+        FROM (SELECT *, author IS DISTINCT FROM lag(author) OVER () AS is_first,
+            {"text = lag(text) OVER ()" if drops_repeats else "false"} AS is_repeat FROM ({rows}))
         WHERE is_first OR NOT is_repeat""",
     )
 
 
-def _choose_values(db: DuckDBPyConnection, source: Source, has_languages: bool) -> list[str]:
+def _write_authors(
+    db: "DuckDBPyConnection", source: Source, folder: Path, is_grouped: bool
+) -> dict[str, int]:
     """Give each author the language and the kept values that most of their rows have."""
-    notes = []
-    language = _language(source.languages) if has_languages else "NULL::TEXT"
-    known = f"list_contains([{', '.join(map(quote, source.languages))}]::TEXT[], value)"
+    known = f"list_contains({listed(source.languages)}::TEXT[], value)"
     db.execute(
-        f"""CREATE TABLE languages AS
+        f"""CREATE TABLE kept0 AS
         SELECT id, arg_min(value, (-posts, NOT {known}, value)) AS value FROM (
-            SELECT id, {language} AS value, sum(posts) AS posts FROM (
-                SELECT id, lang, count(*) AS posts FROM rows
-                WHERE left_out IS NULL AND lang IS NOT NULL GROUP BY ALL) GROUP BY ALL)
+            SELECT id, {_language(source.languages)} AS value, sum(posts) AS posts FROM (
+                SELECT id, value0 AS lang, count(*) AS posts FROM rows
+                WHERE left_out IS NULL AND value0 IS NOT NULL GROUP BY ALL) GROUP BY ALL)
         WHERE value IS NOT NULL GROUP BY id"""
     )
-    for number, name in enumerate(source.columns):
+    cells = ["to_json(id)", "coalesce(size, 0)", "coalesce(record::TEXT, 'null')", "has_case_twin"]
+    for number, name in enumerate(source.columns, 1):
         db.execute(
             f"""CREATE TABLE kept{number} AS
             SELECT id, arg_min(value, (-times, first_row)) AS value, count(*) AS choices FROM (
-                SELECT id, kept{number} AS value, count(*) AS times, min(rowid) AS first_row
-                FROM rows WHERE id IS NOT NULL AND kept{number} <> '' GROUP BY ALL) GROUP BY id"""
+                SELECT id, value{number} AS value, count(*) AS times, min(position) AS first_row
+                FROM rows WHERE value{number} IS NOT NULL GROUP BY ALL) GROUP BY id"""
         )
+        cells.append(f"to_json(coalesce(kept{number}.value, ''))")
         ((mixed, first),) = db.execute(
             f"SELECT count(*), min(id) FROM kept{number} JOIN authors USING (id) WHERE choices > 1"
         ).fetchall()
-        if mixed:
-            notes.append(
+        if mixed and not source.per_post:
+            warn(
                 f"{name!r} differs from row to row for {count(mixed, 'author')}, such as "
                 f"{first!r}. Each keeps the value that most of their rows have."
             )
-    return notes
+    db.execute(
+        f"""CREATE TABLE records AS
+        SELECT rank, {_MARK} || concat_ws(',', {", ".join(cells)}) AS record,
+            coalesce(kept0.value, {quote(UNDETERMINED)}) AS lang
+        FROM (SELECT *, CASE WHEN first_row IS NOT NULL THEN row_number() OVER (
+                ORDER BY first_row IS NULL, {"first_row" if is_grouped else "rank"}) - 1 END
+            AS record FROM authors)
+        {" ".join(f"LEFT JOIN kept{n} USING (id)" for n in range(1 + len(source.columns)))}"""
+    )
+    records = "SELECT record FROM records WHERE lang = {} ORDER BY rank"
+    return {
+        lang: _write(db, folder / f"authors-{lang}", records.format(quote(lang)))
+        for (lang,) in db.execute("SELECT DISTINCT lang FROM records ORDER BY lang").fetchall()
+    }
 
 
 def _language(known: Collection[str]) -> str:
     """SQL for `lang` as a code: the model's very own if it has that, and else without a region."""
-    code = "replace(lower(split_part(lang, ',', 1)), '_', '-')"
+    code = "replace(lower(trim(split_part(lang, ',', 1), '[]''\" ')), '_', '-')"
     primary = f"split_part({code}, '-', 1)"
     names = " ".join(f"WHEN {code} = '{name}' THEN '{to}'" for name, to in LANGUAGE_NAMES.items())
     return f"""CASE {names} WHEN regexp_full_match({primary}, '{_NO_LANGUAGE}') THEN NULL
-        WHEN list_contains([{", ".join(map(quote, known))}], {code}) THEN {code}
+        WHEN list_contains({listed(known)}::TEXT[], {code}) THEN {code}
         WHEN regexp_full_match({primary}, '[a-z]{{2,12}}') THEN {primary} END"""
 
 
-def _write_authors(
-    db: DuckDBPyConnection, folder: Path, kept: int, is_grouped: bool
-) -> dict[str, int]:
-    tables = [f"kept{number}" for number in range(kept)]
-    values = [
-        "to_json(id)", "coalesce(size, 0)", "coalesce(record::TEXT, 'null')", "has_case_twin",
-        *(f"to_json(coalesce({table}.value, ''))" for table in tables),
-    ]  # fmt: skip
-    order = "first_row" if is_grouped else "rank"
-    db.execute(
-        f"""CREATE TABLE records AS
-        SELECT rank, {_MARK} || concat_ws(',', {", ".join(values)}) AS record,
-            coalesce(languages.value, {quote(UNDETERMINED)}) AS lang
-        FROM (SELECT *, CASE WHEN first_row IS NOT NULL THEN row_number() OVER (
-                ORDER BY first_row IS NULL, {order}) - 1 END AS record FROM authors)
-        {" ".join(f"LEFT JOIN {table} USING (id)" for table in ["languages", *tables])}"""
-    )
-    languages = db.execute("SELECT DISTINCT lang FROM records ORDER BY lang").fetchall()
-    return {
-        lang: _write(
-            db,
-            folder / f"authors-{lang}",
-            f"SELECT record FROM records WHERE lang = {quote(lang)} ORDER BY rank",
-        )
-        for (lang,) in languages
-    }
-
-
-def _write(db: DuckDBPyConnection, path: Path, lines: str) -> int:
+def _write(db: "DuckDBPyConnection", path: Path, lines: str) -> int:
     ((written,),) = db.execute(
         f"""COPY ({lines}) TO {quote(str(path))}
         (FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER '\t', NEW_LINE '\\n')"""
@@ -190,50 +283,61 @@ def _write(db: DuckDBPyConnection, path: Path, lines: str) -> int:
     return int(written)
 
 
-def _doubtful_ids(db: DuckDBPyConnection, path: Path) -> list[str]:
-    """Warn of ids that may each stand for many people."""
-    is_rounded = f"regexp_full_match(id, {quote(columns.ROUNDED_ID)})"
-    is_shared = f"list_contains([{', '.join(map(quote, _SHARED_IDS))}], lower(id))"
-    ((rounded, example, shared),) = db.execute(
-        f"""SELECT count(*) FILTER ({is_rounded}), min(id) FILTER ({is_rounded}),
-            list(id ORDER BY id) FILTER ({is_shared}) FROM authors"""
-    ).fetchall()
-    notes = []
-    if rounded:
-        notes.append(columns.rounding_note(path, example))
-    if shared:
-        notes.append(
-            f"In {path}, each of {', '.join(map(repr, shared))} is taken for one author. If it "
-            "stands for many people, remove those rows."
-        )
-    return notes
+def _write_labels(db: "DuckDBPyConnection", source: Source, loaded: Loaded, path: Path) -> None:
+    """Write the first of each author's rows with the same labels, unless those are all empty."""
+    names = list(dict.fromkeys(name for *_, traits in loaded.files for name in traits if name))
+    first = 1 + len(source.columns)
+    width = max((len(traits) for *_, traits in loaded.files), default=0)
+    values = (f"value{number}" for number in range(first, first + width))
+    cells = ", ".join(value if value in loaded.columns else "NULL" for value in values)
+    rows: dict[tuple[str, ...], int] = {}
+    distinct = f"""SELECT file, min(line), id, [{cells}]::TEXT[]
+        FROM rows SEMI JOIN authors USING (id) GROUP BY ALL ORDER BY ALL"""
+    for file, line, id_, labels in db.execute(distinct).fetchall() if names else ():
+        if any(labels):
+            by_name = dict(zip(loaded.files[file][2], labels, strict=False))
+            rows.setdefault((id_, *(by_name.get(name) or "" for name in names)), line)
+    sheet = [names, [*loaded.unread_columns], [[line, *row] for row, line in rows.items()]]
+    path.write_text(json.dumps(sheet))
 
 
-def _left_out_notes(
-    db: DuckDBPyConnection, path: Path, loaded: Loaded, account: Account
-) -> Sequence[str]:
+def _write_posts(db: "DuckDBPyConnection", columns: int, path: Path) -> None:
+    """Write how many posts each author has on each day, with each set of values."""
+    values = "".join(f"coalesce(value{n}, '') AS value{n}, " for n in range(1, 1 + columns))
+    day = f"""CASE WHEN seconds BETWEEN {times.UNDATED / 2} AND 1e11
+        THEN DATE '1970-01-01' + floor(seconds / 86400)::INT END"""
+    db.execute(
+        f"""COPY (SELECT id, {values}{day} AS day, count(*) FILTER (left_out IS NULL) AS posts
+        FROM rows WHERE {_OWN} GROUP BY ALL) TO {quote(str(path))} (FORMAT parquet)"""
+    )
+
+
+def _report_losses(db: "DuckDBPyConnection", path: Path, loaded: Loaded, account: Account) -> None:
     """Warn of rows that were lost, and refuse a table that has no author left."""
-    notes, left_out = [], account.left_out
-    noun = "log" if loaded.genre == "queries" else "table"
-    if unusable := left_out.get(exports.UNUSABLE):
-        ((file, line),) = db.execute(
-            f"SELECT file, line FROM rows WHERE left_out = {quote(exports.UNUSABLE)} LIMIT 1"
+    left_out, lost = account.left_out, ""
+    if unusable := left_out.get(layouts.UNUSABLE):
+        ((file, line, id_),) = db.execute(
+            f"SELECT file, line, id FROM rows WHERE left_out = {quote(layouts.UNUSABLE)} LIMIT 1"
         ).fetchall()
-        notes.append(
-            f"{unusable:,} of the {noun}'s rows name no user or have the wrong number of fields, "
-            f"and were left out. The first is {loaded.place(file, line)}."
+        lost = (
+            f"{unusable:,} of the {'log' if loaded.genre == 'queries' else 'table'}'s rows name no "
+            "user or have the wrong number of fields, and were left out. The first is "
+            f"{loaded.place(file, line)}."
         )
-    empty, repeated = left_out.get(exports.EMPTY, 0), left_out.get(exports.REPEATED, 0)
+        if id_ in _ANONYMOUS.split():
+            lost += f" Its author is {id_!r}: it was anonymised, so who wrote it cannot be known."
+    if not account.authors:
+        hints = [f"Left out: {', '.join(account.reasons)}."] * bool(left_out)
+        hints += ["--keep-retweets keeps retweets."] * (layouts.RETWEETS in left_out)
+        if layouts.NOT_SEARCHES in left_out:
+            hints.append("Only a history that was exported in English can be read.")
+        raise InputError(" ".join([f"{path} holds no user's rows.", *hints, lost]).strip())
+    if lost:
+        warn(lost)
+    empty, repeated = left_out.get(layouts.EMPTY, 0), left_out.get(layouts.REPEATED, 0)
     if loaded.genre == "queries" and (empty or repeated):
-        notes.append(
+        warn(
             f"The log's {account.rows:,} rows hold {account.texts:,} queries of "
             f"{account.authors:,} users. {empty:,} rows are empty and {repeated:,} repeat their "
             "user's previous query, as a click or a next page does."
         )
-    if not account.authors:
-        reasons = [f"Left out: {', '.join(account.reasons)}."] * bool(left_out)
-        hints = ["--keep-retweets keeps retweets."] * (exports.RETWEETS in left_out)
-        if exports.NOT_SEARCHES in left_out:
-            hints.append("Only a history that was exported in English can be read.")
-        raise InputError(" ".join([f"{path} holds no user's rows.", *reasons, *hints, *notes]))
-    return notes

@@ -1,36 +1,22 @@
-"""JSON as a table: an object on each line, an array of them, or whole documents."""
+"""JSON as a table: an object on each line, an array of them, or a document that holds lists."""
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Collection, Iterator
+from typing import Any
 
 from pan_profiler.corpus import limits
-from pan_profiler.corpus.tables import database, delimited, nesting, text_files
-from pan_profiler.corpus.tables.dialect import Mender
-from pan_profiler.corpus.tables.table import (
-    SAMPLE_CHARACTERS,
-    SAMPLE_ROWS,
-    Field,
-    Keys,
-    Table,
-    Texts,
-)
+from pan_profiler.corpus.tables import text_files
+from pan_profiler.corpus.tables.table import SAMPLE_CHARACTERS, Records, Table
+from pan_profiler.corpus.tables.text_files import TextFile
 from pan_profiler.errors import InputError
 
 # An X archive's files are scripts that assign an array to a variable.
 _ASSIGNMENT = re.compile(r"\s*(?:var\s+)?[\w.]+\s*=\s*(?=\[)")
 _START = re.compile(r'\s*(?:\{\s*["}\']|\[\s*[\[{\]])')
-_POSTS_A_LINE = 20  # few enough for a line's limit, even if each is an author with all their posts
-_NOT_IN_JSON = "\x01"  # as a separator, it leaves a line whole
-
-# Half of an emoji, left where a text was cut short. DuckDB would refuse the whole value for it.
-_SURROGATES = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
-_PERHAPS_LONE = re.compile(
-    r"\\u[dD](?:[89abAB]\w\w(?!\\u[dD][c-fC-F])|[c-fC-F](?<!\\u[dD][89abAB]\w\w\\u[dD].))"
-)
+_GAP = re.compile(r"[\s,:;]*")
+_DEEPEST_LIST = 6
+_decode = json.JSONDecoder().raw_decode
 
 
 def is_json(start: str) -> bool:
@@ -39,123 +25,115 @@ def is_json(start: str) -> bool:
 
 
 class JsonTable(Table):
-    """Each record is one cell, `c0`, and every field is nested in it."""
+    """Each object is a record. A document too large for memory gives one for each of its posts."""
 
-    def __init__(self, path: Path, encoding: str) -> None:
-        self.path, self._encoding = path, encoding
-        start = _without_assignment(text_files.head(path, encoding, SAMPLE_CHARACTERS)).strip()
-        if start.startswith("{") and "\n" not in start:  # a page of posts may be a very long line
-            start = text_files.head(path, encoding, limits.LINE_CHARACTERS).strip()
-        lines = text_files.with_line_feeds(start).split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
-        whole = (nesting.parse(line) for line in lines if line.startswith(("{", "[")))
-        records = [record for record in whole if record]
-        self._is_array = start.startswith("[") and (len(lines) < 2 or not nesting.parse(lines[0]))
-        # Some lines of a document may be whole objects too, but neither the first nor most.
-        are_records = nesting.parse(lines[0]) or 2 * len(records) >= sum(map(bool, lines))
-        self._in_lines = bool(are_records) and not self._is_array and len(lines) > 1
+    def __init__(self, file: TextFile) -> None:
+        self.path, self.header, self._file = file.path, (), file
+        start = text_files.with_line_feeds(next(file.chunks(SAMPLE_CHARACTERS)))
+        first, *others = [line.strip() for line in re.split(r"\n\s*", start.strip(), maxsplit=2)]
+        # The first line may be a title, or damaged. A document's first line leaves a bracket open.
+        self._in_lines = bool(others) and (
+            _parsed(first) is not None
+            or (not first.endswith(("{", "[", ",")) and _parsed(others[0]) is not None)
+        )
         self.kind, self.unit = ("JSON Lines", "line") if self._in_lines else ("JSON", "record")
-        self._is_one_document = False
-        if not self._in_lines:
-            records = list(self._first_records(start))
-        self.fields = nesting.nested_fields("", 0, records)
-        if not self.fields and start.strip("[]{} \r\n"):
-            raise InputError(
-                f"{path} is neither JSON nor JSON Lines. Save it with one JSON object on each "
-                "line, and no title or comment."
-            )
+        self._last_size = 0
 
-    def reach(self, path: str, within: str = "") -> Field | None:
-        """See `Table.reach`. `path` marks its lists with `[]`."""
-        if field := self.find(path, within):
-            return field
-        root = self.find(within) if within else None
-        # Records that are lists have their fields in each element.
-        keys: Keys = root.keys if root else (None,) * (self.fields[0].keys[0] is None)
-        for step in path.split("."):
-            keys += (step.removesuffix("[]"), None) if step.endswith("[]") else (step,)
-        return Field(".".join(key for key in keys if key is not None), 0, keys)
+    def records(self, columns: Collection[int] | None = None) -> Records:
+        """See `Table.records`. A list gives its elements."""
+        for number, value, size in self._lines() if self._in_lines else self._documents():
+            self._last_size = size
+            for record in value if type(value) is list else (value,):
+                yield number, record if type(record) is dict else None
 
-    def pieces(self, folder: Path, texts: Texts) -> Iterator[str]:
-        """See `Table.pieces`."""
-        with TemporaryDirectory(dir=folder) as name:
-            lines, encoding = self.path, self._encoding
-            if not self._in_lines:
-                lines, encoding = Path(name) / "table.jsonl", "utf-8"
-                self._write_lines(lines, texts.field)
-            blocks = map(_without_lone_surrogates, text_files.blocks(lines, encoding))
-            for rows in delimited.read_pieces(Mender(_NOT_IN_JSON, 1, False, True), blocks, folder):
-                yield f"FROM ({rows}) WHERE regexp_matches(c0, '\\S')"
+    def _size_of(self, record: Any) -> int:
+        size, self._last_size = self._last_size, 0
+        return size
 
-    def _write_lines(self, lines: Path, text: Field | None) -> None:
-        """Write the records as JSON Lines, which can be read in pieces."""
-        records = self._documents(whole := lines.with_suffix(".json"))
-        if self._is_one_document and text and text.lists:
-            with lines.open("w", encoding="utf-8") as file:
-                file.writelines(f"{json.dumps(part)}\n" for part in self._parts(whole, text))
+    def _lines(self) -> Iterator[tuple[int, Any, int]]:
+        lines = text_files.lines(self.path, self._file.encoding, self._file.option)
+        return ((n, _parsed(line), len(line)) for n, line in enumerate(lines, 1) if line.strip())
+
+    def _documents(self) -> Iterator[tuple[int, Any, int]]:
+        stream, number = _Stream(self._file), 0
+        while stream.peek():
+            for value in stream.elements(0) if stream.peek() == "[" else stream.parts(0):
+                yield (number := number + 1), value, stream.last_size
+
+
+class _Stream:
+    """A file's JSON values, with a bounded part of the file in memory."""
+
+    def __init__(self, file: TextFile) -> None:
+        self._path, self._chunks = file.path, file.chunks(text_files.BLOCK_CHARACTERS)
+        self._text, self._position = _without_assignment(next(self._chunks)), 0
+        self._has_more, self.last_size = True, 0
+
+    def peek(self) -> str:
+        """The first character of the next value or closing bracket, or "" at the end."""
+        while self._has_more and len(self._text) - self._position < limits.LINE_CHARACTERS:
+            chunk = next(self._chunks, "")
+            self._text, self._position = self._text[self._position :] + chunk, 0
+            self._has_more = bool(chunk)
+        gap = _GAP.match(self._text, self._position)
+        self._position = gap.end() if gap else self._position
+        return self._text[self._position : self._position + 1]
+
+    def elements(self, depth: int) -> Iterator[Any]:
+        """The parts of each element of the array that starts here."""
+        self._position += 1
+        while self.peek() != "]":
+            yield from self.parts(depth + 1)
+        self._position += 1
+
+    def parts(self, depth: int) -> Iterator[Any]:
+        """The next value. One that is too large is repeated, with one element each time."""
+        if whole := self._whole(depth):
+            yield from whole
         else:
-            on_a_line = "replace(replace(json::TEXT, chr(10), ''), chr(13), '')"
-            database.copy_out(f"SELECT {on_a_line} FROM {records}", lines, self.path, quoted=False)
+            yield from self._in_parts(depth)
 
-    def _parts(self, whole: Path, text: Field) -> Iterator[object]:
-        """A large document again and again, each time with some more of its list of posts."""
+    def _in_parts(self, depth: int) -> Iterator[Any]:
+        if self.peek() == "[":
+            yield from ([part] for part in self.elements(depth))
+            return
+        self._position += 1
+        members: dict[str, Any] = {}
+        while self.peek() != "}":
+            key = str(self._whole(_DEEPEST_LIST)[0])
+            if whole := self._whole(depth + 1):
+                members[key] = whole[0]
+            else:
+                small = {name: v for name, v in members.items() if not isinstance(v, list)}
+                yield from ({**small, key: part} for part in self._in_parts(depth + 1))
+        self._position += 1
+        yield members
+
+    def _whole(self, depth: int) -> list[Any]:
+        """The next value in a list, which is empty if that is too large to parse at once."""
+        first, start = self.peek(), self._position
         try:
-            holder = document = json.loads(whole.read_bytes())
-        except ValueError as error:
-            raise InputError(f"{self.path} is no single JSON document: {error}.") from error
-        *outer, last = text.lists[0][1]
-        for key in outer:
-            holder = holder[key]
-        posts = holder[last]
-        for first in range(0, max(len(posts), 1), _POSTS_A_LINE):
-            holder[last] = posts[first : first + _POSTS_A_LINE]
-            yield document
-
-    def _first_records(self, start: str) -> Iterator[object]:
-        """The records that lie whole in the file's start, or else the first, however long."""
-        decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
-        between = re.compile(r"[\s,]*")
-        for size in (0, limits.JSON_VALUE_CHARACTERS):
-            if size:
-                start = _without_assignment(
-                    text_files.head(self.path, self._encoding, size)
-                ).strip()
-            position = first = int(self._is_array)
-            with suppress(ValueError, RecursionError):
-                for _ in range(SAMPLE_ROWS):
-                    gap = between.match(start, position)
-                    record, position = decoder.raw_decode(start, gap.end() if gap else position)
-                    yield record
-            if position > first:
-                self._is_one_document = not self._is_array and position > SAMPLE_CHARACTERS
-                return
-        if len(start) > limits.JSON_VALUE_CHARACTERS - SAMPLE_CHARACTERS:
+            value, self._position = _decode(self._text, start)
+        except (ValueError, RecursionError) as error:
+            if self._has_more and first in "[{" and depth < _DEEPEST_LIST:
+                return []
             raise InputError(
-                f"{self.path} has a JSON value past the limit of "
-                f"{limits.JSON_VALUE_CHARACTERS:,} characters. Save it with one post on each line."
-            )
+                f"{self._path} is cut short, or is neither JSON nor JSON Lines "
+                f"({getattr(error, 'msg', 'a value is past the limits')}). Save it with one JSON "
+                "object on each line, and no title or comment."
+            ) from error
+        self.last_size = self._position - start
+        return [value]
 
-    def _documents(self, copy: Path) -> str:
-        """Copy the file as plain JSON in UTF-8, and give SQL for its records."""
-        with copy.open("w", encoding="utf-8", newline="") as file:
-            unfinished = ""
-            for number, chunk in enumerate(text_files.chunks(self.path, self._encoding)):
-                text = unfinished + (chunk if number else _without_assignment(chunk))
-                end = text.rfind('"') + 1  # no escape runs on past a quotation mark
-                file.write(_without_lone_surrogates(text[:end]))
-                unfinished = text[end:]
-                if len(unfinished) > limits.JSON_VALUE_CHARACTERS:
-                    break
-            file.write(unfinished.rstrip().removesuffix(";"))
-        longest = limits.LINE_CHARACTERS if self._is_array else limits.JSON_VALUE_CHARACTERS
-        return f"""read_json_objects({database.file(copy)}, hive_partitioning = false,
-                format = '{"array" if self._is_array else "unstructured"}',
-                maximum_object_size = {min(copy.stat().st_size + 2**10, longest)})"""
+
+def _parsed(line: str) -> Any:
+    try:
+        value = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict | list) else None
 
 
 def _without_assignment(start: str) -> str:
     assignment = _ASSIGNMENT.match(start)
     return start[assignment.end() :] if assignment else start
-
-
-def _without_lone_surrogates(text: str) -> str:
-    return _SURROGATES.sub(r"\1", text) if _PERHAPS_LONE.search(text) else text

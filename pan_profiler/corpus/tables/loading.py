@@ -1,28 +1,45 @@
-"""Load tables of any layout into one DuckDB table, `rows`.
+"""Load an input's tables, of any layout, into one table of DuckDB's, `stored`."""
 
-Its columns are `file, line, id, left_out, text, size, digest, seconds, time, lang`, and `kept0`...
-for the columns that travel with the author. `text` is a value of the spool. `time` holds only
-what `seconds` could not be read from.
-"""
-
-from collections.abc import Iterable, Sequence
+import csv
+import glob
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
+from hashlib import blake2b
+from itertools import chain, count, zip_longest
 from pathlib import Path
-
-from duckdb import DuckDBPyConnection
+from typing import IO, TYPE_CHECKING, Any
 
 from pan_profiler._util import progress
 from pan_profiler.corpus.account import Reading
 from pan_profiler.corpus.base import Source
-from pan_profiler.corpus.tables import columns, database, exports, spool, times
+from pan_profiler.corpus.tables import files, reading, recognition, spool, text_files, times
 from pan_profiler.corpus.tables.database import quote
-from pan_profiler.corpus.tables.layout import Layout
-from pan_profiler.corpus.tables.table import Field
+from pan_profiler.corpus.tables.layouts import EMPTY, NOT_POSTS, UNUSABLE
+from pan_profiler.corpus.tables.rows import CANDIDATES, Extractor, Origin, Post, no_column
+from pan_profiler.corpus.tables.table import Bulk, Table, plain_name
 from pan_profiler.data import Genre
 from pan_profiler.errors import InputError
 
-_LONG_BYTES = 2_000
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+NOBODY = "nan"
+"""Stands for a blank author, so that it is left out with the other missing values."""
+
+OPTIONAL = {"id1": "TEXT", "id2": "TEXT", "place": "TEXT", "size": "INT", "key": "BIGINT"}
+OPTIONAL |= {"is_repost": "BOOLEAN"}
+"""The columns of `stored` that exist only once they are filled, as do `value0`, `value1`...
+
+`id1` and `id2` are further candidates for the author. A long text lies at `place` in the spool,
+with its `size`, and `text` is then its digest. Two rows of an author with one `key` are one post.
+"""
+
+_LONG_CHARACTERS = 1_000
 """A longer text stays out of the database, which holds thousands of rows at a time to sort them."""
+_ROWS_AT_ONCE, _MOST_SHAPES = 50_000, 64
 
 
 @dataclass
@@ -30,92 +47,226 @@ class Loaded:
     """What was learnt of the files while they were loaded."""
 
     genre: Genre = "posts"
-    files: list[tuple[Path, str]] = field(default_factory=list)
-    """Each one's path, and what its places are counted in."""
-    readings: list[Reading] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    has_languages: bool = False
+    files: list[tuple[Path, str, Sequence[str | None]]] = field(default_factory=list)
+    """Each one's path, what its places are counted in, and the traits in its last values."""
+    unread: list[Path] = field(default_factory=list)
+    readings: dict[tuple[Reading, ...], None] = field(default_factory=dict)
+    """For each way in which some file was read, a reading for each candidate for the author."""
+    unread_columns: dict[str, None] = field(default_factory=dict)
+    columns: set[str] = field(default_factory=set)
+    """The optional columns that `stored` has."""
+    quoted_lines: int = 0
+    quotes_strings: bool = False
 
     def place(self, file: int, line: int) -> str:
         """A row's place, for a message."""
-        path, unit = self.files[file]
+        path, unit, _ = self.files[file]
         return f"{path}, {unit} {line}"
 
 
-def load(db: DuckDBPyConnection, layouts: Iterable[Layout], source: Source, folder: Path) -> Loaded:
-    """Create and fill `rows`. Long texts are written into `folder`."""
-    kept = [f"kept{number}" for number in range(len(source.columns))]
+def load(db: "DuckDBPyConnection", paths: Sequence[Path], source: Source, folder: Path) -> Loaded:
+    """Create and fill `stored`. Long texts are written into `folder`."""
     db.execute(
-        f"""CREATE TABLE rows (file INT, line BIGINT, id TEXT, left_out TEXT, text TEXT, size INT,
-        digest UBIGINT, seconds DOUBLE, time TEXT,
-        {", ".join(f"{c} TEXT" for c in ["lang", *kept])})"""
+        """CREATE TABLE stored (file INT, line BIGINT, id TEXT, left_out TEXT, text TEXT,
+        seconds DOUBLE, time TEXT)"""
     )
-    seconds = times.plain_seconds(db, source.options.time_format)
-    loaded, pieces, total = Loaded(), 0, 0
-    with progress.task("Reading rows") as advance:
-        for file, layout in enumerate(layouts):
-            table = layout.table
-            carried = dict(zip(kept, _kept_fields(layout, source.columns), strict=True))
-            if len(source.languages) > 1 and not source.options.lang:
-                scopes = columns.scopes_of(layout.text)
-                fields = (table.first_of(columns.LANGUAGE_NAMES, scope) for scope in scopes)
-                if language := next(filter(None, fields), None):
-                    carried["lang"], loaded.has_languages = language, True
-            for piece in layout.pieces(folder):
-                rows = layout.rows(piece, carried)
-                with database.about(table.path, folder):
-                    count = _insert(db, rows, file, pieces, seconds, list(carried))
-                    has_long = f"SELECT 1 FROM rows WHERE rowid >= {total} AND digest IS NOT NULL"
-                    if db.execute(f"{has_long} LIMIT 1").fetchone():
-                        _write_long_texts(db, rows, spool.long_texts(folder, pieces))
-                pieces, total = pieces + 1, total + count
-                advance(count)
-            if not file:
-                loaded.genre = layout.genre
-            elif layout.genre != loaded.genre:
-                loaded.notes.append(
-                    f"{table.path.parent} holds both posts and queries. Give --genre to have all "
-                    "its files read alike."
+    loaded, owners = Loaded(), files.owners(paths)
+    absent: dict[str, InputError | None] = {}
+    with (
+        ThreadPoolExecutor(1) as pool,
+        (folder / spool.LONG_TEXTS).open("wb") as long_texts,
+        progress.task("Reading rows") as advance,
+    ):
+        store = _Store(db, source, folder, loaded, pool, long_texts, advance)
+        for table, extractors, is_new in _recognised(paths, source, loaded.unread):
+            first, owner = extractors[0], owners[table.path]
+            if first.roles.layout.joiner:
+                owner = f"{owner}-" * (len(paths) > 1)
+            origin = files.origin(table.path, first.roles.layout, owner, source.options)
+            if loaded.files and first.roles.genre != loaded.genre:
+                raise InputError(
+                    f"{table.path} holds {first.roles.genre}, and {loaded.files[0][0]} holds "
+                    f"{loaded.genre}. Read them apart, or give --genre to have them read alike."
                 )
-            loaded.files.append((table.path, table.unit))
-            loaded.readings.append(layout.reading())
-            loaded.notes += [*layout.notes, *table.notes]
+            loaded.genre = first.roles.genre
+            loaded.quotes_strings |= getattr(table, "quotes_strings", False)
+            traits = [name if keys else None for name, keys in first.traits.items()]
+            loaded.files.append((table.path, table.unit, traits))
+            if is_new:
+                shown = origin.owner if len({*owners.values()}) == 1 else "by its place"
+                loaded.readings[tuple(first.reading(n, shown) for n in range(CANDIDATES))] = None
+                loaded.unread_columns |= dict.fromkeys(first.unread_columns())
+                for name, keys in zip(source.columns, first.values[1:], strict=False):
+                    is_there = keys or plain_name(name) == first.roles.layout.folder_column
+                    absent[name] = None if is_there else absent.get(name, no_column(table, name))
+
+            columns = {column for each in extractors for column in each.columns} or {0}
+            for batch in table.log_records(columns) if first.is_plain else [table.records(columns)]:
+                if isinstance(batch, Bulk):
+                    store.add_bulk(batch, first)
+                    continue
+                for line, record in batch:
+                    for post in _posts(line, record, extractors, origin):
+                        store.add(post)
+        store.finish()
+    if error := next(filter(None, absent.values()), None):
+        raise error
     return loaded
 
 
-def _kept_fields(layout: Layout, names: Sequence[str]) -> Iterable[Field]:
-    table = layout.table
-    for name in names:
-        fields = (table.chosen(name, scope) for scope in columns.scopes_of(layout.text))
-        if (field := next(filter(None, fields), None)) is None or field.is_object:
-            present = [field.name for field in table.fields if field.name and not field.is_object]
-            raise InputError(
-                f"{table.path} has no column {name!r}. It has {', '.join(present[:30])}"
-                f"{', ...' if present[30:] else '.'}"
+def _posts(
+    line: int, record: Any, extractors: Sequence[Extractor], origin: Origin
+) -> Iterable[Post]:
+    """A record's posts. Where they may lie in several places, an empty place is no row."""
+    if len(extractors) == 1:
+        return extractors[0].posts(line, record, origin)
+    posts = [post for each in extractors for post in each.posts(line, record, origin)]
+    return [post for post in posts if post.left_out != NOT_POSTS] if record else posts[:1]
+
+
+def _recognised(
+    paths: Sequence[Path], source: Source, unread: list[Path]
+) -> Iterator[tuple[Table, list[Extractor], bool]]:
+    """Each table, how to read it, and whether its shape is new. Side files are put in `unread`.
+
+    A file that is not recognised is a side file unless it has the column of the others' texts.
+    """
+    options = source.options
+    is_header = partial(recognition.is_header, options=options)
+    known: dict[object, list[Extractor]] = {}
+    refused: list[tuple[InputError, set[str]]] = []
+    texts: set[str] = set()
+    for path in paths:
+        table = None
+        try:
+            if (table := reading.open_table(path, options.encoding, is_header)) is None:
+                continue
+            if extractors := known.get(table.shape):
+                yield table, extractors, False
+                continue
+            read, roles = recognition.recognise(table, options)
+        except InputError as error:
+            is_table = text_files.plain_suffix(path) in reading.SUFFIXES
+            is_kin = sum(other.suffix == path.suffix for other in paths[:_MOST_SHAPES]) > 1
+            is_other_kind = isinstance(
+                error, (recognition.MissingRoleError, reading.OtherKindError)
             )
-        yield field
+            if not is_other_kind and (is_table or is_kin or table):
+                raise
+            refused.append((error, set(map(plain_name, table.fields)) if table else set()))
+            unread.append(path)
+            continue
+        extractors = [Extractor(read, each, source) for each in roles]
+        texts.add(plain_name(read.name_of(roles[0].text[-1][0])))
+        if read is table and len(known) < _MOST_SHAPES:
+            known[table.shape] = extractors
+        yield read, extractors, True
+    for refusal, names in sorted(refused, key=lambda each: -len(each[1])):
+        if not texts or texts & names:
+            raise refusal
 
 
-def _insert(
-    db: DuckDBPyConnection, rows: str, file: int, piece: int, seconds: str, carried: Sequence[str]
-) -> int:
-    is_long = f"left_out IS NULL AND size > {_LONG_BYTES}"
-    end = f"sum(CASE WHEN {is_long} THEN size END) OVER (ROWS UNBOUNDED PRECEDING)"
-    ((count,),) = db.execute(
-        f"""INSERT INTO rows BY NAME SELECT {file} AS file, line, id, size, seconds,
-            coalesce(left_out, CASE WHEN size = 0 THEN {quote(exports.EMPTY)} END) AS left_out,
-            CASE WHEN {is_long} THEN concat('[{piece},', {end} - size, ',', size, ']')
-                WHEN left_out IS NULL THEN to_json(text)::TEXT END AS text,
-            CASE WHEN {is_long} THEN hash(text) END AS digest,
-            CASE WHEN seconds IS NULL AND left_out IS NULL THEN time END AS time,
-            {", ".join(carried)}
-        FROM (SELECT *, strlen(text) AS size, {seconds} AS seconds FROM ({rows}))"""
-    ).fetchall()
-    return int(count)
+@dataclass
+class _Store:
+    """Hands rows to DuckDB, which takes in one piece while the next is being read."""
 
+    db: "DuckDBPyConnection"
+    source: Source
+    folder: Path
+    loaded: Loaded
+    pool: ThreadPoolExecutor
+    long_texts: IO[bytes]
+    advance: progress.Advance
 
-def _write_long_texts(db: DuckDBPyConnection, rows: str, path: Path) -> None:
-    texts = (
-        f"SELECT encode(text) FROM ({rows}) WHERE left_out IS NULL AND strlen(text) > {_LONG_BYTES}"
-    )
-    db.execute(f"COPY ({texts}) TO {quote(str(path))} (FORMAT blob)")
+    def __post_init__(self) -> None:
+        self._seconds = times.plain_seconds(self.db, self.source.options.time_format)
+        self._rows: list[tuple[Any, ...]] = []
+        self._characters = self._pieces = 0
+        self._inserting: Future[Any] | None = None
+
+    def add(self, post: Post) -> None:
+        """Store a row of the last file."""
+        text, place, size = post.text, None, None
+        if len(text) > _LONG_CHARACTERS:
+            content, offset = text.encode(errors="ignore"), self.long_texts.tell()
+            size = self.long_texts.write(content)
+            text, place = blake2b(content, digest_size=16).hexdigest(), f"[{offset},{size}]"
+        id_, id1, id2, *_ = *(author or NOBODY for author in post.authors), None, None, None
+        is_marked = post.is_repost and not self.source.options.keep_retweets
+        cells = (len(self.loaded.files) - 1, post.line, id_, post.left_out, text, post.time)
+        optional = (id1, id2, place, size, hash(post.key) or None, is_marked or None)
+        self._rows.append((*cells, *optional, *post.values))
+        self.loaded.quoted_lines += post.quoted_lines
+        self._characters += len(text) + sum(map(len, post.values))
+        if len(self._rows) >= _ROWS_AT_ONCE or self._characters > text_files.BLOCK_CHARACTERS:
+            self._flush()
+
+    def add_bulk(self, bulk: Bulk, extractor: Extractor) -> None:
+        """Store rows of the last file, which need no more than their cells picked out."""
+        self._flush()
+        roles = extractor.roles
+        text = f"c{roles.text[0][0][0]}"
+        clock = [f"nullif(c{keys[0]}, '')" for each in roles.time for keys in each] or ["NULL"]
+        time = clock[0] if len(clock) == 1 else f"nullif(concat_ws(' ', {', '.join(clock)}), '')"
+        cells = {"file": str(len(self.loaded.files) - 1), "line": "line", "text": text}
+        cells["time"] = f"{time}::TEXT"
+        cells["left_out"] = (
+            f"CASE WHEN {text} IS NULL AND {time} IS NULL THEN {quote(UNUSABLE)} END"
+        )
+        for name, (keys, *_) in zip(("id", "id1", "id2"), extractor.authors, strict=False):
+            cells[name] = f"coalesce(nullif(c{keys[0]}, ''), {quote(NOBODY)})"
+        for number, value in enumerate(extractor.values):
+            cells |= {f"value{number}": f"nullif(c{value[0]}, '')"} if value else {}
+        selected = ", ".join(f"{sql} AS {name}" for name, sql in cells.items())
+        self._insert(f"SELECT {selected} FROM ({bulk.sql})", list(cells), bulk.text)
+
+    def finish(self) -> None:
+        """Wait until every row is stored."""
+        self._flush()
+        self._wait()
+
+    def _flush(self) -> None:
+        if not self._rows:
+            return
+        types = {"file": "INT", "line": "BIGINT"} | dict.fromkeys(
+            ("id", "left_out", "text", "time"), "TEXT"
+        )
+        names = chain(types, OPTIONAL, (f"value{number}" for number in count()))
+        cells = zip(names, zip_longest(*self._rows), strict=False)
+        columns = {name: values for name, values in cells if name in types or any(values)}
+        csv.writer(piece := io.StringIO()).writerows(zip(*columns.values(), strict=True))
+        text = piece.getvalue().encode(errors="ignore")  # half of a surrogate pair is dropped
+        declared = ", ".join(
+            f"{name}: '{(types | OPTIONAL).get(name, 'TEXT')}'" for name in columns
+        )
+        room = len(text) + 2**10  # one buffer holds the piece, so no row is too long for it
+        rows = f"""FROM read_csv(?, auto_detect = false, header = false, hive_partitioning = false,
+            columns = {{{declared}}}, delim = ',', quote = '"', escape = '"', new_line = '\\r\\n',
+            parallel = false, max_line_size = {room}, buffer_size = {room})"""
+        self._rows, self._characters = [], 0
+        self._insert(rows, list(columns), text)
+
+    def _insert(self, rows: str, names: Sequence[str], text: bytes | None) -> None:
+        self._pieces += 1
+        piece = self.folder / f"piece-{self._pieces % 2}.csv"
+        if text is not None:
+            piece.write_bytes(text)
+        self._wait()
+        for name in names:
+            if (name in OPTIONAL or name.startswith("value")) and name not in self.loaded.columns:
+                self.db.execute(f"ALTER TABLE stored ADD {name} {OPTIONAL.get(name, 'TEXT')}")
+                self.loaded.columns.add(name)
+        self._inserting = self.pool.submit(
+            self.db.execute,
+            f"""INSERT INTO stored BY NAME SELECT * REPLACE (
+                coalesce(left_out, CASE WHEN coalesce(text, '') = '' THEN {quote(EMPTY)} END)
+                    AS left_out,
+                CASE WHEN seconds IS NULL AND left_out IS NULL THEN time END AS time)
+            FROM (SELECT *, {self._seconds} AS seconds FROM ({rows}))""",
+            [] if text is None else [glob.escape(str(piece))],
+        )
+
+    def _wait(self) -> None:
+        if self._inserting:
+            self.advance(self._inserting.result().fetchall()[0][0])
+            self._inserting = None

@@ -1,222 +1,383 @@
-"""Recognise a table's layout: by the options, as a known export, or by its columns."""
+"""Give a table's fields their roles: by the options, by a known layout, or by known names.
+
+Values never give a role. They may refute one, and then the table is refused.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.tables import columns, exports
-from pan_profiler.corpus.tables.columns import UnknownColumnsError
+from pan_profiler.corpus.options import LOG_LAYOUTS, ReadOptions
 from pan_profiler.corpus.tables.delimited import DelimitedTable
-from pan_profiler.corpus.tables.exports import EXPORTS, Export, Mark
-from pan_profiler.corpus.tables.files import labels_of, may_be_a_note
-from pan_profiler.corpus.tables.headerless import published_layout
-from pan_profiler.corpus.tables.json_tables import JsonTable
-from pan_profiler.corpus.tables.layout import Layout
-from pan_profiler.corpus.tables.reading import open_table
-from pan_profiler.corpus.tables.table import Field, Table
-
-AUTHOR_NAMES = (*columns.USER_NAMES, *columns.HANDLE_NAMES)
-
-_HEADER_CELL = re.compile(r"(?!\d)\S{0,40}( \S{1,40}){0,3}")  # a few words, and no number
+from pan_profiler.corpus.tables.layouts import HEADERLESS, LAYOUTS, MORE, Layout
+from pan_profiler.corpus.tables.table import Keys, Table, plain_name, spread, text_of, value_at
+from pan_profiler.data import Genre
+from pan_profiler.errors import InputError
 
 
-def recognise(path: Path, options: ReadOptions, scratch: Path, label: str = "") -> Layout | None:
-    """A file's layout, or None if it is blank. Raises an `InputError` that says what to add.
-
-    `label` tells the file from the others of its input, for authors whom it does not name.
-    """
-    table = open_table(path, options.encoding, scratch, partial(is_header, options=options))
-    return layout_of(table, options, label) if table else None
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
 
 
-def layouts(
-    files: Sequence[Path], options: ReadOptions, scratch: Path, notes: list[str]
-) -> Iterator[Layout]:
-    """The layout of each file that is not blank. A note among tables is skipped, with a warning."""
-    has_tables = not all(map(may_be_a_note, files))
-    for path, label in zip(files, labels_of(files), strict=True):
-        try:
-            layout = recognise(path, options, scratch, label)
-        except UnknownColumnsError:
-            if not (has_tables and may_be_a_note(path)):
-                raise
-            notes.append(f"{path} is no table like the others, and was not read.")
-        else:
-            yield from [layout] if layout else ()
+# Each list is in order of preference, and spelt as `plain_name` gives it.
+AUTHOR_NAMES = _names(
+    """user userid anonid uid author authorid username visitorid clientid useridstr screenname
+    userscreenname authorusername authorhandle userhandle handle accountid account fromuserid
+    fromuser twitteruserid twitterid participantid participant respondentid reviewerid senderid
+    speaker speakerid fromid authordid userpk authorname"""
+)
+LANGUAGE_NAMES = _names("lang language tweetlang tweetlanguage langs")
+CLEAR_POST_NAMES = _names("fulltext text tweet tweettext texts posttext rawcontent body")
+QUERY_NAMES = _names("query querytext querystring searchquery searchterm searchterms")
+CLEAR_NAMES = (*CLEAR_POST_NAMES, *QUERY_NAMES)
+# A table may have these for something else, beside its texts.
+_VAGUE_POST_NAMES = _names(
+    "content message post comment commenttext reviewtext review tweets posts caption selftext"
+)
+_VAGUE_QUERY_NAMES = _names("search keywords keyword q")
+_TEXT_NAMES = {*CLEAR_NAMES, *_VAGUE_POST_NAMES, *_VAGUE_QUERY_NAMES}
+_QUERY_TIME_NAMES = _names(
+    "querytime timestamp datetime time searchtime eventtime createdat ts date"
+)
+_POST_TIME_NAMES = _QUERY_TIME_NAMES + _names(
+    """createdutc tweetcreated tweetcreatedat createdtime createtime creationtime postedat
+    publishedat published postdate created"""
+)
+POST_ID_NAMES = _names("tweetid statusid commentid")
+_VAGUE_POST_ID_NAMES = _names("messageid postid idstr id uri")  # perhaps a thread's, or a row's
+_LISTS_OF_POSTS = _names("posts messages comments data items results records rows")
+_ID_KEYS = _names("id_str id user_id did pk uid username screen_name acct handle")
+_LAYOUT_AUTHORS = {plain_name(layout.authors[0]) for layout in LAYOUTS if layout.authors}
+_NUMBER = re.compile(r"(?i)[-+]?[\d.,]+(e[-+]?\d+)?|true|false|na")
+_SHARE_THAT_FITS = 0.9  # real logs have some broken rows
+_SHOWN_FIELDS, _SHOWN_CHARACTERS = 40, 25
+
+
+class MissingRoleError(InputError):
+    """A table was opened, but its author or its text was not found."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The place in a table's records where posts lie."""
+
+    table: Table
+    root: Keys = ()
+
+    @cached_property
+    def _prefixes(self) -> list[str]:
+        ends = range(len(self.root), -1, -1)
+        return [f"{self.table.name_of(self.root[:end])}." if end else "" for end in ends]
+
+    def own(self, path: str) -> Keys | None:
+        """A field of the post itself."""
+        return self.table.find(self._prefixes[0] + path)
+
+    def nearest(self, path: str) -> Keys | None:
+        """A field of the post, or else of what holds it."""
+        return next(filter(None, (self.table.find(each + path) for each in self._prefixes)), None)
+
+    def reach(self, path: str) -> Keys | None:
+        """As `own`. In JSON it need not occur in the sample."""
+        return self.own(path) or (None if self.table.header else (*self.root, *path.split(".")))
+
+    def named(self, names: Iterable[str]) -> list[Keys]:
+        """The fields of these names that hold one value for each post."""
+        found = dict.fromkeys(filter(None, map(self.nearest, names)))
+        return [keys for keys in found if self.is_single(keys)]
+
+    def is_single(self, keys: Keys) -> bool:
+        """Whether a field is no object, and lies in no list but those that the posts lie in."""
+        steps = (keys[:end] for end in range(1, len(keys) + 1))
+        return not self.table.holds(keys, dict) and not any(
+            self.table.holds(step, list) and step != self.root[: len(step)] for step in steps
+        )
+
+    def chosen(self, option: str) -> Keys | None:
+        """The field that an option gives, by its number from 1, its name or its path."""
+        columns = [(n,) for n in range(len(self.table.header))] or [
+            keys for keys in self.table.fields.values() if len(keys) == 1
+        ]
+        if option.isdecimal() and 0 < int(option) <= len(columns):
+            return columns[int(option) - 1]
+        return self.table.find(option) or self.nearest(option)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The fields that have roles, for the posts at one place in a table's records."""
+
+    layout: Layout
+    root: Keys
+    genre: Genre
+    authors: Sequence[Sequence[Keys]]
+    """The candidates, of which the whole input decides. A row gives each one's first filled."""
+    text: Sequence[Sequence[Keys]]
+    """Alternatives, of which a row gives the first that is filled. Each joins its fields."""
+    time: Sequence[Sequence[Keys]]
+    post_id: Sequence[Sequence[Keys]]
 
 
 def is_header(row: Sequence[str], options: ReadOptions) -> bool:
-    """Whether a row names a column of authors and one of texts."""
-    return columns.has_column(
-        row, options.user_column, columns.AUTHOR_NAMES
-    ) and columns.has_column(row, options.text_column, columns.TEXT_NAMES)
+    """Whether a row names a column of texts, and one of authors if any is needed."""
+    cells = set(map(plain_name, row)) - {""}
+
+    def has(option: str | None, names: Iterable[str]) -> bool:
+        if option and option.isdecimal():
+            return 0 < int(option) <= len(row)
+        return not cells.isdisjoint(
+            map(plain_name, (option, option.split(".")[0])) if option else names
+        )
+
+    authors = (*AUTHOR_NAMES, *_LAYOUT_AUTHORS, "id", "name")
+    has_text = has(options.text_column, _TEXT_NAMES)
+    return has_text and bool(options.author_id or has(options.user_column, authors))
 
 
-def layout_of(table: Table, options: ReadOptions, label: str = "") -> Layout:
-    """As `recognise`, for a table that is open."""
-    layout = None
+def recognise(table: Table, options: ReadOptions) -> tuple[Table, list[Roles]]:
+    """The table, perhaps with its first row taken as data, and the roles of its fields."""
     if isinstance(table, DelimitedTable):
-        given = (options.user_column, options.text_column)
-        if all(option and option.isdecimal() for option in given):
-            if not _has_header_by_numbers(table, options):
-                notes, table = table.notes, replace(table, has_header=False)
-                table.notes = notes
-        elif not (any(given) or options.time_column or is_header(table.header, options)):
-            layout = published_layout(table, f"{label}-" if label else "")
-    layout = layout or _by_fields(table, options, label)
-    genre = options.genre or layout.genre
-    marks = list(layout.marks)
-    if genre == "posts":
-        root = layout.text.parent
-        marks = [*((mark, None) for mark in exports.POST_MARKS), *marks]
-        for mark in exports.COLUMN_MARKS:
-            if field := layout.table.find(mark.path, root):
-                marks.append((mark, field))
-    if options.keep_retweets:
-        marks = [(mark, field) for mark, field in marks if mark.reason != exports.RETWEETS]
-    return replace(layout, genre=genre, marks=list(dict.fromkeys(marks)))
+        if layout := _headerless(table, options):
+            table = table.numbered(
+                len(layout.row) - (layout.row[-1] == MORE and bool(layout.joiner))
+            )
+            return table, [_roles(Scope(table), layout, options)]
+        given = [option for option in (options.user_column, options.text_column) if option]
+        by_number = len(given) + bool(options.author_id) == 2 and all(map(str.isdecimal, given))
+        if by_number and not _has_names(table):
+            table = table.numbered()
+    elif options.layout:
+        raise InputError(f"{table.path} is {table.kind}, and --layout is for a text file.")
+    for layout in LAYOUTS:
+        if layout.is_json in (None, not table.header) and (
+            scopes := _fitting(table, layout, options)
+        ):
+            return table, [_roles(scope, layout, options) for scope in scopes]
+    scope, layout = _by_names(table, options)
+    return table, [_roles(scope, layout, options)]
 
 
-def find_export(table: Table) -> tuple[Export, str] | None:
-    """The first export whose signature the table has, and where in a record its posts lie."""
-    for export in EXPORTS:
-        if export.is_flat and isinstance(table, JsonTable):
-            continue
-        for root in export.roots:
-            paths = (either.split("|") for either in export.signature)
-            fits = all(any(table.find(path, root) for path in either) for either in paths)
-            if fits and (export.author or _is_personal(table, export, root)):
-                return export, root
-    return None
+def alternatives(scope: Scope, paths: str) -> list[list[Keys]]:
+    """The fields of a layout's `a|b+c`."""
+    found = (map(scope.reach, each.split("+")) for each in paths.split("|") if each)
+    return [fields for each in found if (fields := [*filter(None, each)])]
 
 
-def _is_personal(table: Table, export: Export, root: str) -> bool:
-    """Whether a table is surely one person's. To guess so could merge many people."""
-    names = (*columns.USER_NAMES, *columns.HANDLE_NAMES)
-    is_named_so = re.fullmatch(export.files, table.path.name, re.IGNORECASE)
-    return (
-        isinstance(table, JsonTable)
-        and not any(table.find(name, scope) for name in names for scope in (root, ""))
-        and bool(root or is_named_so or len(export.roots) == 1)
+def missing_role(table: Table, problem: str, remedy: str) -> MissingRoleError:
+    """An error that lists the table's fields, each with an example."""
+    fields = [keys for keys in table.fields.values() if not table.holds(keys, dict)]
+    if fields and all(len(keys) == 2 and keys[1].isdecimal() for keys in fields):
+        return MissingRoleError(
+            f"{table.path} holds a table column by column, as pandas saves one by default. Save it "
+            "with orient='records'."
+        )
+    shown = []
+    for keys in sorted(fields, key=len)[:_SHOWN_FIELDS]:
+        example = next(iter(table.values(keys)), "")[:_SHOWN_CHARACTERS]
+        shown.append(f"{table.name_of(keys)[: 3 * _SHOWN_CHARACTERS]} ({example!r})")
+    more = f" and {len(fields) - len(shown):,} more" * (len(fields) > len(shown))
+    if isinstance(table, DelimitedTable) and not _has_names(table):
+        remedy += (
+            " If the first row is no header, give columns by their numbers, or the layout of a "
+            f"published log with --layout ({', '.join(LOG_LAYOUTS)})."
+        )
+    return MissingRoleError(
+        f"{table.path}: {problem}. Its fields are {', '.join(shown)}{more}. {remedy}"
     )
 
 
-def _by_fields(table: Table, options: ReadOptions, label: str) -> Layout:
-    notes: list[str] = []
-    export, root = find_export(table) or (None, "")
-    texts: list[list[Field]] = []
-    if options.text_column:
-        texts = [[_given(table, options.text_column, root, "texts")]]
-        if root and not texts[0][0].name.startswith(f"{root}."):
-            export, root = None, ""  # the user wants another part of the file
-    elif export:
-        alternatives = ([table.reach(p, root) for p in path.split("+")] for path in export.text)
-        texts = [[*filter(None, parts)] for parts in alternatives if parts[-1]]
-    elif chosen := columns.choose_text(table, notes):
-        texts = [[chosen]]
-    if not texts:
-        raise _unknown(table, options, "no column of texts is recognised")
-    text = max((field for parts in texts for field in parts), key=lambda field: len(field.values))
-    if text.is_object:
-        raise _unknown(table, options, f"{text.name!r} holds objects, not texts")
-
-    author = _author(table, options, export, root, text, notes)
-    genre = export.genre if export else columns.genre_of(text, options)
-    given_time = None
-    if options.time_column:
-        given_time = _given(table, options.time_column, text.parent, "times")
-    times = columns.choose_times(table, text, options.genre or genre, given_time)
-    if export is None:
-        return Layout(table, "", genre, author, texts, times, notes=notes)
-
-    if not given_time:
-        stated = ([table.first_of([p], root) for p in path.split("+")] for path in export.time)
-        times = next(([*filter(None, parts)] for parts in stated if all(parts)), times)
-    marks: list[tuple[Mark, Field | None]] = []
-    for mark in export.marks:
-        if mark.path in (exports.AUTHOR, exports.TEXT):
-            marks.append((mark, None))
-        elif field := table.reach(mark.path, root):
-            marks.append((mark, field))
-    owner = "" if author else _owner(table.path, export, label)
-    return Layout(
-        table, export.name, genre, author, texts, times, owner,
-        marks=marks, rewrites=export.rewrites, notes=notes,
-    )  # fmt: skip
-
-
-def _author(
-    table: Table,
-    options: ReadOptions,
-    export: Export | None,
-    root: str,
-    text: Field,
-    notes: list[str],
-) -> Field | None:
-    if options.user_column:
-        given = _given(table, options.user_column, root or text.parent, "authors")
-        author = columns.scalar_id(table, given)
-        if author is None or author == text or not columns.beside(author, text):
-            problem = f"{given.name!r} does not hold one id for each text"
-            raise _unknown(table, replace(options, user_column=None), problem, text)
-        return author
-    if export and not export.author:
+def _headerless(table: DelimitedTable, options: ReadOptions) -> Layout | None:
+    """The layout that the option names, or the one whose pattern the rows fit."""
+    if not options.layout and (options.user_column or options.text_column or _is_named(table)):
         return None
-    author = table.first_of(export.author, root) if export else None
-    author = author or columns.choose_author(table, text, notes)
-    if author is None:
-        raise _unknown(table, options, "no column of authors is recognised", text)
-    return columns.unrounded(table, author, text, notes)
+    rows = [[cell.strip() for cell in row] for row in table.numbered().sample]
+
+    def fits(layout: Layout) -> bool:
+        patterns = [pattern for pattern in layout.row if pattern != MORE]
+        fitting = [
+            (len(row) <= len(patterns) or MORE in layout.row)
+            and all(map(re.fullmatch, patterns, [*row, *[""] * len(patterns)]))
+            for row in rows
+        ]
+        if layout.joiner not in ("", "\t"):  # a user with one query shows none
+            return any(fitting) and all(len(row) <= len(patterns) for row in rows)
+        return fitting[0] and sum(fitting) >= _SHARE_THAT_FITS * len(rows)
+
+    if options.layout:
+        if _is_named(table):
+            raise InputError(f"{table.path} has a header, and --layout is for a log without one.")
+        return next(filter(fits, HEADERLESS[options.layout]), HEADERLESS[options.layout][-1])
+    return next(filter(fits, (each for group in HEADERLESS.values() for each in group)), None)
 
 
-def _given(table: Table, option: str, root: str, role: str) -> Field:
-    if field := table.chosen(option, root):
-        return field
-    raise _unknown(table, ReadOptions(), f"there is no column {option!r} for the {role}")
+def _is_named(table: Table) -> bool:
+    return is_header(table.header, ReadOptions())
 
 
-def _owner(path: Path, export: Export, label: str) -> str:
-    """Whose file it is: as its download says, or else by its name."""
-    if export.owner and (beside := path.with_name(export.owner[0])).is_file():
-        field = JsonTable(beside, "utf-8").find(export.owner[1])
-        if field and field.values:
-            return field.values[0]
-    return re.sub(r"-part\d+$", "", label or path.name.split(".")[0])
-
-
-def _unknown(
-    table: Table, options: ReadOptions, problem: str, text: Field | None = None
-) -> UnknownColumnsError:
-    by_number = isinstance(table, DelimitedTable) and not _reads_as_header(table)
-    if isinstance(table, DelimitedTable) and by_number:
-        table, text = replace(table, has_header=False), None
-    author = table.chosen(options.user_column) if options.user_column else None
-    author = author or table.first_of((*columns.USER_NAMES, *columns.HANDLE_NAMES))
-    author = columns.scalar_id(table, author) if author else None
-    if author is None and text is None and problem.startswith("no column of texts"):
-        problem = "no column of authors or of texts is recognised"
-    text = text or columns.choose_text(table, [])
-    return columns.unknown_columns(table, problem, author, text, by_number)
-
-
-def _reads_as_header(table: DelimitedTable) -> bool:
-    """Whether the first row looks like names: short, and found nowhere below."""
-    return table.has_header and all(
-        _HEADER_CELL.fullmatch(field.name) and field.name not in field.values
-        for field in table.columns
+def _has_names(table: DelimitedTable) -> bool:
+    """A header has known names, or no digit above a column that has one in every row."""
+    if not table.has_header or _is_named(table):
+        return table.has_header
+    return any(
+        not re.search(r"\d", name) and len(values) > 1 and all(re.search(r"\d", v) for v in values)
+        for column, name in enumerate(table.header[:_SHOWN_FIELDS])
+        for values in [table.values((column,))]
     )
 
 
-def _has_header_by_numbers(table: DelimitedTable, options: ReadOptions) -> bool:
-    """A header has known names, or no digit where every later id or time has one."""
-    numbered = (table.chosen(option or "") for option in (options.user_column, options.time_column))
-    return is_header(table.header, ReadOptions()) or any(
-        len(field.values) > 1
-        and not re.search(r"\d", field.name)
-        and all(re.search(r"\d", value) for value in field.values)
-        for field in numbered
-        if field
+def _fitting(table: Table, layout: Layout, options: ReadOptions) -> list[Scope]:
+    """The places in the records where the layout's signature is found."""
+    roots = (table.find(root) if root else () for root in layout.roots)
+    scopes = [Scope(table, root) for root in roots if root is not None]
+    signature = [either.split("|") for either in layout.signature.split()]
+    scopes = [s for s in scopes if all(any(map(s.own, either)) for either in signature)]
+    if options.text_column:  # the user may want another part of the file
+        texts = ((scope, scope.chosen(options.text_column) or ()) for scope in scopes)
+        return [s for s, text in texts if text[: len(s.root)] == s.root and s.is_single(text)]
+    return scopes
+
+
+def _by_names(table: Table, options: ReadOptions) -> tuple[Scope, Layout]:
+    """A layout made of the text's field. Its other roles are left to known names."""
+    if options.text_column:
+        text = _given(Scope(table), options.text_column, "texts")
+    else:
+        lists = (Scope(table, root) for name in _LISTS_OF_POSTS if (root := table.find(name)))
+        own = _text_of(Scope(table), options)
+        found = [own] if own else [keys for each in lists if (keys := _text_of(each, options))]
+        if len(found) != 1:
+            has_author = (
+                options.user_column or options.author_id or Scope(table).named(AUTHOR_NAMES)
+            )
+            raise missing_role(
+                table,
+                f"no column of {'' if has_author else 'authors or of '}texts is recognised",
+                f"Name the {'' if has_author else 'authors with --user-column and the '}texts "
+                "with --text-column.",
+            )
+        text = found[0]
+    name = plain_name(table.name_of(text).rpartition(".")[2])
+    genre = options.default_genre
+    if name in (*QUERY_NAMES, *_VAGUE_QUERY_NAMES) or re.search("quer(y|ies)|^search", name):
+        genre = "queries"
+    elif name in _TEXT_NAMES or re.search("text|tweet|post|body|message|comment|content", name):
+        genre = "posts"
+    scope = Scope(table, text if table.holds(text, list) else text[:-1])
+    nested = (each for each in ("replies", "comments", "children") if scope.own(f"{each}.{name}"))
+    layout = Layout("", "", (), "", genre=genre, replies=tuple(nested))
+    return scope, replace(layout, text=table.name_of(text))
+
+
+def _text_of(scope: Scope, options: ReadOptions) -> Keys | None:
+    """The field with a text's name. A column of numbers is none, nor is a query that collected."""
+    table = scope.table
+
+    def named(names: Sequence[str]) -> list[Keys]:
+        fields = (keys for keys in map(scope.own, names) if keys and not table.holds(keys, dict))
+        values = ((keys, table.values(keys)) for keys in fields)
+        return [keys for keys, texts in values if not all(map(_NUMBER.fullmatch, texts))]
+
+    posts = named(CLEAR_POST_NAMES)[:1] or named(_VAGUE_POST_NAMES)
+    queries = named(QUERY_NAMES)[:1] or ([] if posts else named(_VAGUE_QUERY_NAMES))
+    if posts and queries:
+        kinds = [len(set(table.values(fields[0]))) for fields in (posts, queries)]
+        if options.genre == "queries":
+            posts = []
+        elif options.genre == "posts" or (kinds[1] == 1 <= kinds[0]) or 2 * kinds[1] <= kinds[0]:
+            queries = []
+    if len(found := [*posts, *queries]) > 1:
+        problem = f"the texts may be in {' or in '.join(map(table.name_of, found))}"
+        raise missing_role(table, problem, "Name their column with --text-column.")
+    clear = (keys for keys in map(scope.own, CLEAR_NAMES) if keys)
+    return next(iter(found), None) or next((k for k in clear if not table.holds(k, dict)), None)
+
+
+def _roles(scope: Scope, layout: Layout, options: ReadOptions) -> Roles:
+    table, genre = scope.table, options.genre or layout.genre
+    if options.text_column or not layout.name:
+        text = [[_given(scope, options.text_column or layout.text, "texts")]]
+    else:
+        text = alternatives(scope, layout.text)
+    if options.time_column:
+        time = [[_given(scope, options.time_column, "times")]]
+    else:
+        time = alternatives(scope, layout.time)
+    time = time or [
+        [k] for k in scope.named(_POST_TIME_NAMES if genre == "posts" else _QUERY_TIME_NAMES)[:1]
+    ]
+    if len(time) == 1 and plain_name(table.name_of(time[0][-1])).endswith("time"):
+        is_clock = all(re.match(r"\d\d?:\d\d", value) for value in table.values(time[0][-1])[:5])
+        time = [[*scope.named(["date"])[:is_clock], time[0][-1]]]
+    authors = _authors(scope, layout, options, text[0][0] if text else ())
+    post_id = alternatives(scope, layout.post_id)
+    post_id = post_id or [[keys] for keys in scope.named(POST_ID_NAMES + _VAGUE_POST_ID_NAMES)[:1]]
+    if genre == "queries" or any(keys in each for (keys, *_) in post_id for each in authors):
+        post_id = []
+    elif not layout.name and post_id and post_id[0][0][: len(scope.root)] != scope.root:
+        post_id = []  # it is the id of what holds several texts
+    return Roles(layout, scope.root, genre, authors, text, time, post_id)
+
+
+def _authors(scope: Scope, layout: Layout, options: ReadOptions, text: Keys) -> list[list[Keys]]:
+    table = scope.table
+    remedy = (
+        "Name the authors' column with --user-column or, if the file is all one person's, give "
+        "--author-id."
     )
+    if options.user_column:
+        given = _given(scope, options.user_column, "authors", may_be_object=True)
+        inner = (table.find(f"{table.name_of(given)}.{key}") for key in _ID_KEYS)
+        author = next(filter(None, inner), given) if table.holds(given, dict) else given
+        if author == text or not scope.is_single(author):
+            problem = f"{table.name_of(given)!r} does not hold one id for each text"
+            raise missing_role(table, problem, remedy)
+        return [[author]]
+    stated = ([each[0] for each in alternatives(scope, paths)] for paths in layout.authors)
+    found = [fields for fields in stated if fields]
+    if not found:
+        named = (keys for keys in scope.named(AUTHOR_NAMES) if keys != text)
+        found = [[keys] for keys in named if not _are_flags(table.values(keys))]
+    if options.author_id:
+        if found and len(set(table.values(found[0][0]))) > 1:
+            raise InputError(
+                f"{table.path} has several authors in {table.name_of(found[0][0])!r}, and "
+                "--author-id is for a file that is all one person's."
+            )
+        return []
+    if found or layout.name:
+        return found
+    if ids := Scope(table).named(["id"]) or scope.named(["id"]):
+        if _spans_texts(table, ids[0], text):
+            return [ids]
+        problem = "no column of authors is recognised, and 'id' may be the id of a post"
+        raise missing_role(table, problem, remedy)
+    if names := scope.named(["name"]):
+        return [names]
+    raise missing_role(table, "no column of authors is recognised", remedy)
+
+
+def _are_flags(values: Sequence[str]) -> bool:
+    return bool(values) and {value.lower() for value in values} <= {"true", "false"}
+
+
+def _spans_texts(table: Table, id_: Keys, text: Keys) -> bool:
+    """Whether an id cannot be a post's: it holds a list of texts, or most texts share theirs."""
+    if any(table.holds(text[:end], list) for end in range(len(id_), len(text) + 1)):
+        return True
+    texts: dict[str, set[str]] = {}
+    for record in table.sample:
+        for chain in spread((record,), text):
+            key = text_of(value_at(chain[len(id_) - 1], id_[-1:]))
+            texts.setdefault(key, set()).add(text_of(chain[-1]))
+    sizes = [len(each) for key, each in texts.items() if key]
+    return 2 * sum(size for size in sizes if size > 1) > sum(sizes)
+
+
+def _given(scope: Scope, option: str, role: str, may_be_object: bool = False) -> Keys:
+    keys = scope.chosen(option)
+    if keys and (may_be_object or not scope.table.holds(keys, dict)):
+        return keys
+    problem = f"there is no column {option!r} for the {role}"
+    problem = f"{option!r} holds objects, not {role}" if keys else problem
+    raise missing_role(scope.table, problem, "Name one of those.")

@@ -2,8 +2,8 @@
 
 DuckDB writes two kinds of file: one of every author's texts, and a list of authors for each
 language. Both are series of records. A record starts with `RECORD_MARK` and holds JSON values with
-commas between, and an index gives each record's offset. A long text lies in a file of its own
-piece of the input, and its value here is `[piece, offset, size]`.
+commas between, and an index gives each record's offset. A long text lies in a third file, and its
+value here is `[offset, size]`. A repost that is to be marked is `{"repost": value}`.
 """
 
 import json
@@ -11,6 +11,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,7 +20,7 @@ from pan_profiler.corpus.base import Authors
 from pan_profiler.data import Author
 
 RECORD_MARK = "\x1e"  # JSON never holds it unescaped
-TEXTS = "texts"
+TEXTS, LONG_TEXTS = "texts", "long-texts"
 
 _Entry = tuple[list[Any], tuple[int, int] | None]
 """An author's record, and where the record of their texts starts and ends."""
@@ -32,11 +33,6 @@ _SCANNED_BYTES = 2**23
 _MOST_BYTES_A_CHARACTER = 4
 _READ_BYTES = 8 * limits.AUTHOR_CHARACTERS
 """The end of a record that is read. It holds more than an author's limits, even if all escaped."""
-
-
-def long_texts(folder: Path, piece: int) -> Path:
-    """The file of one piece's long texts, in UTF-8 with nothing between them."""
-    return folder / f"long-texts-{piece}"
 
 
 def write_index(path: Path) -> int:
@@ -85,12 +81,20 @@ class SpooledAuthors(Authors):
         (id_, _, _, has_case_twin, *values), span = entry
         with open(self._texts_file, "rb", 0) as file:  # noqa: PTH123 (a Path costs more)
             texts = _record(file, *span) if span else []
+        are_reposts = [type(text) is dict for text in texts] if dict in map(type, texts) else []
+        if are_reposts:
+            texts = [text["repost"] if type(text) is dict else text for text in texts]
         if list in map(type, texts):
             texts = self._with_long_texts(texts)
         kept, was_cut = limits.latest(texts, f"User {id_!r}")
-        columns = dict(zip(self.columns, values, strict=True))
         return Author(
-            id_, self.lang, kept, has_case_twin=has_case_twin, was_cut=was_cut, columns=columns
+            id_,
+            self.lang,
+            kept,
+            has_case_twin=has_case_twin,
+            was_cut=was_cut,
+            columns=dict(zip(self.columns, values, strict=True)),
+            reposts=tuple(compress(range(len(kept)), are_reposts[-len(kept) :])),
         )
 
     @cached_property
@@ -109,17 +113,16 @@ class SpooledAuthors(Authors):
     def _with_long_texts(self, values: Sequence[Any]) -> list[str]:
         """The latest texts, as far back as the first that passes the author's limit."""
         texts, characters = [], 0
-        for value in reversed(values):
-            if isinstance(value, list):
-                piece, offset, size = value
-                with long_texts(self.path.parent, piece).open("rb") as file:
-                    file.seek(offset)
-                    # Enough of an overlong text is read for it to be refused.
-                    most = _MOST_BYTES_A_CHARACTER * (limits.TEXT_CHARACTERS + 1)
-                    value = file.read(min(size, most)).decode(errors="ignore")
-            texts.append(value)
-            if (characters := characters + len(value)) > limits.AUTHOR_CHARACTERS:
-                break
+        # Enough of an overlong text is read for it to be refused.
+        most = _MOST_BYTES_A_CHARACTER * (limits.TEXT_CHARACTERS + 1)
+        with self.path.with_name(LONG_TEXTS).open("rb") as file:
+            for value in reversed(values):
+                if isinstance(value, list):
+                    file.seek(value[0])
+                    value = file.read(min(value[1], most)).decode(errors="ignore")
+                texts.append(value)
+                if (characters := characters + len(value)) > limits.AUTHOR_CHARACTERS:
+                    break
         return texts[::-1]
 
 

@@ -1,127 +1,201 @@
-"""What every kind of table gives: its fields, with sample values, and its rows as SQL."""
+"""What every kind of file gives: records, and the fields that they have.
 
+A record is a row of cells or a JSON object. A field is the way into one: a column's number, or
+keys, or both where a cell holds JSON.
+"""
+
+import json
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 SAMPLE_ROWS = 1_000
 SAMPLE_CHARACTERS = 2**21
-"""Columns are chosen from this much of a table's start. It holds the longest text allowed."""
+OBJECT = "{...}"
+"""The text of a value that is an object."""
 
-Keys = tuple[str | None, ...]
-"""The way into a JSON value. None stands for each element of a list."""
+Keys = tuple[Any, ...]
+Records = Iterator[tuple[int, Any]]
+"""Each record with its line's number. A line that cannot be parsed gives None."""
+HeaderTest = Callable[[Sequence[str]], bool]
 
-_LIST_MARKS = re.compile(r"\[\*?\]")
-
-
-@dataclass(frozen=True)
-class Field:
-    """A column, or something nested in a column of JSON."""
-
-    name: str
-    """As users write it: `text`, or `data.author_id`."""
-    column: int
-    keys: Keys = ()
-    values: Sequence[str] = field(default=(), compare=False, repr=False)
-    """Those in the sample that are not blank."""
-    is_object: bool = field(default=False, compare=False)
-    pattern: str = ""
-    """If the column is no JSON, what finds the value in it, as its one group."""
-
-    @cached_property
-    def distinct(self) -> int:
-        """How many different values the sample has."""
-        return len(set(self.values))
-
-    @property
-    def lists(self) -> tuple[tuple[int, Keys], ...]:
-        """The lists that it lies in, outermost first."""
-        ends = (end for end, key in enumerate(self.keys) if key is None)
-        return tuple((self.column, self.keys[:end]) for end in ends)
-
-    @property
-    def parent(self) -> str:
-        """The name of the object that holds it. It is empty for a row's own columns."""
-        key = next((key for key in reversed(self.keys) if key is not None), self.name)
-        return self.name.removesuffix(key).removesuffix(".")
-
-    def mostly(self, pattern: re.Pattern[str]) -> bool:
-        """Whether more than half of the sample's values match."""
-        return 2 * sum(bool(pattern.fullmatch(value)) for value in self.values) > len(self.values)
+# Exports nest five or six deep. A sample with more paths than this has data in its keys.
+_DEEPEST, _MOST_PATHS = 8, 3_000
+_EXACT_BELOW = 2**53
+_PRINTED_PAIR = re.compile(r"'(\w+)': '?([^,'}]*)")
 
 
 @dataclass(frozen=True)
-class Texts:
-    """What is known of a table's texts, which helps to read its rows."""
+class Bulk:
+    """Rows that DuckDB reads by itself. `sql` gives `line`, and stripped cells `c0`, `c1`...
 
-    field: Field | None = None
-    are_single_lines: bool = True
-    """They are unlikely to hold line breaks."""
+    With `text`, the SQL has a parameter for the file that this is to be written to.
+    """
+
+    sql: str
+    text: bytes | None = None
 
 
 class Table(ABC):
-    """An opened file of rows."""
+    """An opened file of records."""
 
     path: Path
     kind: str
     """Such as `CSV`."""
-    fields: Sequence[Field]
-    unit: str = "line"
+    unit = "line"
     """What messages count to name a place in the file."""
-    notes: Sequence[str] = ()
-    """Warnings. They are complete once the pieces have been read."""
+    header: Sequence[str]
+    """The columns' names. JSON has none."""
 
     @abstractmethod
-    def pieces(self, folder: Path, texts: Texts) -> Iterator[str]:
-        """SQL for the rows, some at a time. A piece can be read until the next is asked for.
+    def records(self, columns: Collection[int] | None = None) -> Records:
+        """The records that are not blank. Cells outside `columns` may be left empty."""
 
-        Its columns are `line`; the cells `c0`, `c1`..., as text; and `surplus`, which holds any
-        cells past the last column. Blank rows are left out.
-        """
+    def log_records(self, columns: Collection[int]) -> Iterator[Records | Bulk]:
+        """As `records`, for a query log. What needs no parsing in Python may come in bulk."""
+        yield self.records(columns)
+
+    @cached_property
+    def sample(self) -> list[Any]:
+        """The first records."""
+        sample, characters = [], 0
+        for _, record in islice(self.records(), SAMPLE_ROWS):
+            sample += [record] * (record is not None)
+            if (characters := characters + self._size_of(record)) > SAMPLE_CHARACTERS:
+                break
+        return sample
+
+    @cached_property
+    def fields(self) -> dict[str, Keys]:
+        """Each field by its name or path, such as `text` or `user.id`."""
+        fields: dict[str, Keys] = {}
+        for keys in self._shapes:
+            names = (self.header[keys[0]], *keys[1:]) if self.header else keys
+            fields.setdefault(".".join(names), keys)
+        return fields
 
     @property
-    def columns(self) -> list[Field]:
-        """The fields that are not nested in another."""
-        return [field for field in self.fields if not field.parent]
+    def shape(self) -> object:
+        """Tables of one shape are read alike."""
+        nested = () if self.header else tuple((k, *kinds) for k, kinds in self._shapes.items())
+        return self.kind, tuple(self.header), nested
 
-    def find(self, path: str, within: str = "") -> Field | None:
+    def find(self, path: str) -> Keys | None:
         """The field of this name, or else one that differs only in case and punctuation."""
-        if not within and path in self._by_name:
-            return self._by_name[path]
-        path = _LIST_MARKS.sub("", path.strip()).removeprefix("$").removeprefix(".")
-        name = f"{within}.{path}" if within else path
-        return self._by_name.get(name) or self._by_plain_name.get(plain_name(name))
+        return self.fields.get(path) or self._by_plain_name.get(plain_name(path))
 
-    def first_of(self, paths: Iterable[str], within: str = "") -> Field | None:
-        """The first of these fields that the table has, objects aside."""
-        fields = (self.find(path, within) for path in paths)
-        return next((field for field in fields if field and not field.is_object), None)
+    def name_of(self, keys: Keys) -> str:
+        """A field as users write it."""
+        first = (self.header[keys[0]] or str(keys[0] + 1)) if self.header else keys[0]
+        return ".".join((first, *keys[1:]))
 
-    def chosen(self, option: str, within: str = "") -> Field | None:
-        """The field that a column option gives, by its number from 1, its name or its path."""
-        if option.isdecimal() and 0 < int(option) <= len(self.columns):
-            return self.columns[int(option) - 1]
-        return self.find(option) or self.find(option, within)
+    def holds(self, keys: Keys, kind: type) -> bool:
+        """Whether a field of the sample is ever a `list`, or a `dict` or list of them."""
+        return kind in self._shapes.get(keys, ())
 
-    def reach(self, path: str, within: str = "") -> Field | None:
-        """As `find`. Where rows have no fixed columns, it need not occur in the sample."""
-        return self.find(path, within)
+    def values(self, keys: Keys) -> list[str]:
+        """A field's values in the sample, blank ones aside."""
+        chains = (chain for record in self.sample for chain in spread((record,), keys))
+        return [text for chain in chains if (text := text_of(chain[-1]))]
+
+    def _size_of(self, record: Any) -> int:
+        return sum(len(cell) for cell in record or () if type(cell) is str)
 
     @cached_property
-    def _by_name(self) -> dict[str, Field]:
-        return {field.name: field for field in reversed(self.fields)}
+    def _shapes(self) -> dict[Keys, set[type]]:
+        shapes: dict[Keys, set[type]] = {(column,): set() for column in range(len(self.header))}
+        most = len(shapes) + _MOST_PATHS
+
+        def visit(value: Any, keys: Keys) -> None:
+            if keys not in shapes and len(shapes) >= most:
+                return
+            kinds = shapes.setdefault(keys, set())
+            for item in value[:SAMPLE_ROWS] if type(value) is list else (value,):
+                if type(item) is dict and len(keys) < _DEEPEST:
+                    kinds.add(dict)
+                    for key, inner in item.items():
+                        visit(inner, (*keys, key))
+            if type(value) is list:
+                kinds.add(list)
+
+        for record in self.sample:
+            if not self.header:
+                visit(record, ())
+                continue
+            for column, cell in enumerate(record[: len(self.header)]):
+                if type(cell) is not str:
+                    visit(cell, (column,))
+                elif cell.startswith(('{"', "{'")):
+                    visit(_object_in(cell), (column,))
+        shapes.pop((), None)
+        return shapes
 
     @cached_property
-    def _by_plain_name(self) -> dict[str, Field]:
-        names = {plain_name(field.name): field for field in reversed(self.fields)}
-        return {name: field for name, field in names.items() if name}
+    def _by_plain_name(self) -> dict[str, Keys]:
+        # Of `user_id` and `user.id`, the column comes first.
+        ordered = sorted(self.fields.items(), key=lambda field: len(field[1]))
+        return {plain: keys for name, keys in reversed(ordered) if (plain := plain_name(name))}
 
 
 @lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
     """A column's name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def value_at(value: Any, keys: Keys) -> Any:
+    """What lies at these keys, or "" if nothing does. Through a list, it is a list."""
+    for depth, key in enumerate(keys):
+        if type(value) is dict:
+            value = value.get(key, "")
+        elif type(key) is int:
+            value = value[key] if key < len(value) else ""
+        elif type(value) is list:
+            return [value_at(item, keys[depth:]) for item in value]
+        elif type(value) is str and value.startswith("{"):
+            value = value_at(_object_in(value), (key,))
+        else:
+            return ""
+    return value
+
+
+def spread(chain: tuple[Any, ...], keys: Keys) -> Iterator[tuple[Any, ...]]:
+    """`chain` with the value at each further key, once for each element of any list on the way."""
+    if not keys:
+        yield chain
+        return
+    value = value_at(chain[-1], keys[:1])
+    for item in (value or [""]) if type(value) is list else (value,):
+        yield from spread((*chain, item), keys[1:])
+
+
+def text_of(value: Any) -> str:
+    """A value as stripped text. A number too large to be exact keeps its exponent, to show it."""
+    if type(value) is str:
+        return value.strip()
+    if value is None or value != value:
+        return ""
+    if type(value) is list:
+        return ",".join(filter(None, map(text_of, value)))
+    if type(value) is dict:
+        return OBJECT if value else ""
+    if type(value) is float and value.is_integer():
+        return str(int(value)) if abs(value) < _EXACT_BELOW else f"{value:.15e}"
+    return str(value).lower() if type(value) is bool else str(value)
+
+
+@lru_cache(maxsize=16)
+def _object_in(cell: str) -> Any:
+    """The object in a cell, as JSON or as Python prints it, which is how pandas saves one."""
+    if cell.startswith("{'"):
+        return dict(reversed(_PRINTED_PAIR.findall(cell))) or ""
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    return ""

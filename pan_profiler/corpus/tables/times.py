@@ -3,12 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from pan_profiler._util.messages import count
-from pan_profiler.corpus.tables.database import quote
+from pan_profiler._util.messages import count, warn
+from pan_profiler.corpus.tables.database import listed, quote
 from pan_profiler.errors import InputError, UsageError
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+UNDATED = -1e11
+"""Added to a time that gives an order and no date, such as a clock or a small number."""
 
 # Hours east of UTC. A name that several zones share still orders one person's texts.
 _ZONES = {
@@ -21,9 +24,7 @@ _ZONES = {
 }  # fmt: skip
 
 # A time is taken apart into its clock, its zone and its date, so few formats are left to try.
-_PARTS = [
-    "before", "hour", "minute", "second", "half", "zone", "sign", "east", "east_minute", "after",
-]  # fmt: skip
+_PARTS = "before hour minute second half zone sign east east_minute after"
 _CLOCK = (
     r"^(.*?\D)??(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\b\.?)?"
     rf"\s*(?:({'|'.join(_ZONES)})\b)?\s*(?:([-+])(\d\d?):?(\d\d)?\b)?(.*)$"
@@ -39,7 +40,7 @@ _CLEAR_DATES = ("%d %b %y", "%d %b %Y", "%b %d %y", "%b %d %Y")
 _YEAR_FIRST_DATES = ("%Y %m %d", "%Y %b %d", "%Y%m%d", "%Y%m%dt%H%M%S", "%Y%m%dt%H%M%Sz")
 _ORDERS = (("%d %m %y", "%d %m %Y"), ("%m %d %y", "%m %d %Y"), ("%y %m %d",))
 _SECONDS_A_DAY = 86_400
-_REMEDY = "Give its spelling with --time-format, such as '%d/%m/%Y %H:%M'."
+_REMEDY = "Give its spelling with --time-format, in the codes of strptime."
 
 
 def plain_seconds(db: "DuckDBPyConnection", time_format: str | None) -> str:
@@ -51,15 +52,19 @@ def plain_seconds(db: "DuckDBPyConnection", time_format: str | None) -> str:
             db.execute(f"SELECT {_parsed(quote(''), [time_format])}")
         except duckdb.InvalidInputException as error:
             raise UsageError(f"--time-format {time_format!r} is no strptime format.") from error
-        return _parsed("time", [time_format])
+        has_year = any(code in time_format for code in ("%Y", "%y", "%G", "%c", "%x"))
+        return f"{_parsed('time', [time_format])} + {0 if has_year else UNDATED}"
     # A cast would ignore `PM`, and may take a zone's name for another zone's.
     return f"""CASE WHEN time LIKE '____-%' THEN CASE
             WHEN time[-1] > '9' AND time[-1] <> 'Z' THEN NULL
             WHEN strlen(time) <= 19 THEN epoch(try_cast(time AS TIMESTAMP))
             ELSE epoch(try_cast(time AS TIMESTAMPTZ)) END
         WHEN strlen(time) = 12 AND NOT contains(time, '.') THEN NULL
-        ELSE coalesce(CASE WHEN strlen(time) = 14 THEN {_parsed("time", ["%Y%m%d%H%M%S"])} END,
-            CASE WHEN time[-1] <= '9' THEN try_cast(replace(time, ',', '.') AS DOUBLE) END) END"""
+        ELSE coalesce(CASE WHEN time[:2] IN ('19', '20') THEN CASE strlen(time)
+                WHEN 8 THEN {_parsed("time", ["%Y%m%d"])}
+                WHEN 14 THEN {_parsed("time", ["%Y%m%d%H%M%S"])} END END,
+            CASE WHEN time[-1] <= '9' THEN {_epoch("try_cast(replace(time, ',', '.') AS DOUBLE)")}
+            END) END"""
 
 
 def read_the_rest(
@@ -67,46 +72,74 @@ def read_the_rest(
     time_format: str | None,
     needs_order: bool,
     place: Callable[[int, int], str],
-) -> tuple[str, list[str]]:
-    """Read the times in `rows` that `plain_seconds` left. Returns SQL for the seconds, and notes.
+) -> str:
+    """Read the times in `stored` that `plain_seconds` left. `place` names a file's line.
 
     If the texts need their order, a time that is unreadable or ambiguous is an `InputError`.
-    `place` names a file's line.
+    Returns why the dates cannot be trusted, if they cannot.
     """
-    if not db.execute("SELECT 1 FROM rows WHERE time IS NOT NULL LIMIT 1").fetchone():
-        return "seconds", []
-    readings = ["seconds"] if time_format else _add_readings(db)
-    counts = ", ".join(f"count(time) FILTER ({reading} IS NULL)" for reading in readings)
-    (unread,) = db.execute(f"SELECT {counts} FROM rows").fetchall()
+    if not db.execute("FROM rows WHERE time IS NOT NULL LIMIT 1").fetchone():
+        return ""
+    readings = _read_spellings(db, time_format)
+    timed = "rows JOIN spellings USING (file, time)"
+
+    def first(condition: str, rows: str = timed) -> str:
+        found = db.execute(
+            f"SELECT file, line, time FROM {rows} WHERE {condition} ORDER BY ALL LIMIT 1"
+        ).fetchone()
+        return f"{place(*found[:2])}: {found[2][:60]!r}" if found else ""
+
+    counts = ", ".join(f"count(*) FILTER ({reading} IS NULL)" for reading in readings)
+    (unread,) = db.execute(f"SELECT {counts} FROM {timed}").fetchall()
     best, *others = (r for r, left in zip(readings, unread, strict=True) if left == min(unread))
-    notes = []
     if min(unread):
-        ((file, line, time),) = db.execute(
-            f"SELECT file, line, time FROM rows WHERE time IS NOT NULL AND {best} IS NULL LIMIT 1"
-        ).fetchall()
-        first = f"{place(file, line)}: {time[:60]!r} is not a known time."
+        problem = f"{first(f'{best} IS NULL')} is not a known time. {_REMEDY}"
         if needs_order:
-            raise InputError(f"{first} {_REMEDY}")
-        notes.append(
-            f"{count(min(unread), 'date')} could not be read, so those posts come after their "
-            f"author's others, in the file's order. The first is in {first} {_REMEDY}"
+            raise InputError(problem)
+        warn(
+            f"{count(min(unread), 'date')} could not be read, so those posts have no date, and "
+            f"come after their author's others. The first is in {problem}"
         )
+    doubt = ""
     for other in others:
-        if disputed := _first_disputed(db, best, other):
-            file, line, time = disputed
-            doubt = f"{place(file, line)}: the day and month of {time!r} are ambiguous, and"
+        if not (where := first(f"{best} <> {other}")):
+            continue
+        doubt = f"{where} is ambiguous in its day and month. {_REMEDY}"
+        ranks = (
+            f"rank() OVER (PARTITION BY id ORDER BY coalesce(seconds, {r}))" for r in (best, other)
+        )
+        ranked = f"""(SELECT file, line, time, {" <> ".join(ranks)} AS is_disputed
+            FROM rows LEFT JOIN spellings USING (file, time) WHERE left_out IS NULL)"""
+        if where := first("is_disputed AND time IS NOT NULL", ranked):
+            problem = f"{where} is ambiguous in its day and month, and"
             if needs_order:
-                raise InputError(f"{doubt} the order of queries depends on them. {_REMEDY}")
-            return "NULL::DOUBLE", [f"{doubt} so posts keep the file's order. {_REMEDY}"]
-    return best, notes
+                raise InputError(f"{problem} the order of queries depends on them. {_REMEDY}")
+            warn(f"{problem} so posts keep the file's order. {_REMEDY}")
+            db.execute("UPDATE stored SET seconds = NULL")
+            return doubt
+    db.execute(
+        f"""UPDATE stored SET seconds = {best} FROM spellings
+        WHERE stored.file = spellings.file AND stored.time = spellings.time"""
+    )
+    return doubt
 
 
 def _parsed(text: str, formats: Sequence[str]) -> str:
-    return f"epoch(try_strptime({text}, [{', '.join(map(quote, formats))}]))"
+    return f"epoch(try_strptime({text}, {listed(formats)}))"
 
 
-def _add_readings(db: "DuckDBPyConnection") -> list[str]:
-    """Add a column of seconds to `rows` for each order of day, month and year, and name them."""
+def _epoch(number: str) -> str:
+    """Its size shows whether a number counts seconds, or thousandths of them, and so on."""
+    units = " ".join(f"WHEN {number} >= 1e{n + 8} THEN {number} / 1e{n}" for n in (9, 6, 3, 0))
+    return f"CASE {units} ELSE {number} + {UNDATED} END"
+
+
+def _read_spellings(db: "DuckDBPyConnection", time_format: str | None) -> list[str]:
+    """Make `spellings`, with a column of seconds for each order of day, month and year."""
+    rows = "SELECT DISTINCT file, time FROM rows WHERE time IS NOT NULL"
+    if time_format:
+        db.execute(f"CREATE TABLE spellings AS SELECT *, NULL::DOUBLE AS unread FROM ({rows})")
+        return ["unread"]
 
     def number(part: str) -> str:
         return f"coalesce(try_cast(replace(parts.{part}, ',', '.') AS DOUBLE), 0)"
@@ -120,8 +153,8 @@ def _add_readings(db: "DuckDBPyConnection") -> list[str]:
     for pattern, replacement in ((_NO_PART_OF_A_DATE, r"\1"), (_MONTH, r"\1"), (r"[^\pL\d]+", " ")):
         date = f"regexp_replace({date}, {quote(pattern)}, {quote(replacement)}, 'g')"
     # A clock without a date counts within its file: such logs come as a file a day.
-    clear = f"""coalesce(seconds, digits, clock + CASE
-        WHEN date = '' AND parts.hour <> '' THEN file * {_SECONDS_A_DAY}
+    clear = f"""coalesce(digits, clock + CASE
+        WHEN date = '' AND parts.hour <> '' THEN file::BIGINT * {_SECONDS_A_DAY} + {UNDATED}
         WHEN regexp_matches(date, '^\\d{{4}}') THEN {_parsed("date", _YEAR_FIRST_DATES)}
         ELSE {_parsed("date", _CLEAR_DATES)} END,
         CASE WHEN regexp_matches(time, '^\\d{{4}}-.* [A-Za-z]+/')
@@ -130,12 +163,12 @@ def _add_readings(db: "DuckDBPyConnection") -> list[str]:
         f"reading{i}": f"coalesce(clear, clock + {_parsed('date', formats)})"
         for i, formats in enumerate(_ORDERS)
     }
-    rows = f"SELECT *, {_twelve_digits(db)} AS digits FROM rows"
+    rows = f"SELECT *, {_twelve_digits(db)} AS digits FROM ({rows})"
     rows = f"""SELECT *, regexp_extract(lower(CASE WHEN digits IS NULL THEN time END),
-        {quote(_CLOCK)}, {_PARTS}) AS parts FROM ({rows})"""
+        {quote(_CLOCK)}, {_PARTS.split()}) AS parts FROM ({rows})"""
     rows = f"SELECT *, trim({date}) AS date, {clock} AS clock FROM ({rows})"
     db.execute(
-        f"""CREATE OR REPLACE TABLE rows AS SELECT * EXCLUDE (digits, parts, date, clock, clear),
+        f"""CREATE TABLE spellings AS SELECT file, time,
         {", ".join(f"{sql} AS {name}" for name, sql in readings.items())}
         FROM (SELECT *, {clear} AS clear FROM ({rows}))"""
     )
@@ -152,17 +185,4 @@ def _twelve_digits(db: "DuckDBPyConnection") -> str:
     ).fetchall()
     # A stray value that is no date stays a number, as it would in a column of them.
     reading = dates[read.index(max(read))] if 2 * max(read) > total else "NULL"
-    return f"CASE WHEN {is_digits} THEN coalesce({reading}, time::DOUBLE) END"
-
-
-def _first_disputed(db: "DuckDBPyConnection", one: str, other: str) -> tuple[int, int, str] | None:
-    """The first time whose place among its author's depends on the reading."""
-    if not db.execute(f"SELECT 1 FROM rows WHERE {one} <> {other} LIMIT 1").fetchone():
-        return None
-    return db.execute(
-        f"""SELECT file, line, time FROM (SELECT file, line, time,
-            rank() OVER (PARTITION BY id ORDER BY {one})
-                <> rank() OVER (PARTITION BY id ORDER BY {other}) AS is_disputed
-            FROM rows WHERE coalesce({one}, {other}) IS NOT NULL AND left_out IS NULL)
-        WHERE is_disputed AND time IS NOT NULL ORDER BY file, line LIMIT 1"""
-    ).fetchone()
+    return f"CASE WHEN {is_digits} THEN coalesce({reading}, time::DOUBLE / 1000) END"

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
 
-from pan_profiler.corpus import folders, limits
+from pan_profiler.corpus import archives, folders, limits
 from pan_profiler.corpus.base import Authors
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables import text_files
@@ -21,6 +22,7 @@ _SAMPLE_FILES, _SAMPLE_LINES = 5, 200
 _TIMED = re.compile(
     r"([^\t]*)\t(\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?)\s*(?:\t[\d\s]*(?:http\S*)?)?"
 )
+_CHAT_LINE = re.compile(r"\W{0,2}\d{1,4}[-/.]\d\d?[-/.]\d{1,4},? \d\d?[:.]\d\d.{0,9}(\]| -) .*")
 _CLICK = re.compile(r"(?:\d+\s+)?(?:https?|ftp)://\S*\s*")
 
 
@@ -32,12 +34,13 @@ class UserFiles(Authors):
     folder: Path
     names: Sequence[str]
     options: ReadOptions
+    marks_reposts: bool = False
 
     def __len__(self) -> int:
         return len(self.names)
 
     def ids(self) -> Iterator[str]:
-        return (name[:-4] for name in self.names)
+        return (self.options.author_id or name[:-4] for name in self.names)
 
     def sizes(self) -> Iterator[int]:
         return (folders.size_of(self.folder, name) for name in self.names)
@@ -54,14 +57,19 @@ class UserFiles(Authors):
         if self.options.genre != "posts":
             queries = filter(None, (line.replace("\xa0", " ").strip() for line in lines))
             lines = [query for query, _ in groupby(queries)]
-        elif not self.options.keep_retweets:
+        drops_reposts = self.options.genre == "posts" and not self.options.keep_retweets
+        if drops_reposts and not self.marks_reposts:
             lines = [line for line in lines if not line.lstrip().startswith("RT @")]
         texts, was_cut = limits.latest(lines, path)
-        return Author(path.name[:-4], self.lang, texts, was_cut=was_cut)
+        reposts = (n for n, text in enumerate(texts) if drops_reposts and text.startswith("RT @"))
+        id_ = self.options.author_id or path.name[:-4]
+        return Author(id_, self.lang, texts, was_cut=was_cut, reposts=tuple(reposts))
 
 
 def are_user_files(files: Sequence[Path], options: ReadOptions) -> bool:
     """Whether these are each one user's texts, and not tables."""
+
+    has_names = partial(is_header, options=options)
 
     def is_table(path: Path) -> bool:
         try:
@@ -70,17 +78,31 @@ def are_user_files(files: Sequence[Path], options: ReadOptions) -> bool:
                 return False
             if 2 * sum("\t" in line.strip() for line in lines) > len(lines) or is_json(lines[0]):
                 return True
-            table = open_delimited(path, options.encoding, lambda row: is_header(row, options))
+            table = open_delimited(text_files.TextFile(path, options.encoding), has_names)
         except InputError:
             if len(files) == 1:
                 raise
             return False  # reading the user reports it
-        return table is not None and table.width > 1 and is_header(table.header, options)
+        return table is not None and len(table.header) > 1 and has_names(table.header)
 
+    if options.layout or any(path.suffix.lower() != ".txt" for path in files):
+        return False
     sample = files[:_SAMPLE_FILES]
-    return all(path.suffix.lower() == ".txt" for path in files) and (
-        2 * sum(map(is_table, sample)) < len(sample)
-    )
+    if chat := next((path for path in sample if _is_chat(path, options)), None):
+        raise InputError(
+            f"{chat} is a chat of several people, as WhatsApp exports one, and no table that can "
+            f"be read. {archives.KINDS_READ}"
+        )
+    return 2 * sum(map(is_table, sample)) < len(sample)
+
+
+def _is_chat(path: Path, options: ReadOptions) -> bool:
+    try:
+        lines = _first_lines(path, options)
+    except (InputError, OSError):
+        return False  # reading the user reports it
+    dated = [bool(_CHAT_LINE.fullmatch(line)) for line in lines]
+    return any(dated[:3]) and 10 * sum(dated) > len(lines)  # a message may have many lines
 
 
 def have_times(files: Sequence[Path], options: ReadOptions) -> bool:
