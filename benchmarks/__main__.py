@@ -61,6 +61,7 @@ _PARTS: dict[str, Callable[[_Options], None]] = {
     "scale": lambda given: scale.corpora(given.work),
     "aol": lambda given: scale.log(given.work, given.share),
     "reading-logs": lambda given: reading.logs(given.work, given.share),
+    "reading-shapes": lambda given: reading.shapes(given.work),
     "reading-posts": lambda given: reading.long_posts(given.work, given.share),
     "plot": lambda given: plot.run(given.work),
 }
