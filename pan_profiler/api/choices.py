@@ -1,9 +1,23 @@
 """The values that options take, for the command line's parser. Nothing here is slow to import."""
 
+from typing import get_args
+
 from pan_profiler.corpus.editions import KEYS as EDITIONS
 from pan_profiler.corpus.options import LOG_LAYOUTS
+from pan_profiler.corpus.posts import Period
 from pan_profiler.data import Genre
 from pan_profiler.methods import METHODS, PRESETS, usual_name
 from pan_profiler.text.tokenizers import TOKENIZERS
 
-__all__ = ["EDITIONS", "LOG_LAYOUTS", "METHODS", "PRESETS", "TOKENIZERS", "Genre", "usual_name"]
+PERIODS = get_args(Period)
+
+__all__ = [
+    "EDITIONS",
+    "LOG_LAYOUTS",
+    "METHODS",
+    "PERIODS",
+    "PRESETS",
+    "TOKENIZERS",
+    "Genre",
+    "usual_name",
+]

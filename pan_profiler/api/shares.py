@@ -9,9 +9,12 @@ from pan_profiler.api.arguments import Input, Place, Reading, as_file, as_names
 from pan_profiler.api.model import Model, chosen_model
 from pan_profiler.api.results import IllustratedResult, command
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.groups.group_shares import GroupShares
-from pan_profiler.groups.shares import estimate_groups
+from pan_profiler.corpus.posts import Period
+from pan_profiler.groups.findings import GroupShares
+from pan_profiler.groups.membership import Grouping
+from pan_profiler.groups.shares import LabelsChosen, Request, estimate_groups
 from pan_profiler.predict.plan import Hardware
+from pan_profiler.predict.score_table import KEPT
 from pan_profiler.reports import shares as reports
 from pan_profiler.reports.document import Block, Signature
 
@@ -25,18 +28,28 @@ class Shares(IllustratedResult, list[dict[str, Any]]):
     Attributes:
         assumptions: What the estimates rest on, in sentences.
         failures: Why each author or language that has no prediction has none.
+        undated: With `per`, how many posts have no date, and so are in no period.
     """
 
     def __init__(self, estimates: GroupShares, model: str) -> None:
         super().__init__(estimates.rows())
         self.assumptions, self.failures = estimates.assumptions, estimates.failures
+        self.undated = estimates.undated
         self._estimates, self._signature = estimates, Signature(model=model)
 
     def to_frame(self) -> "DataFrame":
-        """Return the rows as a pandas data frame."""
+        """Return the rows as a pandas data frame.
+
+        Where `group` joins several values, each also has a column at the end. It is named as in
+        `by` or `per`, after `input:` if the frame already has that name.
+        """
         import pandas as pd
 
-        return pd.DataFrame(self.to_json())
+        frame, names = pd.DataFrame(list(self._estimates.rows())), self._estimates.grouping.names
+        for place, name in enumerate(names if len(names) > 1 else ()):
+            values = [share.key[place] for share in self._estimates.shares]
+            frame[KEPT + name if name in frame else name] = values
+        return frame
 
     def to_json(self) -> list[dict[str, Any]]:
         """Return the rows as a plain list."""
@@ -44,7 +57,8 @@ class Shares(IllustratedResult, list[dict[str, Any]]):
 
     @property
     def _title(self) -> str:
-        return f"Shares by {self._estimates.by}" if self._estimates.by else "Shares"
+        names = self._estimates.grouping.names
+        return f"Shares by {' and '.join(names)}" if names else "Shares"
 
     def _summary(self) -> Iterable[Block]:
         return reports.summary(self._estimates)
@@ -59,25 +73,40 @@ def shares(
     model: Model | Place | None = None,
     *,
     method: str | None = None,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
+    per: Period | None = None,
+    versus: str | None = None,
+    weight: str | None = None,
     traits: Sequence[str] = (),
     truth: Input | None = None,
+    labels_chosen: LabelsChosen = "random",
     min_texts: int = 1,
     jobs: int = 1,
     device: str | None = None,
     scheduler: str | None = None,
     **reading: Unpack[Reading],
 ) -> Shares:
-    """Estimate each group's class shares, as `pan-profiler shares` does.
+    """Estimate each group's class shares and means, as `pan-profiler shares` does.
+
+    With labels for a random sample, such as `sample` draws, this is the regression estimator, or
+    PPI++ (Angelopoulos, Duchi and Zrnic, 2023), whose interval holds whatever the model gets wrong.
+    Without, the model's errors are undone (Saerens, Latinne and Decaestecker, 2002), and the
+    interval widens with the distance between the group's words and the training text's.
 
     Args:
         corpus: A file, folder or data frame of posts.
         model: An opened model, or what `load` takes.
         method: A method or a blend of the model's.
-        by: The column whose values are the groups. Without it, all authors are one group.
+        by: A column or several, whose values are the groups; or `lang` or `n_texts`. An author
+            counts in every group that they posted in. Without it, all authors are one group.
+        per: `day`, `week`, `month`, `quarter` or `year`: a group for each period, in UTC.
+        versus: The group that each is compared with; or one column's value, to compare groups
+            that differ only in that column.
+        weight: A column of survey weights, or `n_texts` for the share of posts.
         traits: Only these.
-        truth: Labels for some authors, which correct for a change of genre.
-        min_texts: Authors with fewer texts are left out, like all who are flagged.
+        truth: Labels for some authors, with their `chance` of being drawn if that was unequal.
+        labels_chosen: `random`, or `by-class` if a class was oversampled.
+        min_texts: Authors with fewer texts are left out.
         jobs: The cores to use, or -1 for all.
         device: Where networks run.
         scheduler: The address of a Dask scheduler, whose workers then predict.
@@ -85,22 +114,21 @@ def shares(
 
     Returns:
         A dict for each group and class: `group`, `trait`, `class`, `share`, the `low` and `high`
-        of its 95% interval, the share that is `counted` from the labels, and `authors`.
+        of its 95% interval, the share that is `counted` from the predictions, `authors`, how many
+        of them are `labelled`, the `basis` (`labels` or `model`), and how many are `left_out`.
+        With `versus`, also `difference`, `difference_low` and `difference_high`.
 
     Raises:
-        ProfilerError: An input cannot be read, or the model lacks a trait.
+        ProfilerError: An input cannot be read, the model lacks a trait, or labels that should be a
+            random sample are evidently not.
     """
+    columns = list(dict.fromkeys(as_names(() if by is None else by)))
+    grouping = Grouping(columns, per, weight, None if versus is None else str(versus))
     chosen = chosen_model(model, method, device)
+    hardware = Hardware(cores_for(jobs), chosen.device, scheduler)
     with scratch_folder() as scratch:
-        estimates = estimate_groups(
-            as_file(corpus, scratch),
-            chosen.folder,
-            ReadOptions(**reading),
-            method=chosen.method,
-            by=by,
-            traits=as_names(traits),
-            truth=None if truth is None else as_file(truth, scratch),
-            min_texts=min_texts,
-            hardware=Hardware(cores_for(jobs), chosen.device, scheduler),
-        )
+        labels = None if truth is None else as_file(truth, scratch)
+        request = Request(grouping, as_names(traits), labels, labels_chosen, min_texts)
+        posts = as_file(corpus, scratch)
+        estimates = estimate_groups(posts, ReadOptions(**reading), chosen, request, hardware)
     return Shares(estimates, chosen.describe())

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 import pan_profiler
+from pan_profiler.api.choices import PERIODS
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial
 from pan_profiler.cli.printing import print_result, save_drawings
@@ -17,13 +18,32 @@ from pan_profiler.cli.reading import reading
 @shared.model
 @shared.method
 @click.option(
-    "--by", metavar="COLUMN", help="A group for each value of this column, or of lang or n_texts."
+    "--by",
+    multiple=True,
+    metavar="COLUMN",
+    help="A group for each value of this column, or of lang or n_texts. Repeatable.",
+)
+@click.option(
+    "--per",
+    type=click.Choice(PERIODS, case_sensitive=False),
+    help="A group for each period, of the authors who posted in it.",
+)
+@click.option("--versus", metavar="GROUP", help="Give each group's difference from this one.")
+@click.option(
+    "--weight", metavar="COLUMN", help="Survey weights, or n_texts for the share of posts."
 )
 @click.option(
     "--trait", "traits", multiple=True, metavar="NAME", help="Only this trait. Repeatable."
 )
 @click.option(
-    "--truth", type=shared.PATH, help="Some authors' labels, to correct for a change of genre."
+    "--truth", type=shared.PATH, help="Labels for some authors, such as a sheet from `sample`."
+)
+@click.option(
+    "--labels-chosen",
+    type=click.Choice(["random", "by-class"], case_sensitive=False),
+    default="random",
+    show_default=True,
+    help="How the labelled authors were chosen: by-class if a class was oversampled.",
 )
 @shared.min_texts
 @shared.drawings
@@ -34,6 +54,7 @@ from pan_profiler.cli.reading import reading
 def shares(
     report: Path | None,
     figure: Path | None,
+    force: bool,
     as_json: bool,
     options: dict[str, Any],
     **arguments: Any,

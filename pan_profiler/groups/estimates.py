@@ -21,6 +21,28 @@ Z = 1.959964
 
 
 @dataclass(frozen=True)
+class Members:
+    """Some authors, each with a weight above zero."""
+
+    rows: Array
+    """In ascending order."""
+    weights: Array
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def where(self, chosen: Array) -> "Members":
+        """Those who are `chosen`, which has an entry for every author."""
+        kept = chosen[self.rows]
+        return Members(self.rows[kept], self.weights[kept])
+
+    def within(self, rows: slice) -> "Members":
+        """Those in a range of rows."""
+        kept = slice(*np.searchsorted(self.rows, [rows.start, rows.stop]))
+        return Members(self.rows[kept], self.weights[kept])
+
+
+@dataclass(frozen=True)
 class Estimate:
     """A group's class shares, or its mean as a vector of one, with a 95% interval.
 
@@ -50,6 +72,18 @@ class Estimate:
         """The same, within a range."""
         value, lower, upper = np.clip([self.value, self.low, self.high], low, high)
         return replace(self, value=value, low=lower, high=upper)
+
+    def placed(self, start: int, columns: Array, prefix: str) -> "Estimate":
+        """One language's estimate among all: its rows from `start`, its classes in `columns`."""
+        return Estimate(
+            self.value @ columns,
+            self.low @ columns,
+            self.high @ columns,
+            self.rows + start,
+            self.influence @ columns,
+            np.broadcast_to(self.own_variance, self.value.shape) @ columns,
+            {f"{prefix} {name}": weights @ columns for name, weights in self.loadings.items()},
+        )
 
 
 def weighted_sum(terms: Sequence[tuple[float, Estimate]]) -> Estimate:
@@ -81,10 +115,18 @@ def difference(first: Estimate, second: Estimate) -> Estimate:
     return weighted_sum([(1, first), (-1, second)])
 
 
-def from_influence(value: Array, rows: Array, influence: Array) -> Estimate:
-    """An estimate whose error is normal, and comes from sampling alone."""
-    margin = Z * np.linalg.norm(influence, axis=0)
-    return Estimate(value, value - margin, value + margin, rows, influence)
+def pooled(parts: Sequence[tuple[Members, Estimate]]) -> Estimate:
+    """A group's estimate from those of its parts. How large each part is, is a sample too."""
+    if len(parts) == 1:
+        return parts[0][1]
+    total = sum(members.weights.sum() for members, _ in parts)
+    terms = [(members.weights.sum() / total, estimate) for members, estimate in parts]
+    value = sum(factor * estimate.value for factor, estimate in terms)
+    rows = np.concatenate([members.rows for members, _ in parts])
+    influence = np.vstack([np.outer(m.weights / total, e.value - value) for m, e in parts])
+    margin, order = Z * np.linalg.norm(influence, axis=0), np.argsort(rows)
+    sizes = Estimate(0 * margin, -margin, margin, rows[order], influence[order])
+    return weighted_sum([*terms, (1, sizes)])
 
 
 def wilson(share: Array, authors: Array | float) -> tuple[Array, Array]:

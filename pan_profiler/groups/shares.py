@@ -1,216 +1,259 @@
-"""`shares`: each group's class shares and means, corrected for the model's errors."""
+"""`shares`: each group's class shares and means, with intervals that hold on anyone's text.
+
+Counting predicted labels pulls every share towards the training set's, and a change of topic or
+genre moves it further. With labels for a random sample, the estimate is the sample's, and the model
+only narrows it. Without, it is the model's, and its interval widens with the distance from the
+training text. `basis.py` chooses, for each group.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, get_args
 
 import numpy as np
 
 from pan_profiler._util import progress
-from pan_profiler._util.arrays import Array
-from pan_profiler._util.messages import warn
+from pan_profiler._util.messages import count, some, warn
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.corpus.base import Source
-from pan_profiler.corpus.labels import Truth, read_truth
+from pan_profiler.corpus.labels import LabelledSample
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.traits import specs_of
-from pan_profiler.data import Trait
 from pan_profiler.errors import InputError, UsageError
-from pan_profiler.evaluation.groups import TEXT_COUNT, rows_by_group, rows_by_text_count
-from pan_profiler.groups import share_labels, share_notes
-from pan_profiler.groups.group_shares import GroupShares, Share
-from pan_profiler.groups.label_shift import (
-    Estimate,
-    TooFewLabelsError,
-    TraitScores,
-    estimate_trait,
-    pooled,
-)
-from pan_profiler.groups.share_authors import ScoredLanguage, input_columns, score_authors
+from pan_profiler.groups import design, findings
+from pan_profiler.groups.basis import Finding, FromASample, FromChosenLabels, FromTheModel
+from pan_profiler.groups.estimates import Estimate, Members, difference
+from pan_profiler.groups.findings import NO_WEIGHT, Figure, GroupShares, Share
+from pan_profiler.groups.membership import Group, Grouping, Postings, references, title_of
+from pan_profiler.groups.population import Language, Population, Predictions, score_population
 from pan_profiler.groups.traits import chosen_traits
-from pan_profiler.model.calibration import RawScores
-from pan_profiler.model.folder import ModelFolder
-from pan_profiler.predict.plan import Hardware, make_plan
+from pan_profiler.predict.plan import ChosenModel, Hardware, Plan, make_plan
 
-_SEED = 0
-"""Fixed, so that the same input gives the same intervals."""
+LabelsChosen = Literal["random", "by-class"]
 
-
-@dataclass(frozen=True)
-class _Labels:
-    """The truth, and those of its authors who are in no group because they are not in the input."""
-
-    truth: Truth
-    outsiders: Mapping[str, ScoredLanguage]
+_NOT_RANDOM = (
+    "Draw the authors with `pan-profiler sample`, and keep the rows that stay blank. If they had "
+    "unequal chances, state those in a column `chance`. If they were chosen by their class, give "
+    "--labels-chosen by-class."
+)
 
 
 @dataclass(frozen=True)
-class _LanguageEstimates:
-    trait: Trait
-    predicted: Array
-    rows: Mapping[str, Array]
-    """By group, for the groups that have an author in this language."""
-    estimates: Iterator[Estimate]
-    """One for each of those groups, in the groups' order."""
-    labelled: int
+class Request:
+    """What `shares` is asked, in the terms of its options."""
+
+    grouping: Grouping
+    traits: Sequence[str] = ()
+    truth: Path | None = None
+    labels_chosen: LabelsChosen = "random"
+    min_texts: int = 1
+
+    def __post_init__(self) -> None:
+        if self.labels_chosen not in get_args(LabelsChosen):
+            raise UsageError(f"--labels-chosen is random or by-class, not {self.labels_chosen!r}.")
+        if self.labels_chosen == "by-class" and not self.truth:
+            raise UsageError(
+                "--labels-chosen says how the authors of --truth were chosen. Give it."
+            )
 
 
 def estimate_groups(
-    source: Path,
-    model: ModelFolder,
-    options: ReadOptions,
-    *,
-    method: str | None = None,
-    by: str | None = None,
-    traits: Sequence[str] = (),
-    truth: Path | None = None,
-    min_texts: int = 1,
-    hardware: Hardware = Hardware(),  # noqa: B008 (it is frozen)
+    path: Path, options: ReadOptions, model: ChosenModel, request: Request, hardware: Hardware
 ) -> GroupShares:
-    """Predict `source`, and estimate the shares within each value of the column `by`.
-
-    Warnings are logged as well as returned. The assumptions are the caller's to show.
-    """
+    """Predict the authors of `path`, and estimate each group's shares."""
+    grouping, truth = request.grouping, request.truth
+    labels, outsiders = None, None
     with scratch_folder() as scratch:
-        apart = truth if truth and truth.resolve() != source.resolve() else None
-        opened = Source(source, options, scratch, apart, input_columns(by))
-        plan = make_plan(opened, model, method, min_texts)
-        names = chosen_traits(plan, traits)
-        report = plan.start_report()
-        result = GroupShares(by, report.methods, failures=report.failures)
-        labels = None
+        apart = truth if truth and truth.resolve() != path.resolve() else None
+        source = Source(path, options, scratch, apart, grouping.columns, per_post=True)
+        plan = make_plan(source, model.folder, model.method, request.min_texts, hardware.jobs)
+        names = chosen_traits(plan, request.traits)
+        postings = Postings.read(plan.corpus, grouping)
         if truth:
-            wanted = [t for part in plan.parts for t in part.entry.traits if t.name in names]
-            known = read_truth(truth, options, plan.corpus.edition_hints(), specs_of(wanted))
-            labels = _Labels(known, {})
-            if share_labels.holds_its_own_texts(known, truth, plan, result.warnings):
-                try:
-                    outside = make_plan(Source(truth, options, scratch), model, method, min_texts)
-                except InputError as error:
-                    raise share_labels.no_labelled_texts(truth, plan) from error
-                scored = score_authors(outside, None, hardware, report)
-                labels = _Labels(known, {language.lang: language for language in scored})
-        languages = list(score_authors(plan, by, hardware, report))
-    report.finish()
-    _estimate(result, languages, names, labels)
-    for warning in result.warnings:
-        warn(warning)
+            labels = design.read_labels(truth, plan, options, names)
+            if not design.are_in_the_input(labels, truth, plan):
+                outside = _plan_of_outsiders(labels, Source(truth, options, scratch), plan, model)
+                outsiders = score_population(outside, hardware)
+        population = score_population(plan, hardware)
+    if not population.ids:
+        raise InputError("No author could be read, so nothing can be estimated.")
+
+    groups, report = postings.groups(population), population.report
+    failures = [*report.failures, *(outsiders.report.failures if outsiders else ())]
+    result = GroupShares(grouping, report.methods, failures, postings.undated)
+    predictions = [population.predictions(name) for name in names if population.has(name)]
+    if labels is None:
+        bases = [FromTheModel(population, of_trait) for of_trait in predictions]
+    elif outsiders or request.labels_chosen == "by-class":
+        teachers = {one.lang: one for one in outsiders.languages} if outsiders else {}
+        bases = list(_by_class(population, predictions, labels, teachers))
+    else:
+        bases = list(_by_design(population, predictions, labels, postings, groups))
+    for basis in bases:
+        result.shares += _shares(basis, groups, grouping)
+    _require_authors(result, population)
+    places = {group.key: place for place, group in enumerate(groups)}
+    result.shares.sort(key=lambda share: places[share.key])
+
+    findings.warn_of_weak_groups(result)
+    for basis in bases:
+        result.assumptions += _assumptions(basis, result)
+        findings.advise_labels(result, basis.predictions.trait)
+    result.assumptions += _who_counts(result, groups)
     return result
 
 
-def _estimate(
-    result: GroupShares,
-    languages: Sequence[ScoredLanguage],
-    names: Sequence[str],
-    labels: _Labels | None,
-) -> None:
-    group_of = _group_names(languages, result.by)
-    result.left_out = {group: Counter() for group in group_of.values()}
-    for language in languages:
-        for (value, flag), authors in language.authors.flagged.items():
-            result.left_out[group_of[value]][flag] += authors
-    share_notes.require_authors(result, languages)
-
-    rows = {one.lang: _rows_in_order(one, group_of) for one in languages}
-    labelled: dict[str, dict[str, int]] = {}
-    for name in names:
-        parts = {
-            language.lang: _estimates(language, number, rows[language.lang], labels, result)
-            for language in languages
-            for number, trait in enumerate(language.predictor.traits)
-            if trait.name == name and language.authors.ids
-        }
-        if parts:
-            labelled[name] = {lang: part.labelled for lang, part in parts.items()}
-            result.shares += _shares_of_trait(list(parts.values()), result)
-    if labels and not any(count for counts in labelled.values() for count in counts.values()):
-        raise InputError(" ".join(["--truth can recalibrate nothing.", *result.warnings]))
-    places = {group: place for place, group in enumerate(result.left_out)}
-    result.shares.sort(key=lambda share: places[share.group])
-    share_notes.add_notes(result, languages, labelled)
-
-
-def _group_names(languages: Sequence[ScoredLanguage], by: str | None) -> dict[str, str]:
-    """Each value's group, in the groups' order. Numbers of texts fall into bands."""
-    present = {value for language in languages for value in language.authors.groups}
-    values = sorted(present.union(v for language in languages for v, _ in language.authors.flagged))
-    groups = (
-        rows_by_text_count(map(int, values))
-        if by == TEXT_COUNT
-        else rows_by_group(values, by or "")
+def _plan_of_outsiders(
+    labels: LabelledSample, source: Source, plan: Plan, model: ChosenModel
+) -> Plan:
+    """The labelled authors as a corpus of their own, since the input has none of them."""
+    nowhere = InputError(
+        f"No author of {source.path} is in {plan.corpus.path}. Check the ids, or give --truth a "
+        "corpus that has the labelled authors' texts too."
     )
-    return {values[row]: group for group, rows in groups.items() for row in rows}
+    if not labels.may_hold_texts:
+        raise nowhere
+    try:
+        return make_plan(source, model.folder, model.method, plan.min_texts)
+    except InputError as error:
+        raise nowhere from error
 
 
-def _rows_in_order(language: ScoredLanguage, group_of: Mapping[str, str]) -> dict[str, Array]:
-    rows = rows_by_group([group_of[value] for value in language.authors.groups], "")
-    return {group: rows[group] for group in group_of.values() if group in rows}
+def _by_design(
+    population: Population,
+    predictions: Sequence[Predictions],
+    labels: LabelledSample,
+    postings: Postings,
+    groups: Sequence[Group],
+) -> Iterator[FromTheModel]:
+    samples = [(design.Sample.of(labels, population, one), one) for one in predictions]
+    if not (labelled := [pair for pair in samples if len(pair[0].rows)]):
+        names = " or ".join(one.trait.name for one in predictions)
+        raise InputError(f"--truth gives {names} for no author who has enough text.")
+    strata = postings.strata(groups, len(population.ids))
+    design.require_random(labelled, population, _NOT_RANDOM, strata)
+    non_persons, members = labels.is_non_person(population.ids), [g.members for g in groups]
+    for sample, of_trait in samples:
+        yield (
+            FromASample(population, of_trait, non_persons, sample, members)
+            if len(sample.rows)
+            else FromTheModel(population, of_trait, non_persons)
+        )
 
 
-def _estimates(
-    language: ScoredLanguage,
-    number: int,
-    rows: Mapping[str, Array],
-    labels: _Labels | None,
-    result: GroupShares,
-) -> _LanguageEstimates:
-    scores = TraitScores(language.predictor, language.authors.raw, number)
-    trait, predicted = scores.trait, language.authors.labels[:, number]
-    groups, rng = list(rows.values()), np.random.default_rng(_SEED)
-    if labels:
-        ids, with_outsiders = language.authors.ids, scores
-        if outsiders := labels.outsiders.get(language.lang):
-            ids = ids + outsiders.authors.ids
-            joined = RawScores.joined([scores.raw, outsiders.authors.raw])
-            with_outsiders = replace(scores, raw=joined)
-        true = share_labels.true_values(labels.truth, language.lang, trait, ids, result.warnings)
-        try:
-            estimates = estimate_trait(with_outsiders, groups, rng, true)
-        except TooFewLabelsError as error:
-            result.warnings.append(f"{language.lang}: {trait.name} is not recalibrated: {error}.")
-        else:
-            if trait.range:
-                values = [*trait.range, float(np.nanmin(true)), float(np.nanmax(true))]
-                trait = replace(trait, range=(min(values), max(values)))
-            return _LanguageEstimates(
-                trait, predicted, rows, estimates, int(np.isfinite(true).sum())
+def _by_class(
+    population: Population,
+    predictions: Sequence[Predictions],
+    labels: LabelledSample,
+    outsiders: Mapping[str, Language],
+) -> Sequence[FromTheModel]:
+    bases = [FromChosenLabels(population, one, labels, outsiders) for one in predictions]
+    obstacles = [obstacle for basis in bases for obstacle in basis.obstacles]
+    if not any(basis.used for basis in bases):
+        raise InputError(" ".join(["--truth can recalibrate nothing.", *obstacles]))
+    for obstacle in obstacles:
+        warn(obstacle)
+    return bases
+
+
+def _shares(basis: FromTheModel, groups: Sequence[Group], grouping: Grouping) -> Iterator[Share]:
+    """One trait's rows. Only the estimates that others are compared with are kept meanwhile."""
+    predictions, trait = basis.predictions, basis.predictions.trait
+    reference_of = references([group.key for group in groups], grouping)
+    compared_with = set(reference_of.values())
+    kept = {g.key: basis.find(g.members) for g in groups if g.key in compared_with}
+    for group in progress.track(groups, f"Estimating {trait.name}", len(groups)):
+        finding = kept.get(group.key) or basis.find(group.members)
+        reference = kept.get(reference_of[group.key]) if reference_of else None
+        estimates = _figures(finding.estimate, basis.bounds, trait.width)
+        differences = _differences(finding, reference, basis.bounds, trait.width)
+        counted = _counted(finding.counted, predictions)
+        weightless = Counter({NO_WEIGHT: group.weightless})
+        for column in basis.columns_in(finding.counted):
+            yield Share(
+                group.key,
+                trait.name,
+                None if trait.numeric else trait.classes[column],
+                estimates[column],
+                differences[column],
+                counted[column],
+                authors=len(finding.counted),
+                labelled=finding.labelled,
+                blank=finding.blank,
+                basis=finding.basis,
+                left_out=finding.left_out + weightless,
             )
-    return _LanguageEstimates(trait, predicted, rows, estimate_trait(scores, groups, rng), 0)
 
 
-def _shares_of_trait(parts: Sequence[_LanguageEstimates], result: GroupShares) -> Iterator[Share]:
-    """Each language is estimated alone, and weighs in a group by its authors."""
-    name = parts[0].trait.name
-    if len({part.trait.numeric for part in parts}) > 1:
-        raise UsageError(f"{name} is a number in only some of the languages. Give --lang.")
-    classes = list(dict.fromkeys(label for part in parts for label in part.trait.classes))
-    ends = [end for part in parts for end in part.trait.range or ()]
-    width, rng = len(classes) or 1, np.random.default_rng(_SEED)
-    for group in progress.track(result.left_out, f"Estimating {name}", len(result.left_out)):
-        estimates, counts = [], np.zeros(width)
-        present = [part for part in parts if group in part.rows]
-        for part in present:
-            columns = [classes.index(label) for label in part.trait.classes] or [0]
-            estimates.append(next(part.estimates).placed(columns, width))
-            predicted = part.predicted[part.rows[group]]
-            counts[columns] += (
-                predicted.sum()
-                if ends
-                else np.bincount(predicted.astype(np.intp), minlength=len(columns))
-            )
-        labels: Sequence[str | None] = classes or [None]
-        if not estimates:
-            yield from (Share(group, name, label, None, None, None, None, 0) for label in labels)
-            continue
-        estimate = pooled(estimates, rng)
-        if ends:
-            estimate = estimate.clipped(min(ends), max(ends))
-        possible = {label for part in present for label in part.trait.classes or [None]}
-        intervals = estimate.intervals() if ends else estimate.share_intervals()
-        for label, share, (low, high), counted in zip(
-            labels, estimate.value.tolist(), intervals, counts.tolist(), strict=True
-        ):
-            if label in possible:  # another language's class would be a false zero
-                authors = estimate.authors
-                yield Share(group, name, label, share, low, high, counted / authors, authors)
+def _figures(
+    estimate: Estimate | None, bounds: tuple[float, float], width: int
+) -> Sequence[Figure | None]:
+    if estimate is None:
+        return [None] * width
+    columns = np.clip([estimate.value, estimate.low, estimate.high], *bounds).T
+    return [Figure(*column) for column in columns.tolist()]
+
+
+def _differences(
+    finding: Finding, reference: Finding | None, bounds: tuple[float, float], width: int
+) -> Sequence[Figure | None]:
+    if not (finding.estimate and reference and reference.estimate):
+        return [None] * width
+    if finding is reference:
+        return [Figure(0.0, 0.0, 0.0)] * width
+    estimate = difference(finding.estimate.clipped(*bounds), reference.estimate.clipped(*bounds))
+    return _figures(estimate, (bounds[0] - bounds[1], bounds[1] - bounds[0]), width)
+
+
+def _counted(members: Members, predictions: Predictions) -> Sequence[float | None]:
+    if not (believed := members.where(predictions.believed)):
+        return [None] * predictions.trait.width
+    means = np.average(predictions.decided[believed.rows], axis=0, weights=believed.weights)
+    return list(map(float, means))
+
+
+def _require_authors(result: GroupShares, population: Population) -> None:
+    if any(share.estimate for share in result.shares):
+        return
+    if population.flags.astype(bool).all():
+        raise InputError(
+            f"Every author is flagged ({_listed(Counter(population.flags.tolist()))}), so nothing "
+            "can be estimated. Check --min-texts, and that the model is for the texts' language."
+        )
+    raise InputError("No group has an author left, so nothing can be estimated.")
+
+
+def _assumptions(basis: FromTheModel, result: GroupShares) -> Iterator[str]:
+    """What one trait's estimates rest on."""
+    name = basis.predictions.trait.name
+    shares = {s.key: s for s in result.shares if s.trait == name and s.estimate}
+    on_the_model = [title_of(key) for key, share in shares.items() if share.basis == "model"]
+    yield from basis.describe()
+    if isinstance(basis, FromASample) and on_the_model:
+        yield (
+            f"Groups with no label for {name} rest on the model alone, and their intervals widen "
+            f"with the distance from its training text: {some(on_the_model)}."
+        )
+
+
+def _who_counts(result: GroupShares, groups: Sequence[Group]) -> Iterator[str]:
+    grouping = result.grouping
+    if grouping.weight:
+        yield (
+            f"Each author weighs as their {grouping.weight}."
+            if grouping.weight_column
+            else "Each author weighs as their number of posts in the group, so a share is of posts."
+        )
+    rows = np.concatenate([group.members.rows for group in groups])
+    if several := int((np.bincount(rows) > 1).sum()):
+        yield (
+            f"{count(several, 'author')} posted in several groups, and "
+            f"{'counts' if several == 1 else 'count'} in each."
+        )
+    if any(share.left_out for share in result.shares):
+        yield "The figures are for the authors who are not left out."
+
+
+def _listed(flags: Mapping[str, int]) -> str:
+    return ", ".join(f"{flag}: {authors:,}" for flag, authors in sorted(flags.items()))

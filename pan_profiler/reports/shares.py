@@ -1,88 +1,193 @@
 """The tables and charts of `shares`."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from datetime import date, timedelta
+from typing import TypeVar
 
-from pan_profiler.evaluation.groups import group_title
-from pan_profiler.groups.group_shares import MEAN, GroupShares, Share
-from pan_profiler.reports.charts import Axis, Chart, Estimate, ForestPlot
+from pan_profiler.corpus.posts import Period
+from pan_profiler.groups.findings import Figure, GroupShares, Share
+from pan_profiler.groups.membership import Grouping, title_of
+from pan_profiler.reports.charts import (
+    MOST_SERIES,
+    Axis,
+    Chart,
+    Estimate,
+    ForestPlot,
+    LinePlot,
+    Point,
+    Series,
+)
 from pan_profiler.reports.document import Block, Heading, Remark, Table
 
-_MOST_GROUPS_ON_A_PAGE = 200
-"""The largest are shown. Nobody reads more, and the JSON has them all."""
+Name = TypeVar("Name", bound=Hashable)
+
+_MEAN = "mean"
+"""Stands in the place of a class, for a number."""
+_MOST_ROWS, _MOST_LINES = 200, 24
+"""Groups on a page. The largest are shown: nobody reads more, and the JSON has them all."""
 _LEGEND = ("estimate, with its 95% interval", "counting the predictions")
 
 
 def summary(result: GroupShares) -> Iterator[Block]:
-    """A table for each trait, one of the authors who were left out, and the assumptions."""
+    """A table for each trait, the authors who were left out, and the assumptions."""
     yield "\n".join(f"{lang}: predicted with {name}" for lang, name in result.methods.items())
-    for trait, shares in _by_trait(result.shares).items():
-        yield _table(trait, shares, result.by)
-    if left_out := _left_out(result, list(result.left_out)):
-        yield left_out
+    for trait, shares in _split(result.shares, lambda share: share.trait).items():
+        yield _table(trait, shares, result.grouping)
+    yield from _left_out(result.shares, result.grouping)
     yield from result.assumptions
 
 
 def page(result: GroupShares) -> Iterator[Block]:
-    """Each estimate with its interval, beside the raw count."""
-    sizes = {share.group: share.authors for share in result.shares}
-    largest = set(sorted(sizes, key=sizes.__getitem__, reverse=True)[:_MOST_GROUPS_ON_A_PAGE])
+    """The same with charts, for the largest groups."""
+    grouping, sizes = result.grouping, Counter[tuple[str, ...]]()
+    for share in result.shares:
+        sizes[share.key[: len(grouping.by)]] += share.authors
+    largest = dict(sizes.most_common(_MOST_LINES if grouping.per else _MOST_ROWS))
+    shown = [share for share in result.shares if share.key[: len(grouping.by)] in largest]
     yield from result.assumptions
     if hidden := len(sizes) - len(largest):
         yield Remark(f"The {hidden:,} smallest groups are not shown. --json gives them all.")
-    for trait, shares in _by_trait([s for s in result.shares if s.group in largest]).items():
+    for trait, shares in _split(shown, lambda share: share.trait).items():
         yield Heading(trait)
-        yield from _charts(trait, shares, result.by)
-        yield _table("", shares, result.by)
-    if left_out := _left_out(result, [group for group in result.left_out if group in largest]):
-        yield left_out
+        yield from _charts(shares, grouping)
+        yield _table("", shares, grouping)
+    yield from _left_out(shown, grouping)
 
 
-def _by_trait(shares: Sequence[Share]) -> dict[str, list[Share]]:
-    by_trait: dict[str, list[Share]] = {}
+def _split(shares: Iterable[Share], name: Callable[[Share], Name]) -> dict[Name, list[Share]]:
+    parts: dict[Name, list[Share]] = {}
     for share in shares:
-        by_trait.setdefault(share.trait, []).append(share)
-    return by_trait
+        parts.setdefault(name(share), []).append(share)
+    return parts
 
 
-def _table(caption: str, shares: Sequence[Share], by: str | None) -> Table:
-    rows = [[group_title(s.group), s.label or MEAN, *_cells(s)] for s in shares]
-    return Table(caption, [by or "group", "class", *_header(shares[0])], rows, 2)
+def _table(caption: str, shares: Sequence[Share], grouping: Grouping) -> Table:
+    is_mean, has_blanks = shares[0].label is None, any(share.blank for share in shares)
+    style, signed = (".3f", "+.3f") if is_mean else (".1%", "+.1%")
+    header = [*(grouping.names or ["group"]), "class", "estimate", "95% interval"]
+    if grouping.versus is not None:
+        header += [f"less {grouping.versus}", "95% interval"]
+    header += ["mean prediction" if is_mean else "counted", "authors", "labelled"]
+    rows = []
+    for share in shares:
+        row = [*_names(share), share.label or _MEAN, *_cells(share.estimate, style)]
+        if grouping.versus is not None:
+            is_reference = share.difference == Figure(0, 0, 0)
+            row += _cells(None if is_reference else share.difference, signed)
+        row += ["-" if share.counted is None else format(share.counted, style)]
+        row += [f"{n:,}" for n in (share.authors, share.labelled, *[share.blank] * has_blanks)]
+        rows.append([*row, share.basis])
+    header += [*["blank"] * has_blanks, "basis"]
+    return Table(caption, header, rows, len(_names(shares[0])) + 1)
 
 
-def _charts(trait: str, shares: Sequence[Share], by: str | None) -> Iterator[Chart]:
-    """Groups are what a reader compares, so each class has a chart with a row for each group."""
-    axis = Axis(MEAN) if shares[0].label is None else Axis("share", (0, 1), percent=True)
-    rows: dict[str, list[Estimate]] = {}
-    for s in shares:
-        title = f"{trait}: {s.label}" if by and s.label else trait
-        name = group_title(s.group) if by else s.label or MEAN
-        interval = None if s.low is None or s.high is None else (s.low, s.high)
-        rows.setdefault(title, []).append(Estimate(name, s.share, interval, s.counted))
-    return (ForestPlot(title, axis, of_class, _LEGEND) for title, of_class in rows.items())
+def _names(share: Share) -> list[str]:
+    return [title_of((value,)) for value in share.key] or [title_of(())]
 
 
-def _header(share: Share) -> list[str]:
-    raw = "mean prediction" if share.label is None else "counted"
-    return ["estimate", "95% interval", raw, "authors"]
+def _cells(figure: Figure | None, style: str) -> list[str]:
+    if figure is None:
+        return ["-", "-"]
+    return [f"{figure.value:{style}}", f"{figure.low:{style}} to {figure.high:{style}}"]
 
 
-def _cells(share: Share) -> list[str]:
-    if share.counted is None:
-        return ["-", "-", "-", "0"]
-    style = "{:.3f}" if share.label is None else "{:.1%}"
-    estimate, low, high, counted = map(
-        style.format, (share.share, share.low, share.high, share.counted)
-    )
-    if share.label is not None:
-        counted += f" ({round(share.counted * share.authors):,})"
-    return [estimate, f"{low} to {high}", counted, f"{share.authors:,}"]
+def _left_out(shares: Sequence[Share], grouping: Grouping) -> Iterator[Table]:
+    """One table, unless labels overrule flags for only some of the traits."""
+    traits_of: dict[tuple[tuple[str, ...], ...], list[str]] = {}
+    by_trait = _split(shares, lambda share: share.trait)
+    for trait, of_trait in by_trait.items():
+        groups = {share.key: share for share in of_trait if share.left_out}.values()
+        if reasons := sorted({reason for share in groups for reason in share.left_out}):
+            rows = [(*_names(s), *(f"{s.left_out[r]:,}" for r in reasons)) for s in groups]
+            header = (*(grouping.names or ["group"]), *reasons)
+            traits_of.setdefault((header, *rows), []).append(trait)
+    for cells, traits in traits_of.items():
+        of = "" if len(traits) == len(by_trait) else f" of {', '.join(traits)}"
+        yield Table(f"Authors left out{of}", cells[0], cells[1:], max(len(grouping.names), 1))
 
 
-def _left_out(result: GroupShares, groups: Sequence[str]) -> Table | None:
-    counts = {group: result.left_out[group] for group in groups if result.left_out[group]}
-    flags = sorted({flag for by_flag in counts.values() for flag in by_flag})
-    rows = [
-        [group_title(group), *(f"{n[flag]:,}" for flag in flags)] for group, n in counts.items()
+def _charts(shares: Sequence[Share], grouping: Grouping) -> Iterator[Chart]:
+    """Groups are what a reader compares, so each class has a chart that shows all the groups."""
+    trait, is_mean = shares[0].trait, shares[0].label is None
+    axis = Axis(_MEAN) if is_mean else Axis("share", (0, 1), percent=True)
+    if not grouping.names:
+        rows = [_row(s.label or _MEAN, s.estimate, s.counted) for s in shares]
+        yield ForestPlot(trait, axis, rows, _LEGEND)
+        return
+    for label, of_class in _split(shares, lambda share: share.label).items():
+        title = f"{trait}: {label}" if label else trait
+        if grouping.per:
+            yield from _lines(title, axis, of_class, grouping.per, lambda share: share.estimate)
+        else:
+            rows = [_row(title_of(s.key), s.estimate, s.counted) for s in of_class]
+            yield ForestPlot(title, axis, rows, _LEGEND)
+        if grouping.versus is not None:
+            title, gap = f"{title}, less {grouping.versus}", Axis("difference", percent=not is_mean)
+            yield from _differences(title, gap, of_class, grouping.per)
+
+
+def _differences(
+    title: str, axis: Axis, shares: Sequence[Share], per: Period | None
+) -> Iterator[Chart]:
+    others = [share for share in shares if share.difference not in (None, Figure(0, 0, 0))]
+    if others and per:
+        yield from _lines(title, axis, others, per, lambda share: share.difference, null=0)
+    elif others:
+        rows = [_row(title_of(share.key), share.difference) for share in others]
+        yield ForestPlot(title, axis, rows, null=0)
+
+
+def _row(name: str, figure: Figure | None, naive: float | None = None) -> Estimate:
+    if figure is None:
+        return Estimate(name, None)
+    return Estimate(name, figure.value, (figure.low, figure.high), naive)
+
+
+def _lines(
+    title: str,
+    axis: Axis,
+    shares: Sequence[Share],
+    per: Period,
+    figure_of: Callable[[Share], Figure | None],
+    null: float | None = None,
+) -> Iterator[Chart]:
+    """A line with its band for each group. Periods with no post keep their place on the axis."""
+    periods = [share.key[-1] for share in shares]
+    places = {name: place for place, name in enumerate(_periods(min(periods), max(periods), per))}
+    lines = [
+        Series(
+            title_of(key),
+            [
+                Point(places[share.key[-1]], figure.value, (figure.low, figure.high))
+                for share in of_group
+                if (figure := figure_of(share))
+            ],
+        )
+        for key, of_group in _split(shares, lambda share: share.key[:-1]).items()
     ]
-    header = [result.by or "group", *flags]
-    return Table("Flagged authors who are left out", header, rows) if rows else None
+    reference = None
+    if null is not None:
+        reference = Series("no difference", [Point(0, null), Point(len(places) - 1, null)])
+    x = Axis(per, names=list(places))
+    for start in range(0, len(lines), MOST_SERIES):
+        yield LinePlot(title, x, axis, lines[start : start + MOST_SERIES], reference, bands=True)
+
+
+def _periods(first: str, last: str, per: Period) -> list[str]:
+    """The names of all periods from one to another. They start with their year, and sort."""
+
+    def name(day: date) -> str:
+        year, week, _ = day.isocalendar()
+        return {
+            "day": day.isoformat(),
+            "week": f"{year:04}-W{week:02}",
+            "month": day.isoformat()[:7],
+            "quarter": f"{day.year:04}-Q{(day.month + 2) // 3}",
+            "year": f"{day.year:04}",
+        }[per]
+
+    start, end = date(int(first[:4]), 1, 1), date(int(last[:4]), 12, 31)
+    steps = range(0, (end - start).days + 1, 1 if per in ("day", "week") else 28)
+    names = {first, last, *(name(start + timedelta(days)) for days in steps)}
+    return sorted(period for period in names if first <= period <= last)

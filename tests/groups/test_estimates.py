@@ -1,18 +1,16 @@
-"""The estimators behind `shares`, on simulated scores whose truth is known."""
+"""The estimator from labels, and differences of estimates, on simulated scores."""
 
 import numpy as np
 import pytest
+from scipy import stats
 
-from pan_profiler.groups.label_shift import (
-    DRAWS,
-    MOST_REDRAWN,
-    estimate_means,
-    estimate_shares,
-    most_likely_shares,
-    recalibrated_likelihoods,
-    redrawn_in_turn,
-    unshrunk,
-)
+from pan_profiler.data import Trait
+from pan_profiler.groups.design import Sample
+from pan_profiler.groups.estimates import Members, difference, wilson
+from pan_profiler.groups.labelled import RegressionEstimator
+from pan_profiler.groups.population import Predictions
+
+TEAM, AGE = Trait("team", ("red", "blue")), Trait("age", range=(10, 80))
 
 
 @pytest.fixture
@@ -20,90 +18,108 @@ def rng():
     return np.random.default_rng(0)
 
 
-def simulated(rng, count, mix, strength):
-    """Each author's class, and their exact likelihoods from one normal signal a class."""
-    classes = rng.choice(len(mix), count, p=mix)
-    signals = rng.normal(size=(count, len(mix))) + strength * np.eye(len(mix))[classes]
-    return classes, np.exp(strength * signals)
+def members(rows, weights=None):
+    return Members(np.array(rows), np.ones(len(rows)) if weights is None else weights)
 
 
-def unchanging(scores):
-    return lambda rows: np.broadcast_to(scores[rows], (DRAWS, *scores[rows].shape))
+def scored(trait, true, rng, signal=2.0):
+    """Scores that follow the truth, and are far off on average."""
+    if trait.numeric:
+        scores = (40 + 0.2 * signal * true + rng.normal(0, 4, len(true)))[:, None]
+    else:
+        red = 1 / (1 + np.exp(signal * true - rng.normal(2, 1, len(true))))
+        scores = np.column_stack([red, 1 - red])
+    everyone = np.ones(len(true), bool)
+    return Predictions(trait, scores, scores, everyone, everyone)
 
 
-def in_groups(likelihoods, count, rng, redraw=None):
-    groups = np.split(np.arange(len(likelihoods)), count)
-    return list(estimate_shares(likelihoods, redraw or unchanging(likelihoods), groups, rng))
+def estimates(predictions, true, rows, groups, weights=None):
+    weights = np.ones(len(rows)) if weights is None else weights
+    sample = Sample(predictions.scored, rows, true[rows] * 1.0, np.zeros(len(rows), bool), weights)
+    estimator = RegressionEstimator(predictions, sample, groups)
+    return [estimator.estimate(group) for group in groups]
 
 
-@pytest.mark.parametrize("mix", [(0.85, 0.15), (0.6, 0.3, 0.1, 0)])
-def test_newtons_method_finds_what_expectation_maximisation_does(rng, mix):
-    _, likelihoods = simulated(rng, 300, mix, 1)
-    shares = np.full(len(mix), 1 / len(mix))
-    for _ in range(3_000):
-        shares = (likelihoods * shares / (likelihoods @ shares)[:, None]).mean(axis=0)
-    assert most_likely_shares(likelihoods) == pytest.approx(shares, abs=1e-4)
+def holds(estimate, value):
+    return estimate.low[0] <= value <= estimate.high[0]
 
 
-@pytest.mark.parametrize(
-    ("size", "mix", "strength"),
-    [(1, (0.3, 0.7), 1), (8, (0.2, 0.8), 0.4), (60, (0.85, 0.15), 1), (15, (0.1, 0.2, 0.7), 4)],
-)
-def test_intervals_hold_the_truth_in_small_groups(rng, size, mix, strength):
-    _, likelihoods = simulated(rng, 50 * size, mix, strength)
-    ends = np.array([one.share_intervals() for one in in_groups(likelihoods, 50, rng)])
-    assert ((ends[..., 0] <= mix) & (mix <= ends[..., 1])).mean(axis=0).min() >= 0.88
+@pytest.mark.parametrize("hits", [0, 1, 7, 20])
+def test_wilsons_interval_is_scipys(hits):
+    expected = stats.binomtest(hits, 20).proportion_ci(method="wilson")
+    assert wilson(np.array(hits / 20), 20) == pytest.approx(tuple(expected), abs=1e-6)
 
 
-def test_scores_that_say_nothing_allow_any_share(rng):
-    (estimate,) = in_groups(np.ones((200, 2)), 1, rng)
-    low, high = estimate.share_intervals()[0]
-    assert low < 0.02
-    assert high > 0.98
+def test_with_every_label_the_model_has_no_say(rng):
+    rows, true = np.arange(300), (np.arange(300) >= 90).astype(int)
+    (share,) = estimates(scored(TEAM, true, rng), true, rows, [members(rows)])
+    expected = stats.binomtest(90, 300).proportion_ci(method="wilson")
+    assert [share.value[0], share.low[0], share.high[0]] == pytest.approx([0.3, *expected])
+
+    ages = rng.normal(40, 10, 300)
+    (mean,) = estimates(scored(AGE, ages, rng), ages, rows, [members(rows)])
+    expected = stats.ttest_1samp(ages, 0).confidence_interval()
+    assert mean.value[0] == pytest.approx(ages.mean())
+    assert [mean.low[0], mean.high[0]] == pytest.approx(expected, abs=0.01)
 
 
-def test_a_large_groups_sample_gives_the_interval_of_the_whole(rng):
-    _, likelihoods = simulated(rng, 20 * MOST_REDRAWN, (0.03, 0.97), 1)
-    (estimate,) = in_groups(likelihoods, 1, rng)
-    slopes = (likelihoods[:, 0] - likelihoods[:, 1]) / (likelihoods @ estimate.value)
-    half = 1.96 / np.sqrt((slopes**2).sum())
-    share = estimate.value[0]
-    assert estimate.intervals()[0] == pytest.approx((share - half, share + half), abs=half / 4)
+@pytest.mark.parametrize("trait", [TEAM, AGE])
+@pytest.mark.parametrize(("signal", "most_error"), [(3, 0.85), (0, 1.02), (-3, 1.02)])
+def test_a_good_model_narrows_and_a_bad_one_costs_nothing(rng, trait, signal, most_error):
+    errors, hits, expected = [], [], 40 if trait.numeric else 0.3
+    for _ in range(200):
+        true = rng.normal(40, 10, 1_000) if trait.numeric else (rng.random(1_000) > 0.3) * 1
+        predictions = scored(trait, true, rng, signal)
+        (estimate,) = estimates(predictions, true, np.arange(100), [members(range(1_000))])
+        alone = true[:100].mean() if trait.numeric else 1 - true[:100].mean()
+        errors.append([abs(estimate.value[0] - expected), abs(alone - expected)])
+        hits.append(holds(estimate, expected))
+    with_model, alone = np.mean(errors, axis=0)
+    assert with_model < most_error * alone
+    assert 0.91 < np.mean(hits) < 0.99
 
 
-def test_an_uncertain_calibration_widens_the_interval(rng):
-    _, likelihoods = simulated(rng, 500, (0.5, 0.5), 1)
-    biases = np.exp(rng.normal(0, 0.2, (DRAWS, 1, 2)))
-    (sure,) = in_groups(likelihoods, 1, rng)
-    (unsure,) = in_groups(likelihoods, 1, rng, lambda rows: likelihoods[rows] * biases)
-    assert np.ptp(unsure.intervals()[0]) > 2 * np.ptp(sure.intervals()[0])
+@pytest.mark.parametrize("trait", [TEAM, AGE])
+@pytest.mark.parametrize("labels", [1, 3, 10])
+def test_groups_with_few_labels(rng, trait, labels):
+    levels = rng.uniform(0.03, 0.97, 300)
+    means = levels.repeat(30)
+    true = rng.normal(20 + 30 * means, 8) if trait.numeric else (rng.random(9_000) > means) * 1
+    groups = [members(rows) for rows in np.split(np.arange(9_000), 300)]
+    rows = np.flatnonzero(np.arange(9_000) % 30 < labels)
+    found = estimates(scored(trait, true, rng), true, rows, groups)
+    assert np.mean(list(map(holds, found, 20 + 30 * levels if trait.numeric else levels))) > 0.91
 
 
-def test_recalibration_does_not_learn_the_labelled_authors_mix(rng):
-    labels, labelled = simulated(rng, 800, (0.8, 0.2), 1)
-    _, others = simulated(rng, 1_000, (0.25, 0.75), 1)
-    distorted = np.vstack([labelled, others]) ** 2 * (5, 1)
-    assert most_likely_shares(distorted[800:])[0] > 0.4
-    corrected, redraw = recalibrated_likelihoods(distorted, np.arange(800), labels, rng)
-    (estimate,) = estimate_shares(corrected, redraw, [np.arange(800, 1_800)], rng)
-    low, high = estimate.intervals()[0]
-    assert 0.12 < low < 0.25 < high < 0.38
+def test_unequal_chances_and_weights_are_undone(rng):
+    hits, values = [], []
+    for _ in range(200):
+        true = (rng.random(2_000) > 0.2) * 1
+        chances, weights = np.where(true, 0.05, 0.2), np.where(true, 1.0, 2.0)
+        rows, group = np.flatnonzero(rng.random(2_000) < chances), members(range(2_000), weights)
+        (share,) = estimates(scored(TEAM, true, rng), true, rows, [group], 1 / chances[rows])
+        hits.append(holds(share, 1 / 3))
+        values.append(share.value[0])
+    assert np.mean(values) == pytest.approx(1 / 3, abs=0.01)
+    assert np.mean(hits) > 0.92
 
 
-def test_a_mean_is_freed_of_shrinkage_at_every_length(rng):
-    true = rng.normal(20, 4, 40 * 100)
-    reliability = rng.choice([0.1, 0.6], len(true))
-    noise = rng.normal(0, 10 * np.sqrt(1 / reliability - 1))
-    predicted = 30 + reliability * (true + noise - 30)
-    assert predicted.mean() > 26
-    readings = unshrunk(predicted, unchanging(predicted[:, None]), 30, 100, reliability)
-    estimates = list(estimate_means(readings, np.split(np.arange(len(true)), 40), rng))
-    assert np.mean([one.value for one in estimates]) == pytest.approx(20, abs=0.6)
-    assert sum(low < 20 < high for one in estimates for low, high in one.intervals()) >= 35
+def test_a_weighty_author_whom_the_sample_missed_widens_the_interval(rng):
+    true, weights = (rng.random(1_000) > 0.5) * 1, np.r_[np.ones(999), 1_000]
+    groups = [members(range(1_000), weights)]
+    (share,) = estimates(scored(TEAM, true, rng, 0), true, np.arange(200), groups)
+    assert share.high[0] - share.low[0] > 0.6
 
 
-def test_small_samples_share_a_call_and_get_their_own_rows():
-    samples, calls = [np.arange(3), np.arange(5, 7), np.arange(MOST_REDRAWN), np.arange(1)], []
-    drawn = redrawn_in_turn(lambda rows: calls.append(len(rows)) or rows[None, :, None], samples)
-    assert [part.ravel().tolist() for part in drawn] == [sample.tolist() for sample in samples]
-    assert calls == [5, MOST_REDRAWN, 1]
+@pytest.mark.parametrize(("common", "widest"), [(0, 0.3), (900, 0.12)])
+def test_authors_in_both_groups_narrow_the_difference(rng, common, widest):
+    groups = [members(range(1_000)), members(range(1_000 - common, 2_000 - common))]
+    hits, widths = [], []
+    for _ in range(200):
+        shares = np.where(np.arange(2_000) < 1_000 - common, 0.8, 0.4)
+        true, rows = (rng.random(2_000) > shares) * 1, np.flatnonzero(rng.random(2_000) < 0.1)
+        gap = difference(*estimates(scored(TEAM, true, rng), true, rows, groups))
+        hits.append(holds(gap, shares[groups[0].rows].mean() - 0.4))
+        widths.append(gap.high[0] - gap.low[0])
+    assert np.mean(hits) > 0.92
+    assert np.mean(widths) < widest

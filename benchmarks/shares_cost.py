@@ -1,0 +1,85 @@
+"""What `shares` costs beside `predict`, and whether its months are those that pandas counts."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+import pan_profiler
+from benchmarks import report
+from benchmarks.measure import PROFILER, measure, typical
+
+_AUTHORS, _POSTS, _CHARACTERS, _GROUPS, _LABELS = 100_000, 3, 300, 100, 2_000
+_REPEATS = 3
+
+Arguments = tuple[object, ...]
+
+
+def run(data: Path, work: Path, share: float) -> None:
+    """Time both commands on the bloggers, and on many authors with little text."""
+    with TemporaryDirectory(dir=work) as name:
+        folder = Path(name)
+        posts, labels = write_many_authors(data, folder, round(_AUTHORS * share))
+        many: list[Arguments] = [(), ("--by", "group"), ("--per", "day")]
+        many += [("--truth", labels, "--by", "group", "--versus", 0)]
+        many += [("--truth", labels, "--per", "day", "--weight", "n_texts")]
+        _compare(posts, many, folder)
+        if share >= 1:
+            _compare(data / "blogs/posts.csv", [(), ("--by", "industry")], folder)
+
+
+def write_many_authors(data: Path, folder: Path, authors: int) -> tuple[Path, Path]:
+    """Made-up authors with the starts of a few posts of bloggers, and labels for a random few."""
+    rng = np.random.default_rng(0)
+    blogs = pd.read_csv(data / "blogs/posts.csv", usecols=["text", "gender", "age"]).dropna()
+    firsts = rng.integers(len(blogs) - _POSTS, size=authors)
+    rows = (firsts[:, None] + np.arange(_POSTS)).ravel()
+    posts = {
+        "author": np.arange(authors).repeat(_POSTS),
+        "group": rng.integers(_GROUPS, size=len(rows)),
+        "date": np.datetime64("2026-01-01") + rng.integers(_GROUPS, size=len(rows)),
+        "text": blogs.text.str[:_CHARACTERS].to_numpy()[rows],
+    }
+    pd.DataFrame(posts).to_csv(folder / "posts.csv", index=False)
+    labels = blogs.iloc[firsts[:_LABELS]][["gender", "age"]].reset_index(drop=True)
+    labels.to_csv(folder / "labels.csv", index_label="author")
+    return folder / "posts.csv", folder / "labels.csv"
+
+
+def _compare(posts: Path, options: list[Arguments], folder: Path) -> None:
+    commands: list[Arguments] = [("predict", "--scores", folder / "scores.csv", "--force")]
+    commands += [("shares", *given) for given in options]
+    rounds = [
+        [measure(*PROFILER, *command, "-i", posts, "-m", "general") for command in commands]
+        for _ in range(_REPEATS)
+    ]
+    costs = list(map(typical, zip(*rounds, strict=True)))
+    rows = [
+        [
+            " ".join(word.name if isinstance(word, Path) else str(word) for word in command),
+            f"{cost.seconds:.1f}",
+            f"{cost.seconds / costs[0].seconds:.2f}",
+            f"{cost.megabytes:.0f}",
+        ]
+        for command, cost in zip(commands, costs, strict=True)
+    ]
+    title = f"{posts.stat().st_size / 1e6:.0f} MB of posts, with `general`"
+    report.table(title, ["Command", "Seconds", "Ratio", "Peak MB"], rows)
+
+
+def months(data: Path) -> None:
+    """Each month's bloggers, flagged ones included, by `shares` and by pandas."""
+    path = data / "blogs/posts.csv"
+    posts = pd.read_csv(path, dtype=str, keep_default_na=False)
+    dates = pd.to_datetime(posts.date, format="%d %B %Y", errors="coerce")
+    expected = posts.groupby(dates.dt.strftime("%Y-%m")).author.nunique().to_dict()
+    result = pan_profiler.shares(path, per="month", traits=["gender"], lang="en")
+    found = {row["group"]: row["authors"] + row["left_out"] for row in result}
+    same = sum(found.get(month) == authors for month, authors in expected.items())
+    rows = [
+        ["pandas", len(expected), sum(expected.values()), dates.isna().sum(), ""],
+        ["`shares`", len(found), sum(found.values()), result.undated, same],
+    ]
+    header = ["By", "Months", "Authors, summed over months", "Undated posts", "Months that agree"]
+    report.table("blogs", header, rows)

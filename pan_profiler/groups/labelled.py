@@ -1,0 +1,176 @@
+"""A group's shares or mean from labels for a random sample, which the model only narrows.
+
+The estimate is the labelled authors' mean, plus a slope times the difference between the mean
+score of all the group's authors and that of the drawn ones. That difference is zero on average
+whatever the model gets wrong, so a poor model costs nothing but the narrowing. This is the survey
+statistician's regression estimator (Särndal, Swensson and Wretman, 1992), known in machine learning
+as PPI++ (Angelopoulos, Duchi and Zrnic, 2023).
+
+Each group's slope is drawn towards the slope within all groups. A share's interval is Wilson's, for
+the number of labels that would be as precise without the model. A mean's is Student's. Both are for
+the population that the group's authors are a sample of.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pan_profiler._util.arrays import Array
+from pan_profiler.groups.design import Sample
+from pan_profiler.groups.estimates import LEVEL, Estimate, Members, effective_size, wilson
+from pan_profiler.groups.population import Predictions
+
+_LABELS_AT_NO_SLOPE = 5
+"""A pseudo-count that draws the common slope towards zero, so that a few labels cannot overfit."""
+_LABELS_AT_THE_COMMON_SLOPE = 40
+"""A pseudo-count. A group with this many labels has a slope halfway from the common to its own."""
+_PRIOR_DEGREES_OF_FREEDOM = 3
+"""With these a small group's variance is drawn towards that within all groups."""
+_UNSHARED_LABELS = 2
+"""However much two groups overlap, their difference is as unsure as if each had this many labels
+that the other lacks."""
+
+
+@dataclass(frozen=True)
+class _Drawn:
+    """A group with its part of the sample. Arrays have a column for each class."""
+
+    members: Members
+    scores: Array
+    """Every member's, less their mean, and zero where they are not believed."""
+    places: Array
+    """Of the drawn authors among the members."""
+    weights: Array
+    """The drawn authors'. Those of the labelled sum to one."""
+    is_labelled: Array
+    mean: Array
+    """Of the labels."""
+    deviations: Array
+    """The drawn authors' labels less their mean, and zero where there is none."""
+
+    @property
+    def size(self) -> float:
+        """The effective number of labels."""
+        return effective_size(self.weights[self.is_labelled])
+
+    @property
+    def imbalance(self) -> Array:
+        """By how much the drawn authors' scores exceed everyone's."""
+        return np.asarray(self.weights @ self.scores[self.places])
+
+    @property
+    def centred_scores(self) -> Array:
+        """The drawn authors' scores, less their own mean."""
+        return np.asarray(self.scores[self.places] - self.imbalance / self.weights.sum())
+
+    def moments(self) -> Array:
+        """The sum of products, and the sum of squares, whose ratio is the group's own slope."""
+        scores = self.centred_scores
+        return np.asarray(self.size * self.weights @ [self.deviations * scores, scores**2])
+
+    def residuals(self, slope: Array) -> Array:
+        """What the scores leave unexplained of the drawn authors' labels."""
+        return np.asarray(self.deviations - slope * self.centred_scores)
+
+
+class RegressionEstimator:
+    """Estimates for those of a group who would get a label if they were drawn.
+
+    Args:
+        predictions: The model's scores.
+        sample: It must have a label.
+        groups: All the groups, which share a slope.
+    """
+
+    def __init__(self, predictions: Predictions, sample: Sample, groups: Sequence[Members]) -> None:
+        self._predictions, self._sample = predictions, sample
+        trait, values = predictions.trait, np.nan_to_num(sample.values)
+        self._labels = values[:, None] if trait.numeric else np.eye(trait.width)[values.astype(int)]
+        self._place_in_sample = np.full(len(sample.frame), -1)
+        self._place_in_sample[sample.rows] = np.arange(len(sample.rows))
+
+        believed = predictions.scores[predictions.believed & sample.frame]
+        spread = believed.var(axis=0) if len(believed) else np.zeros(trait.width)
+        self._score_variance = np.where(spread > 1e-12, spread, 1)
+        moments = np.zeros((2, trait.width))
+        for drawn in filter(None, map(self._drawn, groups)):
+            moments += drawn.moments()
+        self._slope = self._slope_of(moments, 0.0, _LABELS_AT_NO_SLOPE)
+        self._residual_variance = self._variance_within(groups) if trait.numeric else np.zeros(1)
+
+    def estimate(self, group: Members) -> Estimate | None:
+        """The group's estimate, or None if it has no label."""
+        if not (drawn := self._drawn(group)):
+            return None
+        slope = self._slope_of(drawn.moments(), self._slope, _LABELS_AT_THE_COMMON_SLOPE)
+        value = drawn.mean - slope * drawn.imbalance
+        weights = drawn.members.weights / drawn.members.weights.sum() * drawn.weights.sum()
+        influence = weights[:, None] * slope * drawn.scores
+        influence[drawn.places] += drawn.weights[:, None] * drawn.residuals(slope)
+        sampling = (influence**2).sum(axis=0)
+        interval = self._student if self._predictions.trait.numeric else self._wilson
+        value, low, high, variance = interval(drawn, value, drawn.size**2 * sampling)
+        own = np.maximum(variance - sampling, _UNSHARED_LABELS * variance / drawn.size)
+        return Estimate(value, low, high, drawn.members.rows, influence, own)
+
+    def _drawn(self, group: Members) -> _Drawn | None:
+        members = group.where(self._sample.frame)
+        places = np.flatnonzero(self._place_in_sample[members.rows] >= 0)
+        in_sample = self._place_in_sample[members.rows[places]]
+        if not (is_labelled := ~np.isnan(self._sample.values[in_sample])).any():
+            return None
+        weights = self._sample.weights[in_sample] * members.weights[places]
+        weights /= weights[is_labelled].sum()
+        mean = (weights * is_labelled) @ self._labels[in_sample]
+        deviations = (self._labels[in_sample] - mean) * is_labelled[:, None]
+        scores = self._predictions.scores[members.rows]
+        if (believed := self._predictions.believed[members.rows]).any():
+            scores -= np.average(scores, axis=0, weights=members.weights * believed)
+        scores *= believed[:, None]
+        return _Drawn(members, scores, places, weights, is_labelled, mean, deviations)
+
+    def _slope_of(self, moments: Array, prior: Array | float, pseudo_count: float) -> Array:
+        ridge = pseudo_count * self._score_variance
+        return np.asarray(((moments[0] + ridge * prior) / (moments[1] + ridge)).clip(0))
+
+    def _variance_within(self, groups: Sequence[Members]) -> Array:
+        """Of a number's residuals. One degree of freedom has the variance of an even spread."""
+        values = [*(self._predictions.trait.range or ()), *self._sample.values]
+        squares = np.full(1, (np.nanmax(values) - np.nanmin(values)) ** 2 / 12)
+        freedom = 1.0
+        for drawn in filter(None, map(self._drawn, groups)):
+            squares += drawn.size * drawn.weights @ drawn.residuals(self._slope) ** 2
+            freedom += drawn.size - 1
+        return np.asarray(squares / freedom)
+
+    def _wilson(self, drawn: _Drawn, value: Array, squares: Array) -> Array:
+        """The shares, their interval's ends, and their variance."""
+        value = value.clip(0) / value.clip(0).sum()
+        weights, deviations = drawn.size * drawn.weights, drawn.deviations**2
+        without_the_model = np.minimum(weights @ deviations, weights**2 @ deviations)
+        # One label more, that the model got quite wrong, allows for errors that the sample lacks.
+        size = self._size(drawn) * (without_the_model + 1) / (squares + 1)
+        low, high = wilson(value, size)
+        middle = (low + high) / 2
+        return np.array([value, low, high, middle * (1 - middle) / size])
+
+    def _student(self, drawn: _Drawn, value: Array, squares: Array) -> Array:
+        """The mean, its interval's ends, and its variance."""
+        from scipy.special import stdtrit
+
+        freedom = drawn.size - 1 + _PRIOR_DEGREES_OF_FREEDOM
+        squares = squares + _PRIOR_DEGREES_OF_FREEDOM * self._residual_variance
+        variance = squares / freedom / self._size(drawn)
+        margin = stdtrit(freedom, (1 + LEVEL) / 2) * np.sqrt(variance)
+        return np.array([value, value - margin, value + margin, variance])
+
+    def _size(self, drawn: _Drawn) -> float:
+        """The effective number of labels, which is less if the sample missed a weighty author."""
+        labelled = drawn.places[drawn.is_labelled]
+        people = self._predictions.believed[drawn.members.rows]
+        people[labelled] = True
+        gaps = drawn.members.weights * people / (drawn.members.weights @ people)
+        everyone = effective_size(gaps)
+        gaps[labelled] -= drawn.weights[drawn.is_labelled]
+        return min(drawn.size, everyone, 1 / max(float(gaps @ gaps), 1e-300))
