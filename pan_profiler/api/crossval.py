@@ -56,7 +56,7 @@ class CrossValidation(Experiment, IllustratedResult):
             for one in self.results
             for name in reports.shown_measures(one, self)
         )
-        return frame.astype({"deviation": float, "p": float})
+        return frame.astype({"deviation": float, "p": float, "p_holm": float})
 
     def to_json(self) -> Any:
         """Return what `crossval --json` prints."""
@@ -122,7 +122,8 @@ def crossval(
 ) -> CrossValidation:
     """Cross-validate methods on the same folds, as `pan-profiler crossval` does.
 
-    Each method is tested against the best with Nadeau and Bengio's (2003) corrected t-test.
+    Each method is tested against the best with Nadeau and Bengio's (2003) corrected t-test, and
+    Holm's (1979) method corrects that for the number of methods.
 
     Args:
         corpus: A labelled file, folder or data frame, or a list of them.

@@ -7,6 +7,7 @@ from os import fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from pan_profiler._util.outputs import PROTOTEXT, check_folder, check_output
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.api.arguments import Input, Place, Reading, as_file, as_files
 from pan_profiler.api.results import IllustratedResult, command
@@ -78,6 +79,7 @@ class Comparison(scoring.Comparison, IllustratedResult):
         runs: The runs' names.
         pairs: Each has `a` and `b`, which are places in `runs`, and `differences` and `p_holm`, by
             language and measure.
+        authors: By language, how many were compared.
     """
 
     _title = "Comparison of runs"
@@ -92,6 +94,7 @@ class Comparison(scoring.Comparison, IllustratedResult):
                 "run_b": self.runs[pair.b],
                 "lang": lang,
                 "measure": name,
+                "authors": self.authors.get(lang, sum(self.authors.values())),
                 "a": gap.a,
                 "b": gap.b,
                 "difference": gap.difference,
@@ -106,7 +109,7 @@ class Comparison(scoring.Comparison, IllustratedResult):
 
     def to_json(self) -> Any:
         """Return what `compare --json` prints."""
-        return fields_as_json(self, "runs", "pairs")
+        return fields_as_json(self, "runs", "pairs", "authors")
 
     def _summary(self) -> Iterator[Block]:
         return reports.comparison_summary(self)
@@ -123,9 +126,13 @@ def evaluate(
     by: str | None = None,
     output: Place | None = None,
     unique_keys: bool = False,
+    force: bool = False,
     **reading: Unpack[Reading],
 ) -> Evaluation:
     """Score predictions, as `pan-profiler evaluate` does.
+
+    `measures` and `ranking` are PAN's, which count an author with no prediction as wrong. Each
+    trait's own measures are of the authors who have one.
 
     Args:
         predictions: A run's folder, a score table, or what `Model.predict` returned.
@@ -133,14 +140,18 @@ def evaluate(
         by: Also score each value of this column, such as `n_texts`.
         output: A folder to write `evaluation.prototext` to.
         unique_keys: In that file, give each language's measures keys of their own, as TIRA needs.
+        force: Replace that file even if pan-profiler did not write it.
         reading: The options for reading the truth.
 
     Returns:
         An object with the fields of `evaluate --json`, such as `ranking` and `languages`.
 
     Raises:
-        ProfilerError: Either cannot be read, or they have no language in common.
+        ProfilerError: Either cannot be read, or they have no author in common.
     """
+    if output is not None:
+        check_folder(Path(output))
+        check_output(Path(output, "evaluation.prototext"), PROTOTEXT, force=force)
     with scratch_folder() as scratch:
         run, labels = as_file(predictions, scratch), as_file(truth, scratch)
         scores, matched = scoring.evaluate(run, labels, ReadOptions(**reading), by)
@@ -159,7 +170,8 @@ def compare(
     """Test whether runs really differ, as `pan-profiler compare` does.
 
     Each difference gets a paired bootstrap interval, and a p from approximate randomisation (Yeh,
-    2000), which Holm's (1979) method corrects for the number of pairs.
+    2000), which Holm's (1979) method corrects for the number of pairs. Outside PAN's editions,
+    only the authors that every run predicts are compared.
 
     Args:
         runs: Two or more of what `evaluate` takes: in a list, or in a dict by their names.

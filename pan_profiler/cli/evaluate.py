@@ -37,7 +37,6 @@ from pan_profiler.cli.reading import reading
 def evaluate(
     report: Path | None,
     figure: Path | None,
-    force: bool,
     as_json: bool,
     options: dict[str, Any],
     **keywords: Any,

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain, groupby, product
+from itertools import chain, combinations, groupby, product
+from math import comb
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from pan_profiler.evaluation.design import Design, Split
 from pan_profiler.evaluation.folds import FoldCache, read_predictions
 from pan_profiler.evaluation.measures import INTERVAL_ENDS, Outcomes
 from pan_profiler.evaluation.quality import ClassesQuality, NumberQuality, Quality, qualities
-from pan_profiler.evaluation.significance import corrected_t_test
+from pan_profiler.evaluation.significance import corrected_t_test, holm
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.manifest import TrainedCorpus
 from pan_profiler.training.labelled import Labelled, Paths, open_labelled
@@ -43,6 +44,8 @@ class Summary:
     p: float | None = None
     """Of the corrected t-test against the best system. None for that one, and where undefined."""
     best: bool = False
+    p_holm: float | None = None
+    """`p`, corrected for all pairs of systems, since any of them might have come out best."""
 
 
 @dataclass
@@ -62,6 +65,9 @@ class Result:
     """Of the first repeat's predictions. More would count each author again, in the intervals."""
     corpora: dict[str, dict[str, Quality]] = field(default_factory=dict)
     """The same within each corpus, where there are several."""
+    training_authors: float = 0
+    test_authors: float = 0
+    """How many a run trained on and scored, on average."""
 
 
 @dataclass
@@ -166,6 +172,8 @@ def labels_of(traits: Sequence[Trait], row: Sequence[float]) -> dict[str, Label]
 
 def summarise(result: Result, outcomes: Outcomes, splits: Sequence[Split], repeats: int) -> None:
     """Fill in a result. `outcomes` holds each split's held-out authors, repeat after repeat."""
+    result.training_authors = float(np.mean([len(split.training) for split in splits]))
+    result.test_authors = float(np.mean([len(split.test) for split in splits]))
     everyone = np.arange(len(outcomes.truth))
     ends = np.cumsum([len(split.test) for split in splits])
     runs = map(outcomes.take, np.split(everyone, ends[:-1]))
@@ -195,7 +203,7 @@ def summarise(result: Result, outcomes: Outcomes, splits: Sequence[Split], repea
 
 
 def compare_with_best(results: Sequence[Result], design: Design) -> None:
-    """Fill in `best` and `p`, among the systems of each language and training ratio.
+    """Fill in `best`, `p` and `p_holm`, among the systems of each language and training ratio.
 
     A fixed split gets no `p`. Its repeats score the same authors, so their spread says nothing of
     how the systems would differ on others.
@@ -207,13 +215,21 @@ def compare_with_best(results: Sequence[Result], design: Design) -> None:
             best = (min if name in rivals[0].errors else max)(summaries, key=lambda s: s.mean)
             for summary in summaries:
                 summary.best = summary is best
-                if not summary.best and not design.test_share:
-                    gaps = [
-                        run - best_run
-                        for run, best_run in zip(summary.runs, best.runs, strict=True)
-                        if run is not None and best_run is not None
-                    ]
-                    summary.p = corrected_t_test(gaps, design.folds)
+            if not design.test_share:
+                _test(summaries, rivals[0].test_authors / rivals[0].training_authors)
+
+
+def _test(summaries: Sequence[Summary], test_to_training: float) -> None:
+    tested = []
+    for first, second in combinations(summaries, 2):
+        runs = zip(first.runs, second.runs, strict=True)
+        gaps = [a - b for a, b in runs if a is not None and b is not None]
+        if (p := corrected_t_test(gaps, test_to_training)) is not None:
+            tested.append((first, second, p))
+    for (first, second, p), corrected in zip(tested, holm([p for *_, p in tested]), strict=True):
+        if first.best or second.best:
+            other = second if first.best else first
+            other.p, other.p_holm = p, corrected
 
 
 def _setting(result: Result) -> tuple[str, float]:
@@ -247,6 +263,8 @@ def _by_corpus(
 def _notes(systems: Mapping[str, Recipe], design: Design, resources: Resources) -> Iterator[str]:
     if len(systems) > 1:
         yield _NO_TEST if design.test_share else _TEST
+    if len(systems) > 2 and not design.test_share:
+        yield f"The p shown is Holm's, which allows for all {comb(len(systems), 2)} pairs of methods."
     if any(recipe.uses_embeddings for recipe in systems.values()):
         yield (
             f"The embeddings come from {resources.embeddings.name}."

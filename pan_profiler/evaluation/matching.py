@@ -22,7 +22,6 @@ _ROUNDING = 0.03
 """Cells that sum further from one than a spreadsheet's rounding explains are no probabilities."""
 _FEW_COLUMNS = 3
 """A table with more unscored columns than this gets one warning for them all."""
-_CRASH = "The official evaluator would crash on this."
 
 Findings = tuple[list[str], list[str]]
 """Warnings, and reasons why the official evaluator would give no score."""
@@ -52,8 +51,8 @@ def match(run: Run, truth: Truth, rivals: Sequence[Run] = ()) -> Match:
     matched.rejections = layout_faults(run, edition, UNDETERMINED not in truth.files)
     used = set()
     for lang, whole in truth.files.items():
-        file = whole if edition else _attempted(whole, [run, *rivals])
-        matched.warnings += _unscored(whole, file)
+        file = whole if edition else _attempted(whole, [run, *rivals], matched.warnings)
+        matched.warnings += _unscored(whole, whole.unread) if edition else ()
         for name, sources in _languages(lang, file, run, alone=len(truth.files) == 1).items():
             used |= set(sources)
             predictions = {i: given for s in sources for i, given in run.predictions[s].items()}
@@ -79,20 +78,42 @@ def match(run: Run, truth: Truth, rivals: Sequence[Run] = ()) -> Match:
     return matched
 
 
-def _attempted(file: TruthFile, runs: Sequence[Run]) -> TruthFile:
+def _attempted(file: TruthFile, runs: Sequence[Run], warnings: list[str]) -> TruthFile:
     """A user's own table may have columns, such as remarks, that no model was trained on."""
     names = {name for run in runs for attributes in run.all_attributes() for name in attributes}
-    if not (traits := tuple(trait for trait in file.traits if trait.name in names)):
+    traits = [trait for trait in file.traits if trait.name in names]
+    others = [trait.name for trait in file.traits if trait not in traits] if traits else []
+    warnings += _unscored(file, [*others, *file.unread])
+    if not traits:
         return file
-    labels = {id_: author for id_, author in file.labels.items() if not names.isdisjoint(author)}
-    return replace(file, traits=traits, labels=labels)
+    mismatches = {t.name: text for t in traits for run in runs if (text := _other_coding(t, run))}
+    if len(mismatches) == len(traits):
+        raise InputError(f"{file.path}: {' '.join(mismatches.values())} Spell the classes alike.")
+    warnings += [f"{file.path.name}: {text} It is not scored." for text in mismatches.values()]
+    traits = [trait for trait in traits if trait.name not in mismatches]
+    kept = {trait.name for trait in traits}
+    labels = {id_: author for id_, author in file.labels.items() if not kept.isdisjoint(author)}
+    return replace(file, traits=tuple(traits), labels=labels)
 
 
-def _unscored(whole: TruthFile, file: TruthFile) -> list[str]:
-    names = [*(trait.name for trait in whole.traits if trait not in file.traits), *whole.unread]
+def _other_coding(trait: Trait, run: Run) -> str:
+    """Says so if a run knows none of the truth's classes, as with 0 and 1 against no and yes."""
+    rows, prefix = list(run.all_attributes()), f"{trait.name}:"
+    labels = {row[trait.name].strip().lower() for row in rows if trait.name in row}
+    scored = {key.removeprefix(prefix) for row in rows for key in row if key.startswith(prefix)}
+    classes = {name.lower() for name in trait.classes}
+    if len(classes) < 2 or not labels or classes & (labels | scored):
+        return ""
+    return (
+        f"{trait.name} has the classes {some(trait.classes)}, and {run.path.name} has only "
+        f"others: {some(labels)}."
+    )
+
+
+def _unscored(file: TruthFile, names: Sequence[str]) -> list[str]:
     if len(names) > _FEW_COLUMNS:
-        return [f"{whole.path.name}: columns that nothing predicts are not scored: {some(names)}."]
-    return [f"{whole.path.name}: nothing predicts {name}, so it is not scored." for name in names]
+        return [f"{file.path.name}: columns that nothing predicts are not scored: {some(names)}."]
+    return [f"{file.path.name}: nothing predicts {name}, so it is not scored." for name in names]
 
 
 def _languages(lang: str, file: TruthFile, run: Run, alone: bool) -> dict[str, list[str]]:
@@ -207,9 +228,10 @@ def _label_reader(
             if text is None and name == AGE_GROUP:
                 years = to_number(attributes.get(AGE, ""))
                 text = None if years is None else age_group_of(years, groups)
-            if text is None:
+            if text is None or not (edition or text.strip()):
                 continue
             if not trait.numeric:
+                text = text if edition else text.strip()
                 labels[name] = spellings[name].get(text.lower(), text)
             elif (number := to_number(text)) is not None:
                 # A table's numbers are scored as they would be written for the evaluator.
@@ -224,27 +246,28 @@ def layout_faults(run: Run, edition: Edition | None, by_language: bool) -> list[
     faults = list(run.rejections)
     if run.strays:
         faults.append(
-            f"{run.strays[0]} Such entries ({len(run.strays)}) are skipped; the official evaluator "
-            "would crash on them."
+            f"{run.strays[0]} Such entries ({len(run.strays)}) are skipped.{_crash(edition)}"
         )
     if edition is None or run.is_table:
         return faults
+    reader = f"The official evaluator of {edition.key}" if edition.official else edition.name
     if (run.file and run.file.name) != edition.run_file:
         due = edition.run_file or "an XML file for each author"
-        faults.append(f"The official evaluator of {edition.key} reads only {due}.")
+        faults.append(f"{reader} reads only {due}.")
     elif not run.file:
         in_folders = edition.folders in ("languages", "always")
         if in_folders and by_language and not run.nested:
-            faults.append(
-                f"The run is flat. The official evaluator of {edition.key} looks only in <lang>/ "
-                "folders, and would give no score."
-            )
+            fate = "looks only in <lang>/ folders, and would give no score"
+            fate = fate if edition.official else "asks for <lang>/ folders"
+            faults.append(f"The run is flat. {reader} {fate}.")
         if run.nested and not in_folders and not by_language:
-            faults.append(
-                f"The run has <lang>/ folders. The official evaluator of {edition.key} needs a "
-                "flat one."
-            )
+            faults.append(f"The run has <lang>/ folders. {reader} needs a flat one.")
     return faults
+
+
+def _crash(edition: Edition | None) -> str:
+    """Said only where the evaluator is public, and so known."""
+    return " The official evaluator would crash on this." if edition and edition.official else ""
 
 
 def of_ids(due: Collection[str], given: Collection[str], edition: Edition | None) -> Findings:
@@ -259,9 +282,10 @@ def of_ids(due: Collection[str], given: Collection[str], edition: Edition | None
         ("unknown id", unknown, "predictions for unknown ids are ignored"),
     ):
         if ids and case == crashes_on:
-            rejections.append(f"{text}: {some(ids)}. {_CRASH}")
+            rejections.append(f"{text}: {some(ids)}.{_crash(edition)}")
         elif ids:
-            warnings.append(f"{text}: {some(ids)}.")
+            scope = " That holds for PAN's measures, and all others leave them out."
+            warnings.append(f"{text}: {some(ids)}.{scope * (ids is missing and not skipped)}")
     loose = {id_.lower() for id_ in missing}
     if near := [id_ for id_ in unknown if id_.strip().lower() in loose]:
         warnings.append(
@@ -280,15 +304,24 @@ def _of_predictions(
     present = {
         i: labels for i, labels in zip(ids, outcomes.predicted, strict=True) if i in predictions
     }
-    if len(present) < len(ids) and any(t.numeric for t in outcomes.traits) and not is_json:
+    if len(present) < len(ids) and outcomes.has_official_rmse:
         warnings.append("an author with no prediction adds no squared error, so RMSE is too low.")
     for trait in outcomes.traits:
         optional = edition and edition.judged and trait.name not in edition.attributes
         if not optional and (absent := [i for i, got in present.items() if trait.name not in got]):
-            effect = "add no squared error" if trait.numeric and not is_json else "count as wrong"
+            effect = "add no squared error" if outcomes.has_official_rmse else "are left out"
+            effect = effect if trait.numeric and not is_json else "count as wrong"
             text = f"predictions without a usable {trait.name} {effect}: {some(absent)}."
-            (rejections if is_json else warnings).append(f"{text} {_CRASH}" if is_json else text)
+            (rejections if is_json else warnings).append(
+                text + _crash(edition) if is_json else text
+            )
         warnings += _odd_labels(trait, present, edition)
+        if trait.name in outcomes.scores and outcomes.scored_on(trait).score_table(trait) is None:
+            lack = "an interval" if trait.numeric else "probabilities that sum to one"
+            warnings.append(
+                f"some predictions of {trait.name} lack {lack}, so no measure that needs that is "
+                "given."
+            )
     if edition and edition.f1 and edition.f1.overall:
         rejections += _without_hits(outcomes, edition.f1.traits, edition.f1.overall)
         scored = {trait.name for trait in outcomes.traits}
@@ -323,7 +356,7 @@ def _odd_labels(trait: Trait, present: Mapping[str, Labels], edition: Edition | 
 def _without_hits(outcomes: Outcomes, traits: Mapping[str, str], overall: str) -> list[str]:
     measures = outcomes.measures()
     return [
-        f"no prediction of {name} is a hit, so {key} and {overall} are 0. {_CRASH}"
+        f"no prediction of {name} is a hit, so {key} and {overall} are 0.{_crash(outcomes.edition)}"
         for key, name in traits.items()
         if measures.get(key) == 0
     ]

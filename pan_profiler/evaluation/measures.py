@@ -17,7 +17,7 @@ from pan_profiler.corpus.pan import f1
 from pan_profiler.data import Label, Labels, Trait
 
 OTHER = "(none)"
-"""Stands for a prediction that is missing, or is no class of the truth."""
+"""Stands for a prediction that is no class of the truth."""
 INTERVAL_ENDS = ("low", "high")
 
 
@@ -57,15 +57,20 @@ class Outcomes:
         )
 
     def scored_on(self, trait: Trait) -> Self:
-        """The authors by whom the predictions of one trait are judged."""
+        """The authors with both a true and a predicted value. All but PAN's measures are theirs."""
         pairs = enumerate(zip(self.truth, self.predicted, strict=True))
-        return self.take(
-            [
-                row
-                for row, (true, guess) in pairs
-                if trait.name in true and (trait.name in guess or not trait.numeric)
-            ]
-        )
+        name = trait.name
+        return self.take([row for row, (true, guess) in pairs if name in true and name in guess])
+
+    def unpredicted(self, trait: Trait) -> list[int]:
+        """The rows of the authors who have a true value, and no prediction."""
+        pairs = enumerate(zip(self.truth, self.predicted, strict=True))
+        return [row for row, (true, guess) in pairs if trait.name in true.keys() - guess.keys()]
+
+    @property
+    def has_official_rmse(self) -> bool:
+        """Whether an evaluator's RMSE applies, which takes a missing prediction for no error."""
+        return self.edition is not None and RMSE in self.edition.keys
 
     def classes(self, trait: Trait) -> tuple[str, ...]:
         """The truth's classes, then any others that the run gives probabilities for."""
@@ -81,14 +86,12 @@ class Outcomes:
 
         return array(self.truth), array(self.predicted)
 
-    def with_scores(self, trait: Trait) -> tuple[Array, Array]:
-        """The true values of the authors who have scores, and those scores, a row an author."""
-        names = INTERVAL_ENDS if trait.numeric else self.classes(trait)
+    def score_table(self, trait: Trait) -> Array | None:
+        """A row of scores for each author, or None unless every author has one."""
         if trait.name not in self.scores:
-            return np.empty(0), np.empty((0, len(names)))
-        scores = np.column_stack([self.scores[trait.name][name] for name in names])
-        is_given = ~np.isnan(scores).any(axis=1)
-        return self.arrays(trait)[0][is_given], scores[is_given]
+            return None
+        table = np.column_stack(list(self.scores[trait.name].values()))
+        return None if np.isnan(table).any() else table
 
     @cached_property
     def categorical(self) -> list[Trait]:
@@ -103,7 +106,8 @@ class Outcomes:
             true, guess = (values[:, None] for values in self.arrays(trait))
             known = terms[trait.name, "known"] = ~np.isnan(true)
             if trait.numeric:
-                # The official evaluator counts no error where there is no prediction.
+                if not self.has_official_rmse:
+                    terms[trait.name, "known"] = known & ~np.isnan(guess)
                 terms[trait.name, "error"] = np.nan_to_num(true - guess) ** 2
             else:
                 classes = np.arange(trait.width)
@@ -168,14 +172,11 @@ class Outcomes:
         return measures
 
     def confusion(self, trait: Trait) -> dict[str, dict[str, int]]:
-        """Counts by true class, then by predicted class."""
+        """Counts by true class, then by predicted class, of the authors who have both."""
+        scored, name = self.scored_on(trait), trait.name
         pairs = Counter(
-            (
-                true[trait.name],
-                label if (label := guess.get(trait.name)) in trait.classes else OTHER,
-            )
-            for true, guess in zip(self.truth, self.predicted, strict=True)
-            if trait.name in true
+            (true[name], guess[name] if guess[name] in trait.classes else OTHER)
+            for true, guess in zip(scored.truth, scored.predicted, strict=True)
         )
         columns = [*trait.classes, *({OTHER} & {guess for _, guess in pairs})]
         return {true: {guess: pairs[true, guess] for guess in columns} for true in trait.classes}

@@ -1,4 +1,7 @@
-"""How well one trait is predicted, in measures that a rare class cannot hide from."""
+"""How well one trait is predicted, in measures that a rare class cannot hide from.
+
+All of a trait's measures are of one set of authors: those with both a true and a predicted value.
+"""
 
 from dataclasses import dataclass
 
@@ -62,7 +65,7 @@ class ClassesQuality:
 
 @dataclass(frozen=True)
 class NumberQuality:
-    """A number, over the authors who have both a true and a predicted value."""
+    """A number. `coverage` needs intervals."""
 
     authors: int
     mae: float
@@ -147,9 +150,9 @@ def precision_against_recall(is_member: Array, scores: Array) -> list[tuple[floa
 
 def _of_classes(outcomes: Outcomes, trait: Trait) -> ClassesQuality:
     true, predicted = outcomes.arrays(trait)
-    scored, scores = outcomes.with_scores(trait)
+    scores = outcomes.score_table(trait)
     classes = {
-        name: _of_class(true == place, predicted == place, _auc(scored == place, scores[:, place]))
+        name: _of_class(true == place, predicted == place, _auc(true, scores, place))
         for place, name in enumerate(outcomes.classes(trait))
         if np.any(true == place) or np.any(predicted == place)
     }
@@ -157,11 +160,12 @@ def _of_classes(outcomes: Outcomes, trait: Trait) -> ClassesQuality:
     majority = max(classes, key=lambda name: classes[name].authors)
     areas = [measures.auc for measures in classes.values() if measures.auc is not None]
     log_loss = baseline = miscalibration = None
-    if len(scored := scored.astype(np.intp)):
-        of_truth = scores[np.arange(len(scored)), scored]
+    if scores is not None:
+        true = true.astype(np.intp)
+        of_truth = scores[np.arange(authors), true]
         log_loss = float(np.log(1 / of_truth.clip(_LEAST_PROBABILITY)).mean())
-        baseline = float(np.log(len(scored) / np.bincount(scored)[scored]).mean())
-        miscalibration = calibration_error(scores.max(axis=1), scores.argmax(axis=1) == scored)
+        baseline = float(np.log(authors / np.bincount(true)[true]).mean())
+        miscalibration = calibration_error(scores.max(axis=1), scores.argmax(axis=1) == true)
     return ClassesQuality(
         authors,
         hits / authors,
@@ -177,9 +181,11 @@ def _of_classes(outcomes: Outcomes, trait: Trait) -> ClassesQuality:
     )
 
 
-def _auc(is_member: Array, scores: Array) -> float | None:
-    is_defined = is_member.any() and not is_member.all()
-    return float(roc_auc_score(is_member, scores)) if is_defined else None
+def _auc(true: Array, scores: Array | None, place: int) -> float | None:
+    is_member = true == place
+    if scores is None or is_member.all() or not is_member.any():
+        return None
+    return float(roc_auc_score(is_member, scores[:, place]))
 
 
 def _of_class(is_true: Array, is_predicted: Array, auc: float | None) -> ClassQuality:
@@ -201,8 +207,7 @@ def _of_number(outcomes: Outcomes, trait: Trait) -> NumberQuality:
     true, predicted = outcomes.arrays(trait)
     errors = predicted - true
     around_mae = mean_interval(np.abs(errors))
-    bounded, ends = outcomes.with_scores(trait)
-    is_covered = (ends[:, 0] <= bounded) & (bounded <= ends[:, 1])
+    ends = outcomes.score_table(trait)
     return NumberQuality(
         len(true),
         float(np.abs(errors).mean()),
@@ -211,5 +216,5 @@ def _of_number(outcomes: Outcomes, trait: Trait) -> NumberQuality:
         float(np.sqrt(np.mean(errors**2))),
         *correlation(true, predicted),
         float(errors.mean()),
-        float(is_covered.mean()) if len(is_covered) else None,
+        None if ends is None else float(np.mean((ends[:, 0] <= true) & (true <= ends[:, 1]))),
     )

@@ -75,6 +75,10 @@ class Comparison:
     pairs: list[Pair]
     edition: Edition | None
     traits: list[Trait]
+    authors: dict[str, int]
+    """By language, how many were compared."""
+    missing: dict[str, int]
+    """By language, how many of the truth's authors some run lacks a prediction for."""
 
 
 def evaluate(
@@ -93,6 +97,7 @@ def evaluate(
             "flag and kept columns need a table from `predict --scores`, the last with --keep."
         )
     _warn_of(matched)
+    _require_overlap(matched, path, truth_path)
     languages = {
         lang: LanguageResult(
             len(outcomes.truth),
@@ -100,7 +105,11 @@ def evaluate(
             outcomes.measures(),
             {trait.name: outcomes.confusion(trait) for trait in outcomes.categorical},
             qualities(outcomes),
-            {name: qualities(outcomes.take(rows)) for name, rows in groups[lang].items()},
+            {
+                name: by_trait
+                for name, rows in groups[lang].items()
+                if (by_trait := qualities(outcomes.take(rows)))
+            },
         )
         for lang, outcomes in matched.outcomes.items()
     }
@@ -114,17 +123,53 @@ def evaluate(
 def compare(
     paths: Sequence[Path], names: Sequence[str], truth_path: Path, options: ReadOptions
 ) -> Comparison:
-    """Test each pair of two or more runs, in the languages that all of them have."""
+    """Test each pair of two or more runs, in the languages that all of them have.
+
+    An edition's runs are scored as its evaluator would. Others are compared on the authors that
+    all of them predict, since a run is not worse at its task for having been given fewer.
+    """
     runs, truth = read_runs_and_truth(paths, truth_path, options)
     matches = [match(run, truth, runs) for run in runs]
-    for name, matched in zip(names, matches, strict=True):
+    for path, name, matched in zip(paths, names, matches, strict=True):
         _warn_of(matched, f"{name}: ")
+        _require_overlap(matched, path, truth_path)
     shared = [lang for lang in matches[0].outcomes if all(lang in m.outcomes for m in matches)]
     if not shared:
         raise InputError(f"{' and '.join(names)} have no language in common.")
     outcomes = [{lang: matched.outcomes[lang] for lang in shared} for matched in matches]
-    traits = [trait for lang in shared for trait in outcomes[0][lang].traits]
-    return Comparison(list(names), _pairs(outcomes, truth.edition), truth.edition, traits)
+    missing = {}
+    for lang in shared:
+        lacking = _lacking([run[lang] for run in outcomes])
+        missing[lang] = len(lacking)
+        if truth.edition is None:
+            rows = [row for row in range(len(outcomes[0][lang].truth)) if row not in lacking]
+            outcomes = [{**run, lang: run[lang].take(rows)} for run in outcomes]
+    authors = {lang: len(one.truth) for lang, one in outcomes[0].items() if one.truth}
+    if not authors:
+        raise InputError(f"No author of {truth_path} is predicted by all of {', '.join(names)}.")
+    pairs = _pairs([{lang: run[lang] for lang in authors} for run in outcomes], truth.edition)
+    traits = [trait for lang in authors for trait in outcomes[0][lang].traits]
+    return Comparison(list(names), pairs, truth.edition, traits, authors, missing)
+
+
+def _lacking(runs: Sequence[Outcomes]) -> set[int]:
+    """The rows of the authors whom some run has left out of a trait that it predicts."""
+    rows = {row for run in runs for row, labels in enumerate(run.predicted) if not labels}
+    for run in runs:
+        attempted = {name for labels in run.predicted for name in labels}
+        rows.update(*(run.unpredicted(trait) for trait in run.traits if trait.name in attempted))
+    return rows
+
+
+def _require_overlap(matched: Match, path: Path, truth_path: Path) -> None:
+    """A run of other authors or traits has no score, unless an edition's rules give it 0."""
+    languages = matched.outcomes.values()
+    if matched.edition or any(one.scored_on(t).truth for one in languages for t in one.traits):
+        return
+    if not any(matched.predicted.values()):
+        raise InputError(f"{path} predicts no author of {truth_path}. Check both files' ids.")
+    traits = ", ".join(dict.fromkeys(trait.name for one in languages for trait in one.traits))
+    raise InputError(f"{path} predicts none of the labels in {truth_path}: {traits}.")
 
 
 def _pairs(runs: Sequence[Mapping[str, Outcomes]], edition: Edition | None) -> list[Pair]:

@@ -105,7 +105,7 @@ def paired_differences(
     }
 
 
-def corrected_t_test(gaps: Sequence[float], folds: int) -> float | None:
+def corrected_t_test(gaps: Sequence[float], test_to_training: float) -> float | None:
     """The two-sided p that two systems are equally good, from their gap in each fold.
 
     Folds share training authors, so the gaps vary less than independent ones would. Nadeau and
@@ -114,7 +114,7 @@ def corrected_t_test(gaps: Sequence[float], folds: int) -> float | None:
     """
     if len(gaps) < 2 or np.ptp(gaps) < _TIE:
         return None
-    variance = np.var(gaps, ddof=1) * (1 / len(gaps) + 1 / (folds - 1))
+    variance = np.var(gaps, ddof=1) * (1 / len(gaps) + test_to_training)
     return float(2 * stats.t.sf(abs(np.mean(gaps)) / np.sqrt(variance), len(gaps) - 1))
 
 

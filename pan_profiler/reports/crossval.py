@@ -35,7 +35,7 @@ def summary(experiment: Experiment) -> Iterator[Block]:
                 if isinstance(quality, ClassesQuality):
                     yield class_table(prefix + trait, quality)
                     yield confusion_table(prefix + trait, result.confusion[trait])
-            yield from group_tables("corpus", result.corpora, prefix)
+            yield from _by_corpus(result, prefix)
             yield from (Remark(prefix + remark) for remark in remarks(result.traits))
     yield from experiment.notes
 
@@ -64,7 +64,11 @@ def page(experiment: Experiment) -> Iterator[Block]:
             repeat = " of the first repeat" if design.repeats > 1 else ""
             yield Heading(f"{prefix}: the held-out predictions{repeat}")
             yield from trait_sections(by_system[result.system], result.traits, f"{prefix}, ")
-            yield from group_tables("corpus", result.corpora)
+            yield from _by_corpus(result)
+
+
+def _by_corpus(result: Result, prefix: str = "") -> Iterator[Table]:
+    return group_tables("corpus", result.corpora, {name: prefix + name for name in result.traits})
 
 
 def _protocol(experiment: Experiment) -> str:
@@ -87,7 +91,7 @@ def shown_measures(result: Result, experiment: Experiment) -> dict[str, str]:
 def _rows(result: Result, experiment: Experiment) -> Iterator[list[str]]:
     for name, title in shown_measures(result, experiment).items():
         summary = result.measures[name]
-        p = "best" if summary.best else figure(summary.p)
+        p = "best" if summary.best else figure(summary.p_holm)
         yield [result.system, title, figure(summary.mean), figure(summary.deviation), p]
     for name, error in result.calibration_error.items():
         yield [result.system, f"{name} calibration error", figure(error), "-", "-"]
@@ -105,7 +109,7 @@ def _side_by_side(results: Sequence[Result], experiment: Experiment) -> Table:
         if summary is None:
             return "-"
         spread = "" if summary.deviation is None else f" ± {figure(summary.deviation)}"
-        test = "" if summary.p is None else f" (p {figure(summary.p)})"
+        test = "" if summary.p_holm is None else f" (p {figure(summary.p_holm)})"
         return figure(summary.mean) + spread + (" (best)" if summary.best and results[1:] else test)
 
     return Table(

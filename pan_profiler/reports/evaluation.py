@@ -6,6 +6,7 @@ from string import ascii_uppercase
 
 import numpy as np
 
+from pan_profiler.corpus.editions import RMSE, Edition
 from pan_profiler.evaluation.groups import group_title
 from pan_profiler.evaluation.matching import Match
 from pan_profiler.evaluation.measures import Outcomes
@@ -23,6 +24,7 @@ from pan_profiler.reports.quality import (
     quality_table,
     span,
     trait_sections,
+    trait_titles,
 )
 
 _MOST_ROWS = 60
@@ -40,17 +42,19 @@ def summary(evaluation: Evaluation, matched: Match) -> Iterator[Block]:
     rows = [["predicted", *(f"{result.predicted}/{result.authors}" for result in results)]]
     rows += [[title, *(figure(r.measures.get(n)) for r in results)] for n, title in titles.items()]
     corner = f"PAN {evaluation.edition}" if evaluation.edition else ""
-    yield Table("", [corner, *evaluation.languages], rows)
+    yield Table(_how_missing_count(evaluation, matched), [corner, *evaluation.languages], rows)
     yield from _ranking(evaluation)
+    sentences = []
     for lang, result in evaluation.languages.items():
+        names = trait_titles(matched.outcomes[lang], f"{lang}, ")
         for trait, quality in result.traits.items():
-            yield quality_table(f"{lang}, {trait}", quality)
+            yield quality_table(names[trait], quality)
             if isinstance(quality, ClassesQuality):
-                yield class_table(f"{lang}, {trait}", quality)
-                yield confusion_table(f"{lang}, {trait}", result.confusion[trait])
-        yield from group_tables(evaluation.by or "", result.groups, f"{lang}, ")
-    for lang, result in evaluation.languages.items():
-        yield from (Remark(f"{lang}, {remark}") for remark in remarks(result.traits))
+                yield class_table(names[trait], quality)
+                yield confusion_table(names[trait], result.confusion[trait])
+            sentences += remarks({names[trait]: quality})
+        yield from group_tables(evaluation.by or "", result.groups, names)
+    yield from map(Remark, sentences)
 
 
 def page(evaluation: Evaluation, matched: Match) -> Iterator[Block]:
@@ -62,17 +66,40 @@ def page(evaluation: Evaluation, matched: Match) -> Iterator[Block]:
         intervals, titles = bootstrap_intervals(outcomes), _titles(result, outcomes)
         rows = [[t, figure(result.measures[n]), span(intervals[n])] for n, t in titles.items()]
         yield Heading(f"{lang} ({result.predicted} of {result.authors} authors predicted)")
-        yield Table("", ["measure", "score", "95% bootstrap interval"], rows)
-        yield from _against_baselines(lang, result)
+        header = ["measure", "score", "95% bootstrap interval"]
+        yield Table(_how_missing_count(evaluation, matched), header, rows)
+        yield from _against_baselines(lang, result, outcomes)
         yield from trait_sections(outcomes, result.traits, f"{lang}, ")
-        if tables := [*group_tables(evaluation.by or "", result.groups), *_within(outcomes)]:
+        groups = group_tables(evaluation.by or "", result.groups, trait_titles(outcomes))
+        if tables := [*groups, *_within(outcomes)]:
             yield Heading("Within groups", 3)
             yield from tables
 
 
 def _titles(result: LanguageResult, outcomes: Outcomes) -> dict[str, str]:
     numbers = {trait.name for trait in outcomes.traits if trait.numeric}
-    return measure_titles(result.measures, numbers, outcomes.edition)
+    titles = measure_titles(result.measures, numbers, outcomes.edition)
+    if any(map(outcomes.unpredicted, outcomes.traits)) and not outcomes.has_official_rmse:
+        # These are of fewer authors than the table, and stand in their trait's own.
+        return {name: title for name, title in titles.items() if name not in numbers}
+    return titles
+
+
+def _how_missing_count(evaluation: Evaluation, matched: Match) -> str:
+    """The caption of PAN's measures, where it matters which authors they are of."""
+    is_partial = any(one.predicted < one.authors for one in evaluation.languages.values())
+    if is_partial or any(o.unpredicted(t) for o in matched.outcomes.values() for t in o.traits):
+        return _pans_rule(matched.edition)
+    return ""
+
+
+def _pans_rule(edition: Edition | None) -> str:
+    if edition and edition.f1 and edition.f1.skips_unpredicted:
+        return "As PAN scores a run: of the authors that it predicts"
+    numbers = ", and a missing number as no error" if edition and RMSE in edition.keys else ""
+    return (
+        f"As PAN scores a run: of all the truth's authors, with a missing class as wrong{numbers}"
+    )
 
 
 def _ranking(evaluation: Evaluation) -> Iterator[str]:
@@ -83,7 +110,9 @@ def _ranking(evaluation: Evaluation) -> Iterator[str]:
         yield "\n".join(lines)
 
 
-def _against_baselines(lang: str, result: LanguageResult) -> Iterator[ForestPlot]:
+def _against_baselines(
+    lang: str, result: LanguageResult, outcomes: Outcomes
+) -> Iterator[ForestPlot]:
     """Each trait's accuracy, among all authors and in each group. It needs no probabilities."""
     groups = {f": {group_title(name)}": group for name, group in result.groups.items()}
     rows = [
@@ -95,11 +124,15 @@ def _against_baselines(lang: str, result: LanguageResult) -> Iterator[ForestPlot
     ]
     if rows:
         legend = ("accuracy, with its 95% interval", "majority baseline")
-        yield ForestPlot(f"{lang}: Accuracy", Axis("accuracy", (0, 1)), rows, legend)
+        among = " of the authors with a prediction" * any(
+            map(outcomes.unpredicted, outcomes.traits)
+        )
+        yield ForestPlot(f"{lang}: Accuracy{among}", Axis("accuracy", (0, 1)), rows, legend)
 
 
 def _within(outcomes: Outcomes) -> Iterator[Table]:
     """Each trait's accuracy within the true classes of each other trait."""
+    titles = trait_titles(outcomes)
     for trait, other in permutations(outcomes.categorical, 2):
         scored = outcomes.scored_on(trait)
         is_right, classes = np.equal(*scored.arrays(trait)), scored.arrays(other)[0]
@@ -108,8 +141,9 @@ def _within(outcomes: Outcomes) -> Iterator[Table]:
             for place, name in enumerate(other.classes)
             if (members := classes == place).any()
         ]
-        caption = f"Accuracy of {trait.name} within each {other.name}"
-        yield Table(caption, [other.name, "authors", "accuracy"], rows)
+        caption = f"Accuracy of {titles[trait.name]} within each {other.name}"
+        if rows:
+            yield Table(caption, [other.name, "authors", "accuracy"], rows)
 
 
 def comparison_summary(compared: Comparison) -> Iterator[Block]:
@@ -137,10 +171,15 @@ def comparison_summary(compared: Comparison) -> Iterator[Block]:
     )
     if len(compared.pairs) == 1:
         header = ["lang", "measure", "A", "B", "B - A", "95% interval", "p"]
-        yield Table("", header, [row[:2] + row[3:-1] for row in rows], text_columns=2)
+        yield Table(
+            _compared_authors(compared),
+            header,
+            [row[:2] + row[3:-1] for row in rows],
+            text_columns=2,
+        )
     else:
         header = ["lang", "measure", "runs", "first", "second", "gain", "95% interval", "p"]
-        yield Table("", [*header, "Holm's p"], rows, text_columns=3)
+        yield Table(_compared_authors(compared), [*header, "Holm's p"], rows, text_columns=3)
         method += f"\nHolm's p allows for the {len(compared.pairs)} pairs tested on each measure."
     yield method
 
@@ -158,7 +197,20 @@ def comparison_charts(compared: Comparison) -> Iterator[ForestPlot]:
     for title, rows in panels.items():
         for start in range(0, len(rows), _MOST_ROWS):
             shown = rows[start : start + _MOST_ROWS]
-            yield ForestPlot(f"{title}: Differences", Axis("difference"), shown, null=0)
+            heading = f"{title}: Differences. {_compared_authors(compared)}".rstrip(". ")
+            yield ForestPlot(heading, Axis("difference"), shown, null=0)
+
+
+def _compared_authors(compared: Comparison) -> str:
+    """Which authors were compared, unless every run has them all."""
+    if not any(compared.missing.values()):
+        return ""
+    if compared.edition:
+        return _pans_rule(compared.edition)
+    counts = (
+        f"{n:,} of {n + compared.missing[lang]:,} in {lang}" for lang, n in compared.authors.items()
+    )
+    return f"The authors that every run predicts: {', '.join(counts)}"
 
 
 def compared_measures(compared: Comparison) -> Iterator[tuple[str, str, str, Pair]]:

@@ -54,21 +54,33 @@ def measure_titles(
     }
 
 
+def trait_titles(outcomes: Outcomes, prefix: str = "") -> dict[str, str]:
+    """How each trait's tables and charts start. Where authors are missing, they name the rest."""
+    titles = {}
+    for trait in outcomes.traits:
+        titles[trait.name] = prefix + trait.name
+        if missing := len(outcomes.unpredicted(trait)):
+            labelled = sum(trait.name in labels for labels in outcomes.truth)
+            titles[trait.name] += f" (the {labelled - missing:,} predicted of {labelled:,})"
+    return titles
+
+
 def trait_sections(
     outcomes: Outcomes, by_trait: Mapping[str, Quality], prefix: str = ""
 ) -> Iterator[Block]:
     """A page's section for each trait. `prefix` tells its charts from others' in one figure."""
+    titles = trait_titles(outcomes)
     for trait in outcomes.traits:
         if quality := by_trait.get(trait.name):
-            scored = outcomes.scored_on(trait)
+            scored, title = outcomes.scored_on(trait), titles[trait.name]
             yield Heading(prefix + trait.name, 3)
-            yield from map(Remark, remarks({trait.name: quality}))
-            yield quality_table(trait.name, quality)
+            yield from map(Remark, remarks({title: quality}))
+            yield quality_table(title, quality)
             if isinstance(quality, ClassesQuality):
-                yield class_table(trait.name, quality)
-                yield confusion_table(trait.name, scored.confusion(trait))
+                yield class_table(title, quality)
+                yield confusion_table(title, scored.confusion(trait))
             for chart in _charts(scored, trait):
-                yield replace(chart, title=f"{prefix}{trait.name}: {chart.title}")
+                yield replace(chart, title=f"{prefix}{title}: {chart.title}")
 
 
 def quality_table(title: str, quality: Quality) -> Table:
@@ -78,6 +90,7 @@ def quality_table(title: str, quality: Quality) -> Table:
         measures = [
             ("MAE", quality.mae, quality.mae_interval),
             ("baseline MAE (always the median)", quality.mae_baseline, None),
+            ("RMSE", quality.rmse, None),
             ("r", quality.r, quality.r_interval),
             ("bias (prediction - truth)", quality.bias, None),
             ("truth within the 80% interval", quality.coverage, None),
@@ -135,7 +148,7 @@ def confusion_table(title: str, matrix: Mapping[str, Mapping[str, int]]) -> Tabl
 
 
 def group_tables(
-    column: str, groups: Mapping[str, Mapping[str, Quality]], prefix: str = ""
+    column: str, groups: Mapping[str, Mapping[str, Quality]], titles: Mapping[str, str]
 ) -> Iterator[Table]:
     """For each trait, its measures within each group."""
     for trait in dict.fromkeys(trait for by_trait in groups.values() for trait in by_trait):
@@ -145,7 +158,7 @@ def group_tables(
             if trait in by_trait
         }
         yield Table(
-            f"{prefix}{trait} by {column}",
+            f"{titles[trait]} by {column}",
             [column, *next(iter(cells.values()))],
             [[group_title(group), *row.values()] for group, row in cells.items()],
         )
@@ -178,8 +191,8 @@ def _charts(outcomes: Outcomes, trait: Trait) -> Iterator[LinePlot]:
 
 
 def _of_classes(outcomes: Outcomes, trait: Trait) -> Iterator[LinePlot]:
-    true, scores = outcomes.with_scores(trait)
-    if not len(true):
+    true, scores = outcomes.arrays(trait)[0], outcomes.score_table(trait)
+    if scores is None:
         return
     bins = binned_means(scores.max(axis=1), scores.argmax(axis=1) == true)
     yield LinePlot(

@@ -1,4 +1,5 @@
 import random
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -34,9 +35,31 @@ def test_methods_are_paired_on_the_same_folds(log):
     assert experiment["results"][0]["confusion"]["gender"]["male"] == {"female": 0, "male": 36}
 
 
+def test_p_allows_for_the_training_ratio_and_for_every_pair_of_methods(tmp_path):
+    posts = noisy.write_rows(tmp_path / "posts.csv", noisy.authors(60))
+    options = ("--method", "stack", "--method", "random", "--sweep", "ridge=0.1,9", "--folds", 3)
+    command = ("crossval", "-i", posts, *noisy.TRAITS, *options, "--train-ratio", 0.5)
+    results = run_json(*command)["results"]
+    assert (results[0]["training_authors"], results[0]["test_authors"]) == (20, 20)
+    summaries = [result["measures"]["age"] for result in results]
+
+    def p(first, second):
+        plain = stats.ttest_rel(first["runs"], second["runs"]).statistic
+        return 2 * stats.t.sf(abs(plain) * np.sqrt((1 / 3) / (1 / 3 + 20 / 20)), 2)
+
+    (best,) = (summary for summary in summaries if summary["best"])
+    family = sorted(p(*pair) for pair in combinations(summaries, 2))
+    printed = run(*command).stdout
+    for other in (summary for summary in summaries if summary is not best):
+        assert other["p"] == pytest.approx(p(other, best))
+        steps = [(3 - rank) * x for rank, x in enumerate(family) if x <= other["p"] + 1e-9]
+        assert other["p_holm"] == pytest.approx(min(max(steps), 1))
+        assert f"{other['p_holm']:.4f}" in printed
+
+
 @pytest.mark.parametrize("gaps", [[0.1] * 5, [0.3 - 0.2, 0.2 - 0.1], [0, 0, 0], [0.1], []])
 def test_gaps_that_do_not_vary_give_no_p(gaps):
-    assert corrected_t_test(gaps, folds=5) is None
+    assert corrected_t_test(gaps, 0.25) is None
 
 
 def test_repeats_of_one_split_give_no_p(log):
@@ -170,6 +193,36 @@ def test_scores_replace_no_input(tmp_path):
     run("crossval", "-i", posts, *noisy.TRAITS, "--scores", posts, status=2)
     run("crossval", "-i", tmp_path, *noisy.TRAITS, "--scores", posts, status=2)
     assert posts.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("option", "name"),
+    [("--scores", "s.csv"), ("--report", "r.html"), ("--figure", "f.svg"), ("--cache", "cache")],
+)
+def test_outputs_are_checked_before_the_corpus_is_read(tmp_path, option, name):
+    output = invented.write(tmp_path / "a-file", "x") / name
+    stderr = run("crossval", "-i", tmp_path / "absent.csv", option, output, status=1).stderr
+    assert f"{output} cannot be written" in stderr
+
+
+def test_a_further_methods_table_replaces_only_ours(tmp_path):
+    posts = noisy.write_rows(tmp_path / "posts.csv", noisy.authors(8))
+    labels = invented.write(tmp_path / "held.random.csv", "id,team\n1,red\n")
+    command = (
+        "crossval",
+        "-i",
+        posts,
+        *noisy.TRAITS,
+        "--folds",
+        2,
+        "--scores",
+        tmp_path / "held.csv",
+    )
+    command += ("--method", "stack", "--method", "random")
+    assert labels.name in run(*command, status=2).stderr
+    assert labels.read_text() == "id,team\n1,red\n"
+    run(*command, "--force")
+    run(*command)
 
 
 def test_several_corpora_are_each_scored_with_a_balanced_blend(tmp_path):

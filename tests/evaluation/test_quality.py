@@ -196,7 +196,7 @@ def test_classes_called_low_and_high_are_no_interval(tmp_path):
     [
         "id,lang,team,age,n_texts,flag\n1,en,a,20.5,1,\n",
         "id,lang,team,team:a,team:z,age,age:low,age:high\n1,en,z,0,1,20.5,1,2\n2,en,z,0,1,20.5,1,2\n",
-        "id,lang,team,age\n9,en,a,20.5\n",
+        "id,lang,team,age\n3,en,a,20.5\n",
     ],
 )
 def test_runs_with_next_to_nothing_to_score_still_get_a_page(tmp_path, table):
