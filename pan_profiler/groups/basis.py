@@ -116,7 +116,7 @@ class FromTheModel:
         name = self.predictions.trait.name
         if languages:
             yield (
-                f"In {', '.join(one.lang for one in languages)}, {name} rests on the model alone. "
+                f"{name} ({', '.join(one.lang for one in languages)}) rests on the model alone. "
                 "The less a group's text is like the training set's, the wider its interval."
             )
         if old := [one.lang for one in languages if not one.authors.scored.words.size]:

@@ -26,8 +26,8 @@ _TOO_LITTLE_TEXT = ("no_text", "few_texts")
 
 _NEARLY_EVERYONE, _FAR_FROM_A_CENSUS = 0.9, 0.75
 """A truth that lists this many of the authors, with a mean chance this low, was not all drawn."""
-_FALSE_REFUSALS = {"scores": 2e-4, "length": 1e-4, "strata": 1e-4}
-"""For each test, the chance that it refuses a random sample."""
+_SCORES_LEVEL, _LENGTH_LEVEL, _EACH_GROUP_LEVEL = 2e-4, 1e-4, 1e-4
+"""For each kind of test, the chance that it refuses a random sample."""
 _TIE_SEED = 48_271
 """Ties are broken by a generator that no sample is likely to have been drawn with."""
 _LARGEST_RANK = np.sqrt(3)
@@ -94,7 +94,9 @@ class Sample:
             np.concatenate([labels.values(trait, ids, lang) for ids, lang in parts]),
             np.concatenate([labels.left_blank(trait, ids, lang) for ids, lang in parts]),
             labels.is_non_person(population.ids),
-            None if labels.chances is None else labels.chance_of(population.ids),
+            None
+            if labels.chances is None
+            else np.nan_to_num(labels.chance_of(population.ids), nan=1),
         )
 
     @classmethod
@@ -130,84 +132,108 @@ def _is_a_roster(frame: Array, listed: Array, blank: Array, chances: Array | Non
         return False
     if chances is None:
         return bool(blank[listed].mean() > 0.5)
-    return bool(np.nanmean(chances[listed]) < _FAR_FROM_A_CENSUS)
+    return bool(np.mean(chances[listed]) < _FAR_FROM_A_CENSUS)
 
 
 def require_random(
     samples: Sequence[tuple[Sample, Predictions]],
     population: Population,
     remedy: str,
-    strata: Array | None = None,
+    groups: Sequence[Array] = (),
 ) -> None:
     """Refuse a sample whose scores or lengths differ from everyone's by more than chance allows.
 
-    The tests are on ranks within strata, summed over the strata (van Elteren's test) and for each
-    alone. Together they refuse under one random sample in 2,000, however many traits there are.
+    The tests are on ranks within groups: in each group alone, and summed over the groups, with each
+    author in their first (van Elteren's test). Together they refuse under one random sample in
+    2,000, however many traits and groups there are.
 
     Args:
         samples: One for each trait that has labels.
         population: Whom they were drawn from.
         remedy: The end of the error's message.
-        strata: A whole number for each author, such as their group's. Without stated chances, the
-            strata may then have been sampled at different rates.
+        groups: Each group's rows. Groups may have been sampled at different rates.
     """
+    groups = groups or [np.arange(len(population.ids))]
+    rows, numbers = np.concatenate(groups), np.repeat(range(len(groups)), list(map(len, groups)))
+    # Scores mean something else in another language, or with a flag.
+    kinds = np.unique(np.char.add(population.langs, population.flags), return_inverse=True)[1]
+    strata = numbers * (kinds.max() + 1) + kinds[rows]
+    first = np.unique(rows, return_index=True)[1]
     for sample, predictions in samples:
-        trait = predictions.trait
-        kinds = [
-            np.unique(kind, return_inverse=True)[1] for kind in (population.langs, population.flags)
-        ]
-        cells = [*kinds, np.zeros_like(kinds[0]) if strata is None else strata]
-        cell_of = np.ravel_multi_index(cells, [cell.max() + 1 for cell in cells])
-        # Of two classes, one's probability says all that the other's does.
-        scores = predictions.scores.T[: 1 if trait.width == 2 else None]
-        features = [("scores", column, len(scores)) for column in scores]
-        for kind, feature, of_its_kind in [*features, ("length", population.characters, 1)]:
-            overall, by_stratum = _rank_tests(sample, feature, cell_of)
-            tests = len(samples) * (len(features) + 1) * len(by_stratum)
-            if overall > _limit(_FALSE_REFUSALS[kind] / len(samples) / of_its_kind) or (
-                by_stratum.max() > _limit(_FALSE_REFUSALS["strata"] / tests)
-            ):
-                what = "amounts of text" if kind == "length" else f"scores for {trait.name}"
-                raise InputError(
-                    f"The labelled authors are not a random sample: their {what} differ from the "
-                    f"other authors' by {max(overall, by_stratum.max()):.1f} standard errors, so "
-                    f"an estimate from them would be biased. {remedy}"
-                )
+        apart, together = _Strata(sample, rows, strata), _Strata(sample, rows[first], strata[first])
+        features = _features(predictions, population, np.bincount(rows, minlength=len(kinds)))
+        for name, values, level in features:
+            ranks = _ranks(values)
+            sums, variances = apart.sums(ranks)
+            tests = [(sums, variances, _EACH_GROUP_LEVEL / len(features) / max(len(sums), 1))]
+            tests += [(*together.sums(ranks, overall=True), level)] if level else []
+            for sums, variances, chance in tests:
+                errors = (sums[variances > 0] / np.sqrt(variances[variances > 0])).max(initial=0)
+                if errors > -NormalDist().inv_cdf(chance / len(samples) / 2):
+                    raise InputError(
+                        f"The labelled authors are not a random sample: their {name} differ from "
+                        f"the other authors' by {errors:.1f} standard errors, so an estimate from "
+                        f"them would be biased. {remedy}"
+                    )
         _warn_of_missing_rows(sample)
 
 
-def _rank_tests(sample: Sample, feature: Array, strata: Array) -> tuple[float, Array]:
-    """How far the sample's ranks are from the middle, in standard errors: overall, by stratum."""
-    rows = np.flatnonzero(sample.frame)
-    _, strata, sizes = np.unique(strata[rows], return_inverse=True, return_counts=True)
-    ties = np.random.default_rng(_TIE_SEED).random(len(rows))
-    places = np.argsort(np.lexsort((ties, feature[rows], strata)))
-    middles, deviations = np.cumsum(sizes) - (sizes + 1) / 2, np.sqrt(sizes * (sizes + 1.0) / 12)
-    drawn = np.searchsorted(rows, sample.rows)
-    strata = strata[drawn]
-    ranks = (places[drawn] - middles[strata]) / deviations[strata]
+def _features(
+    predictions: Predictions, population: Population, memberships: Array
+) -> list[tuple[str, Array, float]]:
+    """What is compared: its name, every author's value, and the level of the test over groups."""
+    trait = predictions.trait
+    # Of two classes, one's probability says all that the other's does.
+    scores = predictions.scores.T[: 1 if trait.width == 2 else None]
+    return [
+        *((f"scores for {trait.name}", column, _SCORES_LEVEL / len(scores)) for column in scores),
+        ("amounts of text", population.characters, _LENGTH_LEVEL),
+        ("numbers of groups", memberships, 0),
+    ]
 
-    def totals(values: Array) -> Array:
-        """For each stratum that has a drawn author, and then for all."""
-        sums = np.bincount(strata, values)[np.unique(strata)]
-        return np.append(sums, sums.sum())
 
-    if sample.chances is None or not np.ptp(sample.chances):
-        sums = np.abs(totals(ranks))
-        variances = totals(1 - (np.bincount(strata, minlength=len(sizes)) / sizes)[strata])
-    else:
-        weights = 1 / sample.chances
+def _ranks(values: Array) -> Array:
+    """From 0 up. Ties are broken at random, so that the ranks of any group are spread evenly."""
+    ties = np.random.default_rng(_TIE_SEED).random(len(values))
+    return np.argsort(np.lexsort((ties, values)))
+
+
+class _Strata:
+    """Some authors by stratum. An author has an entry for each stratum that they are in."""
+
+    def __init__(self, sample: Sample, rows: Array, strata: Array) -> None:
+        rows, strata = rows[sample.frame[rows]], strata[sample.frame[rows]]
+        self._rows, self._drawn = rows, np.flatnonzero(np.isin(rows, sample.rows))
+        _, self._strata, self._sizes = np.unique(strata, return_inverse=True, return_counts=True)
+        self._weights = None
+        if sample.chances is not None and np.ptp(sample.chances):
+            self._weights = 1 / sample.chances[np.searchsorted(sample.rows, rows[self._drawn])]
+
+    def sums(self, ranks: Array, overall: bool = False) -> tuple[Array, Array]:
+        """The size of the sum of the drawn authors' standardised ranks, and its variance.
+
+        They are for each stratum that has a drawn author, or with `overall` for all together.
+        """
+        sizes, strata, weights = self._sizes, self._strata[self._drawn], self._weights
+        keys = self._strata * len(ranks) + ranks[self._rows]
+        places = np.searchsorted(np.sort(keys), keys[self._drawn])
+        middles, variances = np.cumsum(sizes) - (sizes + 1) / 2, sizes * (sizes + 1.0) / 12
+        ranks = (places - middles[strata]) / np.sqrt(variances[strata])
+        drawn = np.bincount(strata, minlength=len(sizes))
+
+        def totals(values: Array) -> Array:
+            return values.sum(keepdims=True) if overall else np.bincount(strata, values)[has_any]
+
+        has_any = np.flatnonzero(drawn)
+        if weights is None:
+            return np.abs(totals(ranks)), totals(1 - (drawn / sizes)[strata])
         # Authors with a small chance may all have been missed, and may have the extreme ranks.
-        missed = (np.append(sizes[np.unique(strata)], len(rows)) - totals(weights)).clip(0)
-        sums = (np.abs(totals(weights * ranks)) - _LARGEST_RANK * missed).clip(0)
+        missed = ((sizes.sum() if overall else sizes[has_any]) - totals(weights)).clip(0)
         spreads = weights * (weights - 1)
-        variances = np.maximum(totals(spreads), totals(spreads * ranks**2))
-    errors = np.divide(sums, np.sqrt(variances), out=np.zeros_like(sums), where=variances > 0)
-    return float(errors[-1]), errors[:-1]
-
-
-def _limit(chance: float) -> float:
-    return -NormalDist().inv_cdf(chance / 2)
+        return (
+            np.abs(totals(weights * ranks)) - _LARGEST_RANK * missed,
+            np.maximum(totals(spreads), totals(spreads * ranks**2)),
+        )
 
 
 def _warn_of_missing_rows(sample: Sample) -> None:

@@ -1,5 +1,6 @@
 """What `shares` finds: its rows, and what a reader must know to use them."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -96,43 +97,44 @@ def _named(figure: Figure | None, *names: str) -> dict[str, float | None]:
     return dict(zip(names, values, strict=True))
 
 
-def advise_labels(result: GroupShares, trait: Trait) -> None:
+def advise_labels(result: GroupShares, traits: Sequence[Trait], authors: int) -> None:
     """Say how many labels would halve the widest interval of the largest group that has none.
 
     The count is for labels alone, so a model that knows anything does better. It is a warning
     where the interval is too wide to be of use.
     """
+    deviations = {t.name: np.ptp(t.range) / sqrt(12) if t.range else 0.5 for t in traits}
     widths = [
-        (share.authors, share.estimate.high - share.estimate.low)
+        (share, (share.estimate.high - share.estimate.low) / deviations[share.trait])
         for share in result.shares
-        if share.trait == trait.name and share.basis == "model" and share.estimate
+        if share.basis == "model" and share.estimate and deviations[share.trait]
     ]
     if not widths:
         return
-    authors, width = max(widths)
-    deviation = float(np.ptp(trait.range)) / sqrt(12) if trait.range else 0.5
-    needed = (4 * Z * deviation / width) ** 2 if width else authors
-    labels = min(
-        max(ceil(needed / _ADVISED_IN_STEPS_OF) * _ADVISED_IN_STEPS_OF, _FEWEST_ADVISED), authors
-    )
-    narrowed = 2 * Z * deviation / sqrt(labels + Z**2)
+    share, width = max(widths, key=lambda pair: (pair[0].authors, pair[1]))
+    steps = ceil((4 * Z / max(width, 1e-3)) ** 2 / _ADVISED_IN_STEPS_OF)
+    labels = min(max(steps * _ADVISED_IN_STEPS_OF, _FEWEST_ADVISED), share.authors)
+    narrowed = 2 * Z / sqrt(labels + Z**2)
 
-    def shown(span: float) -> str:
-        return f"{span:.3g}" if trait.numeric else f"{span * 100:.0f} points"
+    def margin(span: float) -> str:
+        half = span * deviations[share.trait] / 2
+        return f"{half:.2g}" if share.label is None else f"{half * 100:.0f} points"
 
     gain = (
-        f"narrow its interval from {shown(width)} wide to about {shown(narrowed)}"
+        f"narrow the interval from {margin(width)} either way to about {margin(narrowed)}"
         if narrowed < width
         else "replace the model's guess"
     )
-    by = "".join(f" --by {column}" for column in result.grouping.split_by[:1])
+    grouping, sizes = result.grouping, {share.key: share.authors for share in result.shares}
+    command = ["-n", str(min(sum(min(size, labels) for size in sizes.values()), authors))]
+    command += [word for column in grouping.by for word in ("--by", column)]
+    command += ["--per", grouping.per] if grouping.per else []
     sentence = (
-        f"For {trait.name}, labels for {count(labels, 'random author')}"
-        f"{' of a group' if result.grouping.names else ''} would {gain}. Draw them with "
-        f"`pan-profiler sample -i INPUT -n N{by} -o sheet.xlsx`, fill in the sheet, and give it "
-        "as --truth."
+        f"For {share.trait}, {count(labels, 'label')}{' in each group' if grouping.names else ''} "
+        f"would {gain}. Draw the authors with `pan-profiler sample -i INPUT {shlex.join(command)} "
+        "-o sheet.xlsx`, fill in the sheet, and give it as --truth."
     )
-    if width > _WIDE * deviation:
+    if width > _WIDE:
         warn(f"The model alone can tell little here. {sentence}")
     else:
         result.assumptions.append(sentence)

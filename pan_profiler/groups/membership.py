@@ -144,15 +144,6 @@ class Postings:
         ]
         return sorted(groups, key=lambda g: [o[v] for o, v in zip(orders, g.key, strict=True)])
 
-    def strata(self, groups: Sequence[Group], authors: int) -> Array:
-        """A number for each author's first group, whatever the period, or 0 if they have none."""
-        numbers: dict[Key, int] = {}
-        strata = np.zeros(authors, np.intp)
-        for group in reversed(groups):
-            key = group.key[: len(self.grouping.by)]
-            strata[group.members.rows] = numbers.setdefault(key, len(numbers) + 1)
-        return strata
-
     def _weights_of(self, rows: Array, posts: Mapping[str, int], population: Population) -> Array:
         if self.grouping.weight is None:
             return np.ones(len(rows))

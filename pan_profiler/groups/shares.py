@@ -89,7 +89,7 @@ def estimate_groups(
         teachers = {one.lang: one for one in outsiders.languages} if outsiders else {}
         bases = list(_by_class(population, predictions, labels, teachers))
     else:
-        bases = list(_by_design(population, predictions, labels, postings, groups))
+        bases = list(_by_design(population, predictions, labels, groups))
     for basis in bases:
         result.shares += _shares(basis, groups, grouping)
     _require_authors(result, population)
@@ -99,8 +99,8 @@ def estimate_groups(
     findings.warn_of_weak_groups(result)
     for basis in bases:
         result.assumptions += _assumptions(basis, result)
-        findings.advise_labels(result, basis.predictions.trait)
     result.assumptions += _who_counts(result, groups)
+    findings.advise_labels(result, [one.trait for one in predictions], len(population.ids))
     return result
 
 
@@ -124,15 +124,13 @@ def _by_design(
     population: Population,
     predictions: Sequence[Predictions],
     labels: LabelledSample,
-    postings: Postings,
     groups: Sequence[Group],
 ) -> Iterator[FromTheModel]:
     samples = [(design.Sample.of(labels, population, one), one) for one in predictions]
     if not (labelled := [pair for pair in samples if len(pair[0].rows)]):
         names = " or ".join(one.trait.name for one in predictions)
         raise InputError(f"--truth gives {names} for no author who has enough text.")
-    strata = postings.strata(groups, len(population.ids))
-    design.require_random(labelled, population, _NOT_RANDOM, strata)
+    design.require_random(labelled, population, _NOT_RANDOM, [g.members.rows for g in groups])
     non_persons, members = labels.is_non_person(population.ids), [g.members for g in groups]
     for sample, of_trait in samples:
         yield (

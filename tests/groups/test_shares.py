@@ -154,6 +154,13 @@ def test_opposite_biases_in_two_groups_do_not_cancel(shares):
         shares(posts, labels_of(chosen, 160), by="site")
 
 
+def test_one_groups_labels_do_not_stand_for_another_that_it_overlaps(shares):
+    both, others = authors(60, seed=1, site="b"), authors(200, seed=2, site="b")
+    moved = [post | {"site": "a"} for post in both[::2]] + both[1::2]
+    with pytest.raises(pan_profiler.ProfilerError, match="numbers of groups"):
+        shares(moved + others, labels_of(both), by="site")
+
+
 def test_labelled_authors_outside_the_input_recalibrate(weak, tmp_path):
     group = authors(500, red=0.3, ages=(20, 35), seed=1, habit=0.15)
     labelled = authors(400, red=0.6, ages=(20, 55), seed=2, habit=0.15, site="x")
