@@ -165,12 +165,10 @@ class Plan:
 def make_plan(
     source: Source, model: ModelFolder, method: str | None, min_texts: int = 1, jobs: int = 1
 ) -> Plan:
-    """Open the input, say what reading left out, and choose an entry for each language."""
+    """Open the input as the model should see it, and choose an entry for each language."""
     corpus = open_corpus(replace(source, languages=model.languages))
     if corpus.summary:
         inform(corpus.summary)
-    for note in corpus.notes:
-        warn(note)
     parts, refusals = [], []
     for lang, authors in _languages(corpus, model, source.options.lang, jobs):
         try:
