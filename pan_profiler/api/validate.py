@@ -27,6 +27,8 @@ class Validation(Findings, Result):
         warnings: All else that may not be as expected.
         edition: PAN's edition, if the corpus is of one.
         accepted: Whether the run passed the checks, or None if no run was given.
+        checked: What was checked of the run.
+        official: Whether those checks are a public evaluator's.
     """
 
     def to_frame(self) -> "DataFrame":
@@ -50,7 +52,9 @@ class Validation(Findings, Result):
 
     def to_json(self) -> dict[str, Any]:
         """Return what `validate --json` prints."""
-        return asdict(self) | {"warnings": list(self.warnings)}
+        items = list(asdict(self).items())
+        items.insert([key for key, _ in items].index("accepted"), ("warnings", list(self.warnings)))
+        return dict(items)
 
     def _summary(self) -> Iterable[Block]:
         return summary(self, self.warnings)

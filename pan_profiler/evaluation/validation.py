@@ -1,4 +1,4 @@
-"""What is in a corpus and what is wrong with it, and whether a run on it would be accepted."""
+"""What is in a corpus and what is wrong with it, and with a run on it."""
 
 import hashlib
 from collections import Counter
@@ -10,7 +10,7 @@ from pan_profiler._util import progress
 from pan_profiler._util.messages import some, warn
 from pan_profiler.corpus.account import Account
 from pan_profiler.corpus.base import Authors, Corpus, Source
-from pan_profiler.corpus.editions import Edition, EditionKey, shared_classes, subtasks_of
+from pan_profiler.corpus.editions import ROWS, Edition, EditionKey, shared_classes, subtasks_of
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.labels import NoTruthError, Truth, TruthFile, truth_of
 from pan_profiler.corpus.pan.runs import Run
@@ -47,20 +47,22 @@ class Findings:
     errors: list[str] = field(default_factory=list)
     """What would stop training, or leave an author without a prediction."""
     accepted: bool | None = None
-    """Whether the official evaluator would score the run."""
+    """Whether the run passed the checks."""
     layout: str = ""
     """What the input was read as, such as `PAN corpus`."""
     summary: str = ""
     """The line that `predict` prints about it."""
     account: Account | None = None
     """For a table, the columns used and what became of each row."""
+    checked: list[str] = field(default_factory=list)
+    """What was checked of the run."""
+    official: bool = False
+    """The checks are those of the edition's public evaluator."""
 
 
 def examine(source: Source, run: Path | None = None) -> Findings:
     """Read every author and label. Only an input that cannot be opened is an `InputError`."""
     corpus = open_corpus(source)
-    for note in corpus.notes:
-        warn(note)
     found = Findings(
         corpus.genre,
         source.options.edition or corpus.edition,
@@ -83,12 +85,8 @@ def examine(source: Source, run: Path | None = None) -> Findings:
     for lang, authors in corpus.languages.items():
         found.languages[lang] = _summarise(authors, truth.of(lang) if truth else None, found.errors)
     if run:
-        try:
-            rejections = _rejections(run, corpus, truth, found.edition)
-        except InputError as error:
-            rejections = [str(error)]
-        found.accepted = not rejections
-        found.errors += rejections
+        _check_run(run, corpus, truth, found)
+        found.official &= bool(source.options.edition) or _is_certain(corpus, truth)
     return found
 
 
@@ -141,26 +139,39 @@ def _distribution(
     return classes
 
 
-def _rejections(
-    path: Path, corpus: Corpus, truth: Truth | None, key: EditionKey | None
-) -> list[str]:
-    """Why the evaluator would reject the run. One that cannot be read is an `InputError`."""
-    if truth:
-        run, edition = read_run(path, truth.edition), truth.edition
-        matched = match(run, truth)
-        rejections = matched.rejections
-        for message in matched.warnings:
-            warn(message)
+def _check_run(path: Path, corpus: Corpus, truth: Truth | None, found: Findings) -> None:
+    subtasks = [] if found.edition is None else subtasks_of(found.edition)
+    edition = truth.edition if truth else subtasks[0] if len(subtasks) == 1 else None
+    found.checked = ["files"]
+    try:
+        run = read_run(path, edition)
+        if truth:
+            matched = match(run, truth)
+            rejections = matched.rejections
+            for message in matched.warnings:
+                warn(message)
+        else:
+            labels = {text for attributes in run.all_attributes() for text in attributes.values()}
+            edition = max(subtasks, key=lambda row: shared_classes(row, labels), default=None)
+            rejections = _rejections_without_truth(run, corpus, edition)
+    except InputError as error:
+        rejections = [str(error)]
     else:
-        subtasks = [] if key is None else subtasks_of(key)
-        run = read_run(path, subtasks[0] if len(subtasks) == 1 else None)
-        labels = {text for attributes in run.all_attributes() for text in attributes.values()}
-        edition = max(subtasks, key=lambda row: shared_classes(row, labels), default=None)
-        rejections = _rejections_without_truth(run, corpus, edition)
-    if run.is_table:
-        due = edition.run_file if edition and edition.run_file else "XML files"
-        rejections.append(f"The official evaluators read {due}, not a table. Use predict -o.")
-    return rejections
+        found.checked += ["ids", *(["folders", "attributes"] if edition else [])]
+        found.checked += ["labels"] if truth else []
+        if run.is_table:
+            due = edition.run_file if edition and edition.run_file else "XML files"
+            rejections.append(f"A run for PAN is {due}, not a table. Use predict -o.")
+    found.accepted, found.official = not rejections, bool(edition and edition.official)
+    found.errors += rejections
+
+
+def _is_certain(corpus: Corpus, truth: Truth | None) -> bool:
+    """2021's truth may be 2020's, whose evaluator is not public, unless the files show not."""
+    if not (truth and (edition := truth.edition)):
+        return True
+    has_twin = any(row.traits == edition.traits and not row.official for row in ROWS)
+    return not has_twin or not set(edition.hints).isdisjoint(corpus.edition_hints())
 
 
 def _rejections_without_truth(run: Run, corpus: Corpus, edition: Edition | None) -> list[str]:

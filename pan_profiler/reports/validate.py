@@ -38,5 +38,12 @@ def _reading(found: Findings) -> Iterator[str]:
 
 
 def _verdict(found: Findings) -> Iterator[str]:
-    if found.accepted is not None:
+    if found.accepted is None:
+        return
+    *others, last = found.checked
+    checked = f"{', '.join(others)} and {last}" if others else last
+    yield f"Checked the run's {checked}: it {'passed' if found.accepted else 'failed'}."
+    if found.official:
         yield f"The official evaluator would {'' if found.accepted else 'not '}accept the run."
+    else:
+        yield "No public evaluator is known to apply, so TIRA may judge the run otherwise."

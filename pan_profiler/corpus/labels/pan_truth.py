@@ -1,5 +1,6 @@
 """PAN's own truth: `id:::label` lines, 2013's file names and JSON Lines, and whose it is."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -60,6 +61,11 @@ def recognise(
     fits = [(_fit(e, rows), e) for e in ROWS if len(e.traits) == width and not e.json_lines]
     best = max((fit for fit, _ in fits), default=0)
     tied = [edition for fit, edition in fits if fit == best > 0]
+    # PAN's archives unpack to folders such as `pan20-author-profiling-training`.
+    years = re.findall(
+        r"\bpan[-_ ]?(?:20)?(\d\d)(?!\d)", "/".join(sheets[0].path.absolute().parts[-3:]).lower()
+    )
+    tied = [edition for edition in tied if years and edition.key == 2000 + int(years[-1])] or tied
     if len(tied) <= 1:
         return next(iter(tied), None)
     shown = set(hints())

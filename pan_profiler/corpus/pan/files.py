@@ -52,10 +52,7 @@ class PanFiles(Authors):
         path = self.folder / self.names[index]
         root = safe_xml.parse(path, repair=True)
         if root.tag != "author":
-            raise InputError(
-                f"{path} is no table that can be read, and no author's file: its root is not "
-                f"<author>. {archives.KINDS_READ}"
-            )
+            raise InputError(f"{path} is no author's file: its root is not <author>.")
         # Other values of `type`, like the root's other attributes, may be labels.
         genre = root.get("type", "").lower()
         genre = genre if genre.removesuffix("s") in GENRES else ""
@@ -81,10 +78,15 @@ class PanFormat(Format):
         files = (
             folder / name for folder, names in places for name in filter(folders.is_xml, names)
         )
-        return not all(map(folders.is_prediction, files))
+        return not all(folders.is_prediction(file) or _is_foreign(file) for file in files)
 
     def open(self, source: Source) -> Corpus:
         path, only = source.path, source.options.lang
+        if path.is_file() and _is_foreign(path):
+            raise InputError(
+                f"{path} is no table that can be read, nor an author's file: its root is not "
+                f"<author>. {archives.KINDS_READ}"
+            )
         edition = edition_of(source.options.edition)
         languages, nested = _languages(path, only, html=bool(edition and edition.html))
         if only:
@@ -109,6 +111,12 @@ def edition_hints(folder: Path, lang: str | None) -> set[str]:
     """What the authors' files in `folder` show of their edition. It is empty if there are none."""
     languages, _ = _languages(folder, lang)
     return _hints({code: files for code, files in languages.items() if lang in (None, code)})
+
+
+def _is_foreign(path: Path) -> bool:
+    """Whether a file is XML of another kind, such as a dump of Stack Exchange, of any size."""
+    root = safe_xml.peek(path)
+    return root is not None and root.tag != "author"
 
 
 def _languages(

@@ -42,17 +42,23 @@ def parse(path: Path, *, repair: bool = False) -> Element:
 
 
 def root_attributes(path: Path) -> dict[str, str]:
-    """The root's attributes, read from the file's head alone. Empty if it cannot be read."""
+    """The root's attributes. Empty if it cannot be read."""
+    root = peek(path)
+    return {} if root is None else {str(name): str(value) for name, value in root.items()}
+
+
+def peek(path: Path) -> Element | None:
+    """The root with its tag and attributes, from the file's head alone, if that can be read."""
     parser = etree.XMLPullParser(("start",), resolve_entities=False, no_network=True, recover=True)
     try:
         with path.open("rb") as file:
             for _ in range(32):
                 parser.feed(file.read(256))
                 for _, root in parser.read_events():
-                    return {str(name): str(value) for name, value in root.items()}  # type: ignore[union-attr]
+                    return root if isinstance(root, Element) else None
     except (OSError, etree.XMLSyntaxError):
         pass  # reading the author reports it
-    return {}
+    return None
 
 
 def _parse(content: bytes) -> Element:
