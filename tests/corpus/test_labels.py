@@ -98,11 +98,13 @@ def test_a_trait_may_be_in_the_truth_file_and_another_in_the_input(tmp_path):
     assert "There is no trait sex" in run(*command, "sex", status=2).stderr
 
 
-def test_whole_scores_are_classes_with_a_warning_unless_declared(tmp_path):
+def test_a_long_scale_of_whole_scores_must_be_declared(tmp_path):
     authors = people([[str(score) for score in range(14)]], count=28)
     posts = write_posts(tmp_path / "posts.csv", ["score"], authors)
     command = ("train", "-i", posts, "-o", model := tmp_path / "m", "--trait")
-    assert "--trait score:number" in run(*command, "score").stderr
+    assert "--trait score:number" in run(*command, "score", status=1).stderr
+    assert not model.exists()
+    run(*command, "score:class")
     assert len(traits_of(model)["score"]) == 14
     assert "score:number" not in run(*command, "score:number").stderr
     assert traits_of(model) == {"score": [0, 13]}
@@ -178,6 +180,81 @@ def test_any_header_gives_a_name_that_xml_takes():
 def test_unknown_is_no_label(tmp_path):
     cells = ["female", "unknown", "Unknown", "?", "<NA>", "brand"]
     assert labels_in(truth_with(tmp_path, "gender", cells)) == ["female", "brand"]
+
+
+@pytest.mark.parametrize("code", [".", ".a", "#NULL!", "NA", "NA_character_", "#DIV/0!", "-", ","])
+def test_the_missing_values_of_statistics_programs_are_no_labels(tmp_path, code):
+    assert labels_in(truth_with(tmp_path, "gender", [code, code, code, "F", "male"])) == [*GENDERS]
+    assert labels_in(truth_with(tmp_path, "score", [code, code, code, "0.5", "2"])) == [0.5, 2]
+
+
+@pytest.mark.parametrize(
+    ("trait", "cells"),
+    [
+        ("gender", "female -99 male"),
+        ("gender", "female -99 -99 -99 -98 male"),
+        ("gender:class", "female -1 male"),
+        ("gender", "female 99 male"),
+        ("gender", "1 -1 2"),
+        ("gender:class", "1 -9 2"),
+        ("score", "0.5 -99.00 4.5"),
+        ("score:number", "-3 -99 3 0"),
+        ("score:number", "0 -8 -7 5"),
+        ("score:number", "0 -99 100"),
+        ("score:number", "0 -999.9 5"),
+        ("score:number", "0 999 999 5"),
+        ("age", "20 -99 30"),
+    ],
+)
+def test_a_code_for_a_missing_value_is_refused_by_name(tmp_path, trait, cells):
+    cells, name = cells.split(), trait.partition(":")[0]
+    with pytest.raises(InputError, match=f"line 3: {name} is '{cells[1]}', .* missing value"):
+        truth_with(tmp_path, name, cells, trait)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    ["-1 1", "-1 0 1", "-2 -1 1 2", "-3 -2 -1", "-9 -4 0 7", "-0.5 0.25", "1 5 999", "18 60 99 99"],
+)
+def test_a_scale_may_be_negative_or_have_a_long_tail(tmp_path, cells):
+    truth = truth_with(tmp_path, "score", cells.split(), "score:number")
+    assert labels_in(truth) == list(map(float, cells.split()))
+
+
+def test_a_dash_beside_a_plus_is_a_class(tmp_path):
+    assert labels_in(truth_with(tmp_path, "mood", ["+", "-"])) == ["+", "-"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("labels.csv", "user;team\nzoë;Köln\n"), ("labels.txt", "zoë:::Köln\n")]
+)
+def test_the_truth_may_have_another_encoding_than_the_posts(tmp_path, name, text):
+    posts = write(tmp_path / "posts.csv", "user,text\nzoë,Grüße\n")
+    command = ("validate", "-i", posts, "--truth", write(tmp_path / name, text.encode("cp1252")))
+    (error,) = run_json(*command, status=1)["errors"]
+    assert name in error
+    assert "--truth-encoding" in error
+    language = run_json(*command, "--truth-encoding", "cp1252")["languages"]["und"]
+    assert list(language["traits"].values()) == [{"köln": 1}]
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("row,who,gender\n1,3,f\n2,1,m\n3,2,f\n", "does not say which column holds the users"),
+        ("user,gender\n9.06E+17,f\n", "which a spreadsheet has rounded"),
+    ],
+)
+def test_ids_that_may_be_other_peoples_are_refused(tmp_path, text, reason):
+    with pytest.raises(InputError, match=reason):
+        read_truth(write(tmp_path / "truth.csv", text), ReadOptions(), traits=["gender"])
+
+
+def test_two_spellings_of_an_editions_class_are_not_learnt_apart(tmp_path):
+    lines = (json.dumps({"twitter user id": name, "class": name}) for name in ("nano", "Nano"))
+    truth = read_truth(write(tmp_path / "train_truth.json", "\n".join(lines)), ReadOptions())
+    with pytest.raises(InputError, match="'Nano' and 'nano' would be learnt as two classes"):
+        join_truths([truth])
 
 
 def test_age_groups_have_the_middles_that_the_manual_gives():

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from pan_profiler.corpus.traits import (
     AGE,
@@ -16,7 +18,19 @@ from pan_profiler.corpus.traits import (
 )
 from pan_profiler.data import Label, Trait
 
-_UNKNOWN = re.compile(r"|xx+(-xx)?|#?n/a|<na>|nan|null|unknown\.?|\?+")
+_UNKNOWN = re.compile(
+    r"|xx+(-xx)?|n/a|n\.a\.?|nan|null|(unknown|missing)\.?|\?+"
+    r"|<na>|na_(character|integer|real)_"  # R and pandas
+    r"|\.[a-z_]?"  # Stata and SAS
+    r"|#null!|\$?sysmis|,"  # SPSS
+    r"|#(n/a|value!|ref!|div/0!|num!|name\?)"  # a spreadsheet's errors
+)
+_DASHES = re.compile(r"[-\u2013\u2014]+")
+_CODE = re.compile(r"-9|-?(9+[6-9]|88+|77+)(\.9+)?")
+"""The numbers that surveys use for no answer."""
+_MOST_CODES = 10
+_FAR_ABOVE = 5
+"""In ranges of the other numbers. A count with a long tail may well reach 999."""
 _SPELLINGS = {"gender": {"f": "female", "m": "male"}}
 
 _GROUPED = {
@@ -55,6 +69,12 @@ def is_unknown(cell: str) -> bool:
     return cell == "NA" or bool(_UNKNOWN.fullmatch(cell.lower()))
 
 
+def known(cells: Collection[str]) -> set[str]:
+    """The cells that are labels. A dash stands for none, unless the column is one of signs."""
+    has_signs = "+" in cells
+    return {c for c in cells if not is_unknown(c) and (has_signs or not _DASHES.fullmatch(c))}
+
+
 def spelling(cell: str, trait: str) -> str:
     """The class that a cell names: `F.` is `female`, and `2.0` is `2`."""
     text = re.sub(r"^(-?\d+)(?!,000$)[.,]0+$", r"\1", cell.lower())
@@ -80,6 +100,8 @@ def trait_of(name: str, labels: Collection[Label]) -> Trait:
 
 def editions_column(trait: Trait, is_open: bool, cells: Sequence[str]) -> Column:
     """A field of PAN's truth. If it `is_open`, it may have classes that the task did not."""
+    if is_open:
+        _refuse_codes(cells, "class")
     labels: dict[str, Label] = {}
     for cell in dict.fromkeys(cells):
         if (label := listed_label(cell, trait)) is not None:
@@ -99,6 +121,7 @@ def editions_column(trait: Trait, is_open: bool, cells: Sequence[str]) -> Column
 
 def users_column(name: str, kind: Kind | None, bins_ages: bool, cells: Sequence[str]) -> Column:
     """A column of the user's own. With `bins_ages`, numbers are years, and become age groups."""
+    _refuse_codes(cells, kind)
     if bins_ages and mostly_numbers(cells):
         years = _years(cells, groups_too=False)
         groups = {cell: str(age_group_of(age)) for cell, age in years.items()}
@@ -126,6 +149,38 @@ def _classes_or_numbers(name: str, kind: Kind | None, cells: Sequence[str]) -> M
             word, f"not a number. Leave it empty if it is unknown, or give --trait {name}:class."
         )
     return numbers
+
+
+def _refuse_codes(cells: Sequence[str], kind: Kind | None) -> None:
+    """A number such as -99 would be learnt as a class, or would stretch a scale."""
+    counts = Counter(cells)
+    numbers = {cell: max(read.values()) for cell in counts if (read := _readings(cell))}
+    values = sorted(set(numbers.values()))
+    repeated = {number for cell, number in numbers.items() if counts[cell] > 1}
+    negative = list(takewhile(lambda n: n < 0 and (_is_code(n) or not n % 1), values[:_MOST_CODES]))
+    suspects = [negative[:end] for end in range(len(negative), 0, -1)]
+    suspects.append(list(takewhile(lambda n: n > 0 and _is_code(n), reversed(values))))
+    for codes in filter(None, suspects):
+        others = [number for number in values if number not in codes]
+        if not others:
+            are_codes = len(numbers) < len(counts)  # they are among words
+        elif codes[0] > 0:
+            is_far = codes[-1] - others[-1] > _FAR_ABOVE * (others[-1] - others[0]) > 0
+            are_codes = is_far and not repeated.isdisjoint(codes)
+        else:
+            is_far = others[0] - codes[-1] > others[-1] - others[0] > 0
+            is_scale = kind == "class" or values == [-number for number in reversed(values)]
+            are_codes = (is_far and not is_scale) or (others[0] >= 0 and all(map(_is_code, codes)))
+        if are_codes:
+            raise CellError(
+                next(cell for cell, number in numbers.items() if number in codes),
+                "which is unlike the other labels, and looks like a code for a missing value. "
+                "Empty those cells.",
+            )
+
+
+def _is_code(number: float) -> bool:
+    return bool(_CODE.fullmatch(f"{number:.12g}"))
 
 
 def _years(cells: Sequence[str], groups_too: bool) -> dict[str, float]:

@@ -108,7 +108,13 @@ def _with_one_range(files: Sequence[TruthFile]) -> list[TruthFile]:
 
 
 def _check_classes(file: TruthFile, trait: Trait, declared: bool) -> None:
-    classes = len(trait.classes)
+    classes, spellings = len(trait.classes), dict[str, str]()
+    for name in trait.classes:  # only a JSON Lines edition's are read letter for letter
+        if (other := spellings.setdefault(name.strip().lower(), name)) != name:
+            raise InputError(
+                f"{file.path}: {other!r} and {name!r} would be learnt as two classes of "
+                f"{trait.name}. Spell them alike."
+            )
     if classes <= _MANY_CLASSES:
         return
     authors = len(file.values(trait.name))
@@ -119,6 +125,9 @@ def _check_classes(file: TruthFile, trait: Trait, declared: bool) -> None:
         remedy = if_a_number if are_numbers else "Name the other columns with --trait."
         raise InputError(f"{facts}, too many to learn. {remedy}")
     if are_numbers and not declared:
-        warn(f"{facts}. {if_a_number}")
-    elif 2 * classes > authors and not declared:
+        raise InputError(
+            f"{facts}, and they are numbers. Say which they stand for, with --trait "
+            f"{trait.name}:number or --trait {trait.name}:class."
+        )
+    if 2 * classes > authors and not declared:
         warn(f"{facts}, so few can be learnt. --trait names the columns to train on.")

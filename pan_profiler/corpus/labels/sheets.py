@@ -21,10 +21,27 @@ from pan_profiler.errors import InputError
 _OPTION = "--truth-encoding"
 _ALWAYS_TABLES = (".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".zst", *json_lines.SUFFIXES)
 _OPENING_LINES = 5
+_ID_NAMES = ("user", "userid", "anonid", "uid", "author", "authorid", "username", "id")
+"""In a table of labels `id` is no post's, so these come before the other names of authors."""
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d\d", re.IGNORECASE)
 
 GUARD = "'"
 """Before an id in a sheet from `sample`, it keeps a spreadsheet from changing the id."""
+_MONTH = (
+    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
+    "|nov(ember)?|dec(ember)?|mrz|mai|okt|dez|ene|abr|ago|dic|fev|set|out"
+)
+_CHANGED_BY_SPREADSHEETS = re.compile(
+    r"[=+\-@#].*|true|false"
+    # Numbers, dates and times, apart from a whole number that is short enough to be shown in full.
+    rf"|(?!(0|[1-9][0-9]{{0,10}})$)(?=.*\d)[\W\d]*(e[-+]?\d+| [ap]m?|({_MONTH})[\W\d]*)?",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def guarded(id_: str) -> str:
+    """An id as a CSV must spell it, if it is to come back from Excel as it went in."""
+    return GUARD + id_ if _CHANGED_BY_SPREADSHEETS.fullmatch(id_.lstrip(GUARD)) else id_
 
 
 def read_sheet(path: Path, options: ReadOptions, columns: Sequence[str] = ()) -> Sheet:
@@ -49,7 +66,7 @@ def _has_separators(path: Path, encoding: str) -> bool:
 def _table(path: Path, options: ReadOptions, columns: Sequence[str]) -> Sheet:
     # A column's number is meant for the table of texts, which this may not be.
     given = [name for name in [options.user_column] if name and not name.isdecimal()]
-    id_names = [*map(plain_name, given), *AUTHOR_NAMES, "id"]
+    id_names = [*map(plain_name, given), *_ID_NAMES, *AUTHOR_NAMES]
     table = read_table(
         path, options.encoding, lambda row: any(plain_name(c) in id_names for c in row), _OPTION
     )
@@ -81,13 +98,13 @@ def _table(path: Path, options: ReadOptions, columns: Sequence[str]) -> Sheet:
         for p in places
     ]
     rows = (Row(line, cells[author], [cells[p] for p in places]) for line, cells in table)
-    sheet = Sheet(path, _with_ids(path, rows, header[author], is_sample), headers)
+    sheet = Sheet(path, _with_ids(path, rows, header[author], CHANCE in names), headers)
     if named is None:
         _refute_first_column(sheet, header[author])
     return sheet
 
 
-def _with_ids(path: Path, rows: Iterable[Row], column: str, is_sample: bool) -> list[Row]:
+def _with_ids(path: Path, rows: Iterable[Row], column: str, has_chances: bool) -> list[Row]:
     kept = []
     for row in rows:
         where = f"{path}, line {row.line},"
@@ -98,8 +115,11 @@ def _with_ids(path: Path, rows: Iterable[Row], column: str, is_sample: bool) -> 
                 f"{where} has the id {row.id}, which a spreadsheet has rounded. Go back to a copy "
                 "with the whole ids, and import that column as text."
             )
-        if row.id:
-            kept.append(replace(row, id=row.id.removeprefix(GUARD)) if is_sample else row)
+        if row.id == guarded(bare := row.id[1:]):
+            row = replace(row, id=bare)
+        # Each row of a sample has a chance, so one with only a first cell is a labeller's note.
+        if row.id and (any(row.cells) or not has_chances):
+            kept.append(row)
     if not kept:
         raise InputError(f"{path} holds no labels.")
     return kept
@@ -114,8 +134,8 @@ def _refute_first_column(sheet: Sheet, name: str) -> None:
         raise InputError(
             f"{sheet.path} has no header. Add one: the user's column, then each trait's."
         )
-    first = rows[0].id == "1"
-    counts_rows = all(row.id == str(number) for number, row in enumerate(rows, first))
+    start = 1 if rows[0].id == "1" else 0
+    counts_rows = all(row.id == str(number) for number, row in enumerate(rows, start))
     rivals = [
         header
         for header, cells in columns.items()

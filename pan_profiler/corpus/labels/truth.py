@@ -27,7 +27,9 @@ SEPARATOR = ":::"
 CHANCE, TEXTS = "chance", "texts"
 """The columns of the sheet that `sample` writes which are no traits, unless they are named."""
 
-_RESERVED = ("id", "lang", "xmlns")
+RESERVED = ("id", "lang", "xmlns")
+"""A prediction's XML has other uses for these names."""
+
 _NON_PERSONS = frozenset({"bot", "organisation", "organization"})
 _PERSONS = frozenset({"human", "person"})
 
@@ -149,8 +151,9 @@ def interpret(sheet: Sheet, edition: Edition | None, request: Request) -> TruthF
     traits, years = {}, dict[str, float]()
     advice = ", or name the columns of labels with --trait" if sheet.names and not specs else ""
     for place, reader in readers.items():
-        given = ((row, tidy(row.cells[place])) for row in rows)
-        known = [(row, cell) for row, cell in given if not cells.is_unknown(cell)]
+        given = [(row, tidy(row.cells[place])) for row in rows]
+        are_labels = cells.known({cell for _, cell in given})
+        known = [(row, cell) for row, cell in given if cell in are_labels]
         column = _read_column(sheet.path, names[place], known, reader, advice)
         for row, cell in known:
             labels[row.id][column.trait.name] = column.labels[cell]
@@ -221,7 +224,7 @@ def _readers(
         if name is None:
             continue
         place = names.index(name)
-        if not name or name in _RESERVED or names.count(name) > 1:
+        if not name or name in RESERVED or names.count(name) > 1:
             raise InputError(
                 f"{sheet.path}: {headers[place]!r} cannot name a trait, or names one twice. "
                 "Rename the column, or name the others with --trait."
