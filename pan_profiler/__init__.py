@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pan_profiler.api.info import info
     from pan_profiler.api.markers import markers
     from pan_profiler.api.model import Model, load
+    from pan_profiler.api.sample import sample
     from pan_profiler.api.shares import shares
     from pan_profiler.api.training import train
     from pan_profiler.api.validate import validate
@@ -37,6 +38,7 @@ __all__ = [
     "info",
     "load",
     "markers",
+    "sample",
     "shares",
     "train",
     "validate",
@@ -55,6 +57,7 @@ _HOMES = {
     "info": "api.info",
     "load": "api.model",
     "markers": "api.markers",
+    "sample": "api.sample",
     "shares": "api.shares",
     "train": "api.training",
     "validate": "api.validate",

@@ -13,6 +13,7 @@ from pan_profiler.corpus.labels.cells import plain
 from pan_profiler.corpus.labels.finding import Search
 from pan_profiler.corpus.labels.truth import CHANCE, Request, Truth, TruthFile
 from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.corpus.tables.format import holds_texts
 from pan_profiler.corpus.traits import AGE_GROUP, age_group_of, parse_traits, specs_of, to_number
 from pan_profiler.data import UNDETERMINED, Label, Trait
 from pan_profiler.errors import InputError
@@ -93,11 +94,12 @@ def read_sample(
         names = " or ".join(spec.name for spec in specs)
         raise InputError(f"{path} has labels for none of the traits that are asked for: {names}.")
     stated = [_chances(file) for file in files if CHANCE in file.columns]
+    has_more = not path.is_file() or any(file.unread for file in whole.files.values())
     sample = LabelledSample(
         truth,
         {id_: chance for chances in stated for id_, chance in chances.items()} if stated else None,
         frozenset(id_ for file in files for id_ in file.non_persons),
-        may_hold_texts=not path.is_file() or any(file.unread for file in whole.files.values()),
+        may_hold_texts=has_more or (not stated and holds_texts(path, options)),
     )
     _require_some_class(path, truth, traits)
     return sample

@@ -1,0 +1,45 @@
+from typing import Any
+
+import click
+
+import pan_profiler
+from pan_profiler.api.choices import PERIODS
+from pan_profiler.cli import options as shared
+from pan_profiler.cli.command import Command, exit_if_partial
+from pan_profiler.cli.printing import print_result
+from pan_profiler.cli.reading import reading
+
+
+@click.command(cls=Command)
+@click.option(
+    "-i", "--input", "corpus", type=shared.PATH, required=True, help="Posts, a corpus or a log."
+)
+@click.option(
+    "-n", type=click.IntRange(1), required=True, metavar="N", help="How many authors, in all."
+)
+@click.option("-o", "--output", type=shared.FILE, required=True, help="The sheet: .csv or .xlsx.")
+@click.option(
+    "--by",
+    multiple=True,
+    metavar="COLUMN",
+    help="Draw equally from each value of this column, or of lang or n_texts. Repeatable.",
+)
+@click.option(
+    "--per", type=click.Choice(PERIODS, case_sensitive=False), help="And from each such period."
+)
+@click.option(
+    "--trait",
+    "traits",
+    multiple=True,
+    metavar="NAME",
+    help="An empty column for this trait. Repeatable.  [default: the model's traits]",
+)
+@shared.model
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Of the draw.")
+@shared.force
+@reading
+def sample(options: dict[str, Any], **arguments: Any) -> None:
+    """Draw authors at random, into a sheet for you to label."""
+    result = pan_profiler.sample(**arguments, **options)
+    print_result(result)
+    exit_if_partial(result.failures)
