@@ -258,6 +258,14 @@ SHAPES = {
     "blank-handles.csv": "user,user_id,text\n" + "n,a,\n" * 1_001 + "n,a,x\n,a,y\n",
     "rounded-beside-handles.csv": 'user_id,username,text\n9.06E+17,a,x\n"9,06E+17",a,y\n',
     "missing-authors.csv": "user,text\na,x\nNA,z\nnan,z\nNone,z\nAnonymous,z\na,NA\na,y\n",
+    "a-channel-without-its-id.csv": "authorName,text,authorChannelId\nA,x,a\nA,y,a\nB,z,\n",
+    "very-wide.jsonl": [
+        {**dict.fromkeys(map(str, range(3_100))), "user": "a", "text": t} for t in "xy"
+    ],
+    "printed-objects.csv": as_csv(
+        [("did", "commit", "time_us")]
+        + [("a", {"collection": "app.bsky.feed.post", "record": {"text": t}}, 1) for t in "xy"]
+    ),
     "edited.csv": "tweet_id,user,text\n1,a,x\n2,a,y\n1,a,z\n",
     "ids-of-threads.csv": "post_id,user,text\n1,a,x\n1,a,y\n1,a,y\n",
     "mixed-epochs.csv": "user,time,text\na,1772359300,y\na,1772359200000,x\n",
@@ -298,6 +306,17 @@ def test_namesakes_are_told_apart_by_their_ids(tmp_path):
     texts, told = read(path)
     assert (texts, told.account.readings[0].author) == ({"1": ["x"], "2": ["y"]}, "author_id")
     assert [*texts_of(write(path, '"user","text"\n"NA","x"\nNA,"y"\n'))] == ["NA"]
+
+
+def test_files_are_joined_on_the_column_of_authors_that_they_share(tmp_path):
+    write(tmp_path / "1.csv", "author,author_id,text\nSam,a,x\n")
+    write(tmp_path / "2.csv", "author_id,text\na,y\n")
+    assert texts_of(tmp_path) == {"a": ["x", "y"]}
+
+
+def test_the_id_of_a_post_is_not_taken_for_its_author():
+    with pytest.raises(InputError, match="'id' is the post's id"):
+        texts_of(CASES / "meta-content-library/posts.csv", user_column="id")
 
 
 def test_a_document_too_large_to_parse_at_once_is_read_in_parts(tmp_path, monkeypatch):

@@ -47,7 +47,9 @@ def cursor(subject: Path) -> Iterator["DuckDBPyConnection"]:
 
 @cache
 def _reader(process: int) -> "DuckDBPyConnection":
-    return _database("").execute(f"{FOR_LONG_ROWS}; SET enable_external_file_cache = false")
+    # By default a whole row group is fetched ahead, and kept.
+    frugal = "SET enable_external_file_cache = false; SET GLOBAL disable_parquet_prefetching = true"
+    return _database("").execute(f"{FOR_LONG_ROWS}; {frugal}")
 
 
 def _database(spill: str) -> "DuckDBPyConnection":

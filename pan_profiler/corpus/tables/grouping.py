@@ -37,8 +37,7 @@ _ANONYMOUS = "REDACTED redacted [REDACTED] [redacted] anonymous Anonymous unknow
 _ANONYMOUS += " guest Guest deleted [deleted] [removed]"
 """What tools write where they have no author, or hide them, and so may stand for many people."""
 _ROUNDED = r"\d([.,]\d+)?[eE]\+\d+|\d[.,]\d+[eE]\d\d|\d{16,}\.0"
-_ID_NAME = re.compile(r".*(id|idstr|url|pk)")
-_DEVICE_NAMES = ("clientid", "visitorid")
+_ID_NAME = re.compile(r"(?!client|visitor).*(id|idstr|url|pk)")  # a person may have several devices
 
 
 @dataclass(frozen=True)
@@ -148,33 +147,38 @@ def _choose_author(
     db.execute(
         f"CREATE TABLE ids AS SELECT {cells}, count(*) AS n FROM stored WHERE {_OWN} GROUP BY ALL"
     )
-    filled = {
-        number: db.execute(f"SELECT sum(n) FILTER (id{number} NOTNULL) FROM ids").fetchall()[0][0]
-        for number in range(len(candidates))
-        if not _rounded_id(db, f"(SELECT DISTINCT id{number} AS id FROM ids)")
-    }
-    complete = [
-        n for n, rows in filled.items() if rows and rows == max(filter(None, filled.values()))
+    # Each way of reading has a name for each candidate. One that all the files have is preferred.
+    names = [
+        {plain_name(each[n].author) for each in loaded.readings} for n in range(len(candidates))
     ]
-    chosen, *others = complete or [0]
-    names = [reading.author for reading in max(loaded.readings, key=lambda each: len({*each}))]
-    for other in others:
-        # Handles change, so two handles for one id are no sign of two people.
-        if _ID_NAME.fullmatch(plain_name(names[chosen])):
-            break
+    common = [number for number, spelt in enumerate(names) if len(spelt) == 1]
+    filled = {
+        n: rows
+        for n in common or range(len(candidates))
+        if (rows := db.execute(f"SELECT sum(n) FILTER (id{n} NOTNULL) FROM ids").fetchall()[0][0])
+        and not _rounded_id(db, f"(SELECT DISTINCT id{n} AS id FROM ids)")
+    }
+    chosen = (
+        min(filled, default=0)
+        if loaded.are_exports
+        else max(filled, key=filled.__getitem__, default=0)
+    )
+    # Handles change, so two handles for one id are no sign of two people.
+    for other in () if all(map(_ID_NAME.fullmatch, names[chosen])) else filled:
         shared = db.execute(
             f"""SELECT id{chosen} FROM ids WHERE NOT regexp_full_match(id{chosen}, '\\d+')
             GROUP BY ALL HAVING count(DISTINCT id{other}) > 1 ORDER BY ALL LIMIT 1"""
         ).fetchone()
-        name = plain_name(names[other])
-        if shared and _ID_NAME.fullmatch(name) and name not in _DEVICE_NAMES:
+        if not shared or names[other] == {"authorname"}:
+            continue
+        if all(map(_ID_NAME.fullmatch, names[other])) and filled[other] >= filled[chosen]:
             return other
-        if shared and name != "authorname":
-            raise InputError(
-                f"{path}: the authors may be in {names[chosen]!r} or in {names[other]!r}, and "
-                f"{shared[0]!r} in the first goes with several values in the second. Name their "
-                "column with --user-column."
-            )
+        readings = max(loaded.readings, key=lambda each: len({*each}))
+        raise InputError(
+            f"{path}: the authors may be in {readings[chosen].author!r} or in "
+            f"{readings[other].author!r}, and {shared[0]!r} in the first goes with several values "
+            "in the second. Name their column with --user-column."
+        )
     return chosen
 
 

@@ -94,7 +94,7 @@ _REPOSTED = """retweeted_status retweeted_status.id retweeted_status.id_str retw
 _REFERENCE = r"(.*,)?re(tweet|post)ed|[^{]*\{[^{]*type['\"]: ?['\"]re(tweet|post)ed"
 COLUMN_MARKS = (
     *(Mark(RETWEETS, path) for path in _REPOSTED.split()),
-    *(Mark(RETWEETS, f"is_{name}", _TRUE) for name in ("retweet", "repost", "reblog", "forward")),
+    *(Mark(RETWEETS, f"is_{name}", _TRUE) for name in ("retweet", "repost", "reskeet", "reblog")),
     Mark(RETWEETS, "retweet", rf"(?!1){_TRUE}"),  # in some tables it is a count
     *(
         Mark(RETWEETS, f"referenced_{name}", _REFERENCE)
@@ -127,7 +127,7 @@ _MASTODON = Layout(
 )
 X_ARCHIVE = Layout(
     "X archive", "full_text id_str|id|created_at", (), "full_text", "created_at", "id_str|id",
-    roots=("tweet",), is_json=True, files=r"(community-)?tweets?(-part\d+)?\.js",
+    roots=("tweet", ""), files=r"(community-)?tweets?(-part\d+)?\.js",
 )
 _REDDIT_DOWNLOAD = Layout(
     "Reddit's download", "id permalink date subreddit gildings|ip body", (), "title+body", "date",
@@ -202,8 +202,8 @@ LAYOUTS = (
                "snippet.topLevelComment", "replies.comments", ""),
     ),
     Layout(
-        "Zeeschuimer", "source_platform data.user.pk data.caption", ("data.user.pk",),
-        "data.caption.text", "data.taken_at", "data.id",
+        "Zeeschuimer", "source_platform data.user.pk data.caption|data.caption.text",
+        ("data.user.pk",), "data.caption.text", "data.taken_at", "data.id",
     ),
     Layout(
         "Zeeschuimer", "source_platform data.author.id data.desc", ("data.author.id",),
@@ -246,7 +246,7 @@ LAYOUTS = (
     _MASTODON,
     replace(_MASTODON, signature="account.acct content", authors=("account.acct", "account.id")),
     Layout(
-        "Google Takeout", "header title time", (), "title", "time", genre="queries", is_json=True,
+        "Google Takeout", "header title time", (), "title", "time", genre="queries",
         marks=(Mark(NOT_SEARCHES, TEXT, r"(?!Searched for\s)"),),
         decode=lambda text: (text[len("Searched for") :], 0), files=r"Search/My ?Activity\.json",
     ),

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from hashlib import blake2b
 from itertools import chain, count, zip_longest
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -34,10 +33,10 @@ OPTIONAL |= {"is_repost": "BOOLEAN"}
 """The columns of `stored` that exist only once they are filled, as do `value0`, `value1`...
 
 `id1` and `id2` are further candidates for the author. A long text lies at `place` in the spool,
-with its `size`, and `text` is then its digest. Two rows of an author with one `key` are one post.
+with its `size`, and `text` is then its hash. Two rows of an author with one `key` are one post.
 """
 
-_LONG_CHARACTERS = 1_000
+_LONG_CHARACTERS = 300
 """A longer text stays out of the database, which holds thousands of rows at a time to sort them."""
 _ROWS_AT_ONCE, _MOST_SHAPES = 50_000, 64
 
@@ -57,6 +56,9 @@ class Loaded:
     """The optional columns that `stored` has."""
     quoted_lines: int = 0
     quotes_strings: bool = False
+    """Some file was written as R does, where a quoted `NA` is a name like any other."""
+    are_exports: bool = True
+    """Every file has a known layout."""
 
     def place(self, file: int, line: int) -> str:
         """A row's place, for a message."""
@@ -90,6 +92,7 @@ def load(db: "DuckDBPyConnection", paths: Sequence[Path], source: Source, folder
                 )
             loaded.genre = first.roles.genre
             loaded.quotes_strings |= getattr(table, "quotes_strings", False)
+            loaded.are_exports &= bool(first.roles.layout.name)
             traits = [name if keys else None for name, keys in first.traits.items()]
             loaded.files.append((table.path, table.unit, traits))
             if is_new:
@@ -190,7 +193,7 @@ class _Store:
         if len(text) > _LONG_CHARACTERS:
             content, offset = text.encode(errors="ignore"), self.long_texts.tell()
             size = self.long_texts.write(content)
-            text, place = blake2b(content, digest_size=16).hexdigest(), f"[{offset},{size}]"
+            text, place = f"{hash(text)} {size}", f"[{offset},{size}]"
         id_, id1, id2, *_ = *(author or NOBODY for author in post.authors), None, None, None
         is_marked = post.is_repost and not self.source.options.keep_retweets
         cells = (len(self.loaded.files) - 1, post.line, id_, post.left_out, text, post.time)

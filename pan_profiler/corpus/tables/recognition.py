@@ -232,6 +232,9 @@ def _fitting(table: Table, layout: Layout, options: ReadOptions) -> list[Scope]:
     scopes = [Scope(table, root) for root in roots if root is not None]
     signature = [either.split("|") for either in layout.signature.split()]
     scopes = [s for s in scopes if all(any(map(s.own, either)) for either in signature)]
+    scopes = [scope for scope in scopes if alternatives(scope, layout.text)]
+    if not layout.authors and layout.roots[0] and not re.fullmatch(layout.files, table.path.name):
+        scopes = [scope for scope in scopes if scope.root]  # bare fields do not show whose they are
     if options.text_column:  # the user may want another part of the file
         texts = ((scope, scope.chosen(options.text_column) or ()) for scope in scopes)
         return [s for s, text in texts if text[: len(s.root)] == s.root and s.is_single(text)]
@@ -329,8 +332,10 @@ def _authors(scope: Scope, layout: Layout, options: ReadOptions, text: Keys) -> 
         given = _given(scope, options.user_column, "authors", may_be_object=True)
         inner = (table.find(f"{table.name_of(given)}.{key}") for key in _ID_KEYS)
         author = next(filter(None, inner), given) if table.holds(given, dict) else given
-        if author == text or not scope.is_single(author):
-            problem = f"{table.name_of(given)!r} does not hold one id for each text"
+        is_posts = [author] in alternatives(scope, layout.post_id)
+        if is_posts or author == text or not scope.is_single(author):
+            fault = "is the post's id" if is_posts else "does not hold one id for each text"
+            problem = f"{table.name_of(given)!r} {fault}"
             raise missing_role(table, problem, remedy)
         return [[author]]
     stated = ([each[0] for each in alternatives(scope, paths)] for paths in layout.authors)

@@ -32,6 +32,7 @@ Chain = tuple[Any, ...]
 """A record, and each value on the way from it to one post."""
 Getter = Callable[[Chain], str]
 
+_NO_TIME = ("NA", "nan", "NaT")
 _DELETED = re.compile(layouts.DELETED, re.IGNORECASE)
 
 
@@ -164,7 +165,7 @@ class Extractor:
         reason = next((why for why, get, matches in self._marks if matches(get(chain))), "")
         if text == OBJECT and not self._pieces:
             reason = layouts.UNUSABLE
-        elif not (reason or text or any(authors)) and (self.roles.root or not self.table.header):
+        elif not (reason or text or any(authors)) and (layout.signature or not self.table.header):
             reason = layouts.NOT_POSTS  # such as a stream's notice, or an empty page
         values = [get(chain) for get in self._values]
         if layout.folder_column:
@@ -178,7 +179,8 @@ class Extractor:
             post.left_out, post.is_repost = "", True
         if post.left_out:
             return post
-        post.time = self._time(chain)
+        time = " ".join(self._time(chain).split())  # newer systems put a narrow space before `PM`
+        post.time = "" if time in _NO_TIME else time
         if origin.whole_text:
             text = origin.whole_text(post.time, text)
         if layout.decode:

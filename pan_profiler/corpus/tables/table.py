@@ -4,6 +4,7 @@ A record is a row of cells or a JSON object. A field is the way into one: a colu
 keys, or both where a cell holds JSON.
 """
 
+import ast
 import json
 import re
 import unicodedata
@@ -12,7 +13,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +27,10 @@ Records = Iterator[tuple[int, Any]]
 """Each record with its line's number. A line that cannot be parsed gives None."""
 HeaderTest = Callable[[Sequence[str]], bool]
 
-# Exports nest five or six deep. A sample with more paths than this has data in its keys.
+# Exports nest five or six deep. A sample with more nested paths than this has data in its keys.
 _DEEPEST, _MOST_PATHS = 8, 3_000
 _EXACT_BELOW = 2**53
-_PRINTED_PAIR = re.compile(r"'(\w+)': '?([^,'}]*)")
+_PRINTED_ID = re.compile(r"\{[^{]*?'id': '?([^,'}]+)")
 
 
 @dataclass(frozen=True)
@@ -111,17 +112,17 @@ class Table(ABC):
     @cached_property
     def _shapes(self) -> dict[Keys, set[type]]:
         shapes: dict[Keys, set[type]] = {(column,): set() for column in range(len(self.header))}
-        most = len(shapes) + _MOST_PATHS
+        nested = count()
 
         def visit(value: Any, keys: Keys) -> None:
-            if keys not in shapes and len(shapes) >= most:
+            if keys not in shapes and len(keys) > 1 and next(nested) >= _MOST_PATHS:
                 return
             kinds = shapes.setdefault(keys, set())
             for item in value[:SAMPLE_ROWS] if type(value) is list else (value,):
                 if type(item) is dict and len(keys) < _DEEPEST:
                     kinds.add(dict)
                     for key, inner in item.items():
-                        visit(inner, (*keys, key))
+                        visit(inner, (*keys, str(key)))
             if type(value) is list:
                 kinds.add(list)
 
@@ -194,8 +195,8 @@ def text_of(value: Any) -> str:
 @lru_cache(maxsize=16)
 def _object_in(cell: str) -> Any:
     """The object in a cell, as JSON or as Python prints it, which is how pandas saves one."""
-    if cell.startswith("{'"):
-        return dict(reversed(_PRINTED_PAIR.findall(cell))) or ""
-    with suppress(ValueError, RecursionError):
-        return json.loads(cell)
-    return ""
+    with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        value = ast.literal_eval(cell) if cell.startswith("{'") else json.loads(cell)
+        return value if type(value) is dict else ""
+    printed_id = _PRINTED_ID.match(cell)  # what follows may be no literal, such as a `datetime`
+    return {"id": printed_id[1]} if printed_id else ""
