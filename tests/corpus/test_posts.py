@@ -12,6 +12,7 @@ from datetime import datetime
 import pandas as pd
 import pytest
 
+from pan_profiler._util.messages import collecting_warnings
 from pan_profiler.corpus import archives, limits
 from pan_profiler.corpus.tables import text_files
 from pan_profiler.errors import InputError
@@ -296,6 +297,6 @@ def test_a_zip_stays_in_its_scratch_folder_and_within_the_limits(tmp_path, monke
 
 @pytest.mark.real
 def test_the_blogs_are_read_as_they_are(real):
-    with opened(real("blogs") / "posts.csv") as corpus:
+    with collecting_warnings() as warnings, opened(real("blogs") / "posts.csv") as corpus:
         assert (corpus.account.authors, corpus.account.texts) == (16_660, 137_810)
-        assert "dates could not be read" in corpus.warnings[0]
+    assert "dates could not be read" in warnings[0]

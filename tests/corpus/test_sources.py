@@ -12,7 +12,7 @@ from pan_profiler.corpus.tables import text_files
 from pan_profiler.corpus.tables.frames import frame_to_file
 from pan_profiler.errors import InputError
 from tests.corpus.tables import as_csv, as_lines, opened, read, write_workbook
-from tests.helpers import FIXTURES, run, run_json, texts_of
+from tests.helpers import FIXTURES, run, run_json, table, texts_of
 from tests.invented import write
 
 CASES = FIXTURES / "exports"
@@ -317,6 +317,28 @@ def test_files_are_joined_on_the_column_of_authors_that_they_share(tmp_path):
 def test_the_id_of_a_post_is_not_taken_for_its_author():
     with pytest.raises(InputError, match="'id' is the post's id"):
         texts_of(CASES / "meta-content-library/posts.csv", user_column="id")
+
+
+def test_a_sheet_may_have_no_header(tmp_path):
+    path = write_workbook(tmp_path / "t.xlsx", posts=[("a", "x"), ("a", "y")])
+    assert texts_of(path, user_column="1", text_column="2") == {"a": ["x", "y"]}
+
+
+def test_naming_an_exports_own_text_changes_nothing():
+    path = CASES / "telegram/result.json"
+    assert texts_of(path, text_column="messages.text") == texts_of(path)
+
+
+def test_a_very_wide_table_is_read(tmp_path):
+    rows = [(*range(16_000), *cells) for cells in [("user", "text"), ("a", "x"), ("a", "y")]]
+    assert texts_of(write(tmp_path / "t.csv", as_csv(rows))) == {"a": ["x", "y"]}
+
+
+def test_an_author_with_no_language_does_not_stop_the_others(tmp_path):
+    rows = "user,lang,text\na,en,the garden\nb,es,el huerto\nc,qme,https://t.co/x\n"
+    run("predict", "-i", write(tmp_path / "t.csv", rows), "--scores", tmp_path / "s.csv")
+    languages = {id_: row["lang"] for id_, row in table(tmp_path / "s.csv").items()}
+    assert (languages["a"], languages["b"]) == ("en", "es")
 
 
 def test_a_document_too_large_to_parse_at_once_is_read_in_parts(tmp_path, monkeypatch):

@@ -8,14 +8,14 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
 
 from pan_profiler._util.messages import count, warn
 from pan_profiler.corpus import limits
 from pan_profiler.corpus.tables.database import quote, trimmed
-from pan_profiler.corpus.tables.table import Bulk, HeaderTest, Records, Table
+from pan_profiler.corpus.tables.table import Bulk, Grid, HeaderTest, Records
 from pan_profiler.corpus.tables.text_files import TextFile, with_line_feeds
 
 TITLE_ROWS = 30
@@ -126,8 +126,8 @@ class _Parser:
 
 
 @dataclass
-class DelimitedTable(Table):
-    """Rows of text cells. Without a header, the columns are named by their numbers."""
+class DelimitedTable(Grid):
+    """Rows of text cells."""
 
     file: TextFile
     separator: str
@@ -136,7 +136,6 @@ class DelimitedTable(Table):
     """How many rows stand above the header."""
     quotes_strings: bool = False
     """The header is quoted, so every string is."""
-    has_header: bool = True
 
     def __post_init__(self) -> None:
         self.path, self.kind = self.file.path, "TSV" if self.separator == "\t" else "CSV"
@@ -145,11 +144,6 @@ class DelimitedTable(Table):
     def shape(self) -> object:
         """See `Table.shape`."""
         return self.separator, self.quotes_strings, tuple(self.header)
-
-    def numbered(self, width: int = 0) -> "DelimitedTable":
-        """The same table, with its header taken as its first row."""
-        names = [str(column + 1) for column in range(width or len(self.header))]
-        return replace(self, header=names, has_header=False)
 
     def records(self, columns: Collection[int] | None = None) -> Records:
         """See `Table.records`. A row may be shorter or longer than the header."""

@@ -5,6 +5,7 @@ import glob
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, count, zip_longest
@@ -73,13 +74,14 @@ def load(db: "DuckDBPyConnection", paths: Sequence[Path], source: Source, folder
         seconds DOUBLE, time TEXT)"""
     )
     loaded, owners = Loaded(), files.owners(paths)
+    has_one_owner = len({*owners.values()}) == 1
     absent: dict[str, InputError | None] = {}
     with (
         ThreadPoolExecutor(1) as pool,
         (folder / spool.LONG_TEXTS).open("wb") as long_texts,
         progress.task("Reading rows") as advance,
+        closing(_Store(db, source, folder, loaded, pool, long_texts, advance)) as store,
     ):
-        store = _Store(db, source, folder, loaded, pool, long_texts, advance)
         for table, extractors, is_new in _recognised(paths, source, loaded.unread):
             first, owner = extractors[0], owners[table.path]
             if first.roles.layout.joiner:
@@ -96,7 +98,7 @@ def load(db: "DuckDBPyConnection", paths: Sequence[Path], source: Source, folder
             traits = [name if keys else None for name, keys in first.traits.items()]
             loaded.files.append((table.path, table.unit, traits))
             if is_new:
-                shown = origin.owner if len({*owners.values()}) == 1 else "by its place"
+                shown = origin.owner if has_one_owner else "by its place"
                 loaded.readings[tuple(first.reading(n, shown) for n in range(CANDIDATES))] = None
                 loaded.unread_columns |= dict.fromkeys(first.unread_columns())
                 for name, keys in zip(source.columns, first.values[1:], strict=False):
@@ -227,6 +229,11 @@ class _Store:
         """Wait until every row is stored."""
         self._flush()
         self._wait()
+
+    def close(self) -> None:
+        """Stop what is left, so that an error or Ctrl-C does not wait for it."""
+        if self._inserting:
+            self.db.interrupt()
 
     def _flush(self) -> None:
         if not self._rows:

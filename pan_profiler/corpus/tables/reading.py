@@ -16,6 +16,7 @@ from pan_profiler.corpus.tables.json_tables import JsonTable, is_json
 from pan_profiler.corpus.tables.table import (
     SAMPLE_ROWS,
     Bulk,
+    Grid,
     HeaderTest,
     Records,
     Table,
@@ -156,7 +157,7 @@ class ParquetTable(Table):
         return f"{name}::TEXT"
 
 
-class Sheet(Table):
+class Sheet(Grid):
     """A sheet of a workbook."""
 
     kind, unit = "Excel", "row"
@@ -170,7 +171,7 @@ class Sheet(Table):
 
     def records(self, columns: Collection[int] | None = None) -> Records:
         """See `Table.records`."""
-        for number in range(self._titles + 1, len(self._rows)):
+        for number in range(self._titles + self.has_header, len(self._rows)):
             if any(cells := list(map(_cell_text, self._rows[number]))) and cells != self.header:
                 yield number + 1, cells
 

@@ -9,9 +9,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pan_profiler.corpus.options import LOG_LAYOUTS, ReadOptions
-from pan_profiler.corpus.tables.delimited import DelimitedTable
 from pan_profiler.corpus.tables.layouts import HEADERLESS, LAYOUTS, MORE, Layout
-from pan_profiler.corpus.tables.table import Keys, Table, plain_name, spread, text_of, value_at
+from pan_profiler.corpus.tables.table import (
+    Grid,
+    Keys,
+    Table,
+    plain_name,
+    spread,
+    text_of,
+    value_at,
+)
 from pan_profiler.data import Genre
 from pan_profiler.errors import InputError
 
@@ -137,7 +144,7 @@ def is_header(row: Sequence[str], options: ReadOptions) -> bool:
 
 def recognise(table: Table, options: ReadOptions) -> tuple[Table, list[Roles]]:
     """The table, perhaps with its first row taken as data, and the roles of its fields."""
-    if isinstance(table, DelimitedTable):
+    if isinstance(table, Grid):
         if layout := _headerless(table, options):
             table = table.numbered(
                 len(layout.row) - (layout.row[-1] == MORE and bool(layout.joiner))
@@ -148,7 +155,7 @@ def recognise(table: Table, options: ReadOptions) -> tuple[Table, list[Roles]]:
         if by_number and not _has_names(table):
             table = table.numbered()
     elif options.layout:
-        raise InputError(f"{table.path} is {table.kind}, and --layout is for a text file.")
+        raise InputError(f"{table.path} is {table.kind}, and --layout is for a CSV or TSV.")
     for layout in LAYOUTS:
         if layout.is_json in (None, not table.header) and (
             scopes := _fitting(table, layout, options)
@@ -177,7 +184,7 @@ def missing_role(table: Table, problem: str, remedy: str) -> MissingRoleError:
         example = next(iter(table.values(keys)), "")[:_SHOWN_CHARACTERS]
         shown.append(f"{table.name_of(keys)[: 3 * _SHOWN_CHARACTERS]} ({example!r})")
     more = f" and {len(fields) - len(shown):,} more" * (len(fields) > len(shown))
-    if isinstance(table, DelimitedTable) and not _has_names(table):
+    if isinstance(table, Grid) and not _has_names(table):
         remedy += (
             " If the first row is no header, give columns by their numbers, or the layout of a "
             f"published log with --layout ({', '.join(LOG_LAYOUTS)})."
@@ -187,7 +194,7 @@ def missing_role(table: Table, problem: str, remedy: str) -> MissingRoleError:
     )
 
 
-def _headerless(table: DelimitedTable, options: ReadOptions) -> Layout | None:
+def _headerless(table: Grid, options: ReadOptions) -> Layout | None:
     """The layout that the option names, or the one whose pattern the rows fit."""
     if not options.layout and (options.user_column or options.text_column or _is_named(table)):
         return None
@@ -215,7 +222,7 @@ def _is_named(table: Table) -> bool:
     return is_header(table.header, ReadOptions())
 
 
-def _has_names(table: DelimitedTable) -> bool:
+def _has_names(table: Grid) -> bool:
     """A header has known names, or no digit above a column that has one in every row."""
     if not table.has_header or _is_named(table):
         return table.has_header
@@ -235,10 +242,17 @@ def _fitting(table: Table, layout: Layout, options: ReadOptions) -> list[Scope]:
     scopes = [scope for scope in scopes if alternatives(scope, layout.text)]
     if not layout.authors and layout.roots[0] and not re.fullmatch(layout.files, table.path.name):
         scopes = [scope for scope in scopes if scope.root]  # bare fields do not show whose they are
-    if options.text_column:  # the user may want another part of the file
+    if options.text_column and not _names_own_text(scopes, layout, options):
+        # The user may want another part of the file.
         texts = ((scope, scope.chosen(options.text_column) or ()) for scope in scopes)
         return [s for s, text in texts if text[: len(s.root)] == s.root and s.is_single(text)]
     return scopes
+
+
+def _names_own_text(scopes: Sequence[Scope], layout: Layout, options: ReadOptions) -> bool:
+    """Whether the option names the very field that the layout would read."""
+    given = options.text_column or ""
+    return any([[scope.chosen(given)]] == alternatives(scope, layout.text) for scope in scopes)
 
 
 def _by_names(table: Table, options: ReadOptions) -> tuple[Scope, Layout]:
@@ -298,7 +312,7 @@ def _text_of(scope: Scope, options: ReadOptions) -> Keys | None:
 
 def _roles(scope: Scope, layout: Layout, options: ReadOptions) -> Roles:
     table, genre = scope.table, options.genre or layout.genre
-    if options.text_column or not layout.name:
+    if not layout.name or (options.text_column and not _names_own_text([scope], layout, options)):
         text = [[_given(scope, options.text_column or layout.text, "texts")]]
     else:
         text = alternatives(scope, layout.text)

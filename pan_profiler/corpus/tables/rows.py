@@ -140,12 +140,11 @@ class Extractor:
 
     def posts(self, line: int, record: Any, origin: Origin) -> Iterator[Post]:
         """The record's posts, with those that are to be left out."""
-        if record is not None and isinstance(self.table, DelimitedTable):
-            if self.roles.layout.joiner:
-                yield from self._profile(line, record, origin)
-                return
-            if len(record) != len(self.table.header):
-                record = self._fitted(record, self.table)
+        if self.roles.layout.joiner:
+            yield from self._profile(line, record, origin)
+            return
+        if isinstance(self.table, DelimitedTable) and len(record) != len(self.table.header):
+            record = self._fitted(record, self.table)
         if record is None:
             yield Post(line, left_out=layouts.UNUSABLE)
             return
@@ -208,9 +207,9 @@ class Extractor:
         return plain_name(name) in recognition.POST_ID_NAMES
 
     def _cleaned(self, text: str) -> str:
+        if "<U+" in text and self.table.header:
+            text = markup.without_r_escapes(text)
         if isinstance(self.table, DelimitedTable):
-            if "<U+" in text:
-                text = markup.without_r_escapes(text)
             if self.roles.genre == "queries":
                 text = with_line_feeds(text).replace("\n", " ")
             elif text == "NA" and not self.table.quotes_strings:

@@ -11,11 +11,12 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import count, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 SAMPLE_ROWS = 1_000
 SAMPLE_CHARACTERS = 2**21
@@ -143,6 +144,21 @@ class Table(ABC):
         # Of `user_id` and `user.id`, the column comes first.
         ordered = sorted(self.fields.items(), key=lambda field: len(field[1]))
         return {plain: keys for name, keys in reversed(ordered) if (plain := plain_name(name))}
+
+
+class Grid(Table):
+    """A table whose first row may be a header, or may be data."""
+
+    has_header = True
+
+    def numbered(self, width: int = 0) -> Self:
+        """The same table, with its header taken as its first row and numbers for names."""
+        table = copy(self)
+        for name in ("sample", "fields", "_shapes", "_by_plain_name"):
+            vars(table).pop(name, None)
+        table.header = [str(column + 1) for column in range(width or len(self.header))]
+        table.has_header = False
+        return table
 
 
 @lru_cache(maxsize=4096)
