@@ -68,9 +68,7 @@ def _stages(method: str, corpus: Path, output: Path) -> list[float]:
     features, _ = _timed(lambda batch: _features(method_in_use, batch), batches)
     scoring, raw = _timed(lambda batch: predictor.raw_scores([a.texts for a in batch]), batches)
     answering, predictions = _timed(
-        lambda i: predictor.predictions(
-            batches[i], predictor.calibrated(raw[i]), raw[i].characters
-        ),
+        lambda i: predictor.predictions(batches[i], predictor.calibrated(raw[i]), raw[i]),
         range(len(batches)),
     )
     writing, _ = _timed(

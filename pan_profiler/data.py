@@ -8,7 +8,7 @@ Texts = Sequence[str]
 Label = str | float
 Labels = Mapping[str, Label]
 Genre = Literal["posts", "queries"]
-Flag = Literal["", "no_text", "few_texts", "other_language"]
+Flag = Literal["", "no_text", "few_texts", "other_language", "not_a_person"]
 
 UNDETERMINED = "und"
 
@@ -67,9 +67,12 @@ class Prediction:
         labels: For each trait, a class or a number.
         probabilities: For each trait with classes, each class's probability.
         n_texts: How many texts were read.
-        flag: Empty, or why not to believe it: `no_text`, `few_texts` or `other_language`.
+        flag: Empty, or why not to believe it: `no_text`, `few_texts`, `other_language` or
+            `not_a_person`.
         intervals: For each number, the two ends of its 80% interval.
         columns: The author's values in the input's columns that were kept.
+        not_a_person: The chance that it is a bot or an organisation, among accounts of which half
+            are. None if the model has no detector, or there is too little text to tell.
     """
 
     id: str
@@ -80,6 +83,7 @@ class Prediction:
     flag: Flag = ""
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
     columns: dict[str, str] = field(default_factory=dict)
+    not_a_person: float | None = None
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pan_profiler.api.results import Result, command
 from pan_profiler.model.choice import named_models
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import Entry, format_version, read_manifest
+from pan_profiler.model.word_profiles import WordProfiles
 from pan_profiler.reports.document import Block
 
 if TYPE_CHECKING:
@@ -81,8 +82,14 @@ class ModelInfo(Result):
             yield f"trained on {corpus.name} ({corpus.authors:,} authors; {labels})"
         if entry.balanced:
             yield "balanced: every class counts the same"
+        if entry.retweets:
+            yield "learnt from retweets, so it reads a table's reposts too"
+        if entry.detector:
+            yield f"flags bots and organisations, with the bundled detector for {entry.detector}"
         if not entry.calibration:
             yield "not calibrated by length: train it again for intervals and every flag"
+        elif not WordProfiles.from_arrays(self._folder.arrays(entry.calibration)):
+            yield "takes every author for familiar: train it again to allow for other genres"
         for single in (entry.members or [entry]) if self._with_settings else ():
             for name, value in single.config.items():
                 yield f"--set {name}={str(value).lower() if isinstance(value, bool) else value}"

@@ -54,6 +54,7 @@ def train(
     device: str = "auto",
     balanced: bool = False,
     cache: Place | None = None,
+    force: bool = False,
     **reading: Unpack[Reading],
 ) -> TrainedModel:
     """Train methods into a model folder, as `pan-profiler train` does.
@@ -73,6 +74,7 @@ def train(
         device: Where networks run.
         balanced: Count every class the same, however rare.
         cache: A folder that keeps embeddings and an encoder's vectors for later runs.
+        force: Replace a model though that drops one of its traits, or a `model.json` not ours.
         reading: The options for reading, such as `lang="en"`.
 
     Returns:
@@ -94,9 +96,9 @@ def train(
     ):
         corpora = as_files(corpus, scratch)
         truths = [] if truth is None else as_files(truth, scratch)
-        trainer.check_destination(folder, corpora)
+        trainer.check_destination(folder, corpora, force)
         labelled = open_labelled(corpora, ReadOptions(**reading), scratch, truths, as_names(traits))
-        changes = trainer.train(labelled, folder, recipes, resources)
+        changes = trainer.train(labelled, folder, recipes, resources, force)
     model = TrainedModel(folder, recipes[0].method, device)
     model.warnings, model.failures, model._changes = warnings, labelled.failures, changes
     return model

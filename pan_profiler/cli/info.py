@@ -1,5 +1,6 @@
 import click
 
+import pan_profiler
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command
 from pan_profiler.cli.printing import print_result
@@ -11,6 +12,4 @@ from pan_profiler.cli.printing import print_result
 @shared.as_json
 def info(model: str | None, settings: bool, as_json: bool) -> None:
     """Describe a model folder, or list the bundled models and describe the default."""
-    from pan_profiler.api.info import info as describe
-
-    print_result(describe(model, settings=settings), as_json)
+    print_result(pan_profiler.info(model, settings=settings), as_json)

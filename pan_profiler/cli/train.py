@@ -15,6 +15,7 @@ from pan_profiler.cli.reading import reading
     "-o", "--output", type=shared.PATH, required=True, help="The model folder, new or not."
 )
 @click.option("--cache", type=shared.PATH, help="Keep trained embeddings here, and reuse them.")
+@shared.force
 @shared.hardware
 @reading
 def train(

@@ -6,7 +6,7 @@ of one member. `training/calibrating.py` does the fitting, and `docs/calibration
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -37,6 +37,8 @@ class RawScores:
     members: Sequence[Scores]
     characters: Array
     """(authors,): each one's amount of text."""
+    origins: Array | None = None
+    """What `Familiarity.origins` gives. With None, all are taken for familiar."""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -45,12 +47,19 @@ class RawScores:
             [np.vstack(tables) for tables in zip(*member, strict=True)]
             for member in zip(*(part.members for part in parts), strict=True)
         ]
-        return cls(members, np.concatenate([part.characters for part in parts]))
+        measured = [part.origins for part in parts if part.origins is not None]
+        origins = np.vstack(measured) if measured else None
+        return cls(members, np.concatenate([part.characters for part in parts]), origins)
 
     def take(self, rows: Array) -> Self:
         """Some of the authors."""
         members = [[table[rows] for table in member] for member in self.members]
-        return type(self)(members, self.characters[rows])
+        origins = None if self.origins is None else self.origins[rows]
+        return type(self)(members, self.characters[rows], origins)
+
+    def as_familiar(self) -> Self:
+        """The same scores, as if each author wrote like the training authors."""
+        return replace(self, origins=None)
 
     def of_trait(self, number: int) -> Array:
         """(authors, classes, members), where a number counts as one class."""
@@ -148,13 +157,13 @@ class TraitCalibration:
         spreads = np.interp(log_amount(characters), self.knots, self.spreads)
         return np.where(characters > 0, spreads, self.deviation)
 
-    def intervals(self, numbers: Array, characters: Array) -> Array:
-        """(authors, 2): the ends of each calibrated number's interval."""
+    def margins_of(self, numbers: Array, characters: Array) -> Array:
+        """(authors, 2): from each calibrated number to the ends of its interval."""
         by_length = interpolation_weights(log_amount(characters), self.knots)
         by_level = interpolation_weights(numbers, self.levels)
         margins = np.einsum("ak,al,kle->ae", by_length, by_level, self.margins)
         margins[characters == 0] = normal_margins(self.deviation)
-        return np.asarray(numbers[:, None] + margins)
+        return np.asarray(margins)
 
 
 INTERVAL_ENDS = (0.1, 0.9)

@@ -3,6 +3,7 @@
 import mmap
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +13,6 @@ from pan_profiler._util.system import write_whole
 from pan_profiler.errors import DamagedFileError, UsageError
 from pan_profiler.methods import METHODS, method_class
 from pan_profiler.methods.base import Context, Method
-from pan_profiler.model.calibration import read_calibration
 from pan_profiler.model.manifest import (
     MANIFEST,
     Entry,
@@ -21,7 +21,6 @@ from pan_profiler.model.manifest import (
     read_manifest,
 )
 from pan_profiler.model.predictor import Predictor
-from pan_profiler.model.vocabulary import Vocabulary
 
 
 class ModelFolder:
@@ -77,19 +76,7 @@ class ModelFolder:
         key = (entry.method, *entry.files, device, threads)
         if key not in self._predictors:
             self.check(entry)
-            members = [self.predictor(member, device, threads) for member in entry.members]
-            calibration, vocabulary = None, next((m.vocabulary for m in members), None)
-            if entry.calibration:
-                arrays = self.arrays(entry.calibration)
-                calibration = read_calibration(arrays, len(entry.traits))
-                vocabulary = Vocabulary.from_arrays(arrays)
-            self._predictors[key] = Predictor(
-                members or [self._method(entry, device, threads)],
-                entry.priors,
-                calibration,
-                vocabulary,
-                entry.decisions,
-            )
+            self._predictors[key] = self._load(entry, device, threads)
         return self._predictors[key]
 
     def copy_weights(self, entries: Iterable[Entry], target: Path) -> None:
@@ -99,6 +86,22 @@ class ModelFolder:
             for name in entry.files:
                 (target / name).parent.mkdir(parents=True, exist_ok=True)
                 write_whole(target / name, memoryview(self._contents[name]))
+
+    def _load(self, entry: Entry, device: str, threads: int) -> Predictor:
+        members = [self.predictor(member, device, threads) for member in entry.members]
+        if members and not entry.calibration:  # an even blend, which describes text as its first
+            return replace(members[0], members=members, calibration=None)
+        predictor = Predictor(
+            members or [self._method(entry, device, threads)],
+            entry.priors,
+            decisions=entry.decisions,
+            detector=entry.detector,
+        )
+        return (
+            predictor.with_arrays(self.arrays(entry.calibration))
+            if entry.calibration
+            else predictor
+        )
 
     def _method(self, entry: Entry, device: str, threads: int) -> Method[Any]:
         embeddings = None

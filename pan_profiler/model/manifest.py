@@ -18,9 +18,9 @@ from pan_profiler._util.system import locked, replacing
 from pan_profiler.corpus.editions import EditionKey
 from pan_profiler.corpus.traits import trait_name
 from pan_profiler.data import Genre, Trait
-from pan_profiler.errors import DamagedFileError, ModelError
+from pan_profiler.errors import DamagedFileError, ModelError, UsageError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "model.json"
 _LOCK = ".model.lock"
 
@@ -62,6 +62,10 @@ class Entry:
     decisions: dict[str, dict[str, Any]] = field(default_factory=dict)
     corpora: tuple[TrainedCorpus, ...] = ()
     balanced: bool = False
+    retweets: bool = False
+    """It learnt from retweets, so a table's reposts are read for it. From format 3 on."""
+    detector: str | None = None
+    """The language of the bundled detector that it uses, if any. From format 3 on."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -111,12 +115,36 @@ def format_version(folder: Path) -> int:
     return int(json.loads((folder / MANIFEST).read_bytes())["format_version"])
 
 
-def existing_entries(folder: Path) -> list[Entry]:
-    """The entries of a folder that need not be a model yet."""
-    return read_manifest(folder) if (folder / MANIFEST).exists() else []
+def existing_entries(folder: Path, force: bool = False) -> list[Entry]:
+    """The entries of a folder that is to be trained into, and need not be a model yet.
+
+    With `force`, a manifest that is damaged or another program's counts as none.
+    """
+    try:
+        return read_manifest(folder) if (folder / MANIFEST).exists() else []
+    except DamagedFileError as error:
+        if force:
+            return []
+        raise UsageError(
+            f"{folder / MANIFEST} is damaged, or is another program's. Give -o another folder, or "
+            "--force (in Python, force=True) to replace it."
+        ) from error
 
 
-def commit(folder: Path, staging: Path, entries: Sequence[Entry]) -> list[Entry]:
+def check_replacement(old: Entry, traits: Sequence[Trait], folder: Path) -> None:
+    """Refuse to replace an entry by one with `traits`, if that would lose one of its own."""
+    kept = {trait.name for trait in traits}
+    if lost := ", ".join(trait.name for trait in old.traits if trait.name not in kept):
+        raise UsageError(
+            f"{folder} has a {old.method} model of {lost} for {old.lang}, which this training "
+            "would replace with one that does not predict it. Give -o another folder, train all "
+            "the traits together, or give --force (in Python, force=True) to drop it."
+        )
+
+
+def commit(
+    folder: Path, staging: Path, entries: Sequence[Entry], force: bool = False
+) -> list[Entry]:
     """Add entries whose files are in `staging`, and return those that were kept from before.
 
     Weight files are named for their content, so none is overwritten with something else. The
@@ -125,11 +153,17 @@ def commit(folder: Path, staging: Path, entries: Sequence[Entry]) -> list[Entry]
     """
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder / _LOCK):
-        return _commit(folder, staging, entries)
+        before = existing_entries(folder, force)
+        traits = {entry.key: entry.traits for entry in entries}
+        for old in before:
+            if old.key in traits and not force:
+                check_replacement(old, traits[old.key], folder)
+        return _commit(folder, staging, entries, before)
 
 
-def _commit(folder: Path, staging: Path, entries: Sequence[Entry]) -> list[Entry]:
-    before = existing_entries(folder)
+def _commit(
+    folder: Path, staging: Path, entries: Sequence[Entry], before: Sequence[Entry]
+) -> list[Entry]:
     replaced = {entry.key for entry in entries}
     kept = [entry for entry in before if entry.key not in replaced]
     after = sorted([*kept, *entries], key=lambda entry: entry.key)
@@ -141,7 +175,7 @@ def _commit(folder: Path, staging: Path, entries: Sequence[Entry]) -> list[Entry
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             _copy_durably(staging / name, folder / name)
     finally:
-        for name in _files([*before, *entries]) - _files(existing_entries(folder)):
+        for name in _files([*before, *entries]) - _files(existing_entries(folder, force=True)):
             with suppress(FileNotFoundError, PermissionError):  # Windows keeps an opened file
                 (folder / name).unlink()
     return kept

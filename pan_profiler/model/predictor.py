@@ -1,17 +1,25 @@
 """A fitted method or blend, turned to authors: calibrated scores, labels, intervals and flags."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from pan_profiler._util.arrays import Array
 from pan_profiler.data import Author, Evidence, Flag, Prediction, Texts, Trait
 from pan_profiler.methods.base import Method, Scores
-from pan_profiler.model.calibration import Calibration, RawScores, characters_of
+from pan_profiler.model.calibration import (
+    Calibration,
+    RawScores,
+    calibration_arrays,
+    characters_of,
+    read_calibration,
+)
 from pan_profiler.model.decision import Decisions, decide
+from pan_profiler.model.familiarity import Familiarity
 from pan_profiler.model.vocabulary import Vocabulary
+from pan_profiler.model.word_profiles import WordProfiles
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,11 @@ class Predictor:
     """Without one, a method's scores stand as they are, and a blend's members count equally."""
     vocabulary: Vocabulary | None = None
     decisions: Decisions = field(default_factory=dict)
+    word_profiles: WordProfiles | None = None
+    familiarity: Familiarity | None = None
+    """Without one, every author is taken for familiar."""
+    detector: str | None = None
+    """The language of the bundled detector that flags those who are no person."""
 
     @property
     def traits(self) -> Sequence[Trait]:
@@ -37,13 +50,22 @@ class Predictor:
         return self.calibrated(self.raw_scores(authors))
 
     def raw_scores(self, authors: Sequence[Texts]) -> RawScores:
-        """Each member's scores. An author with no text gets the priors."""
+        """Each member's scores, and how unfamiliar each author is."""
+        raw = self._member_scores(authors)
+        return replace(raw, origins=self.familiarity.origins(authors)) if self.familiarity else raw
+
+    def _member_scores(self, authors: Sequence[Texts]) -> RawScores:
+        """An author with no text gets the priors. Only the blend allows for unfamiliarity."""
         present = [row for row, texts in enumerate(authors) if texts]
         members = []
         for member in self.members:
             tables = [np.tile(np.array(prior, float), (len(authors), 1)) for prior in self.priors]
             if present:
-                scored = member.scores([authors[row] for row in present])
+                texts = [authors[row] for row in present]
+                if isinstance(member, Predictor):
+                    scored = member.calibrated(member._member_scores(texts))
+                else:
+                    scored = member.scores(texts)
                 for table, scores in zip(tables, scored, strict=True):
                     table[present] = scores
             members.append(tables)
@@ -60,6 +82,11 @@ class Predictor:
                 table = self.calibration[number].apply(
                     members, raw.characters, np.array(prior), rng
                 )
+            if self.familiarity and raw.origins is not None:
+                if trait.numeric:
+                    table = self.familiarity.shifted(number, table, raw)
+                else:
+                    table = self.familiarity.tempered(number, table, raw)
             table[raw.characters == 0] = prior
             tables.append(table.clip(*trait.range) if trait.range else table)
         return tables
@@ -69,8 +96,16 @@ class Predictor:
         assert self.calibration is not None
         return self.calibration[trait_number].spread(np.asarray(characters))
 
+    def intervals(self, trait_number: int, numbers: Array, raw: RawScores) -> Array:
+        """(authors, 2): the 80% intervals of calibrated numbers. It needs a calibration."""
+        assert self.calibration is not None
+        margins = self.calibration[trait_number].margins_of(numbers, raw.characters)
+        if self.familiarity and raw.origins is not None:
+            margins = self.familiarity.widened(trait_number, margins, raw)
+        return np.asarray(numbers[:, None] + margins).clip(*self.traits[trait_number].range or ())
+
     def predictions(
-        self, authors: Sequence[Author], scores: Scores, characters: Array, min_texts: int = 1
+        self, authors: Sequence[Author], scores: Scores, raw: RawScores, min_texts: int = 1
     ) -> list[Prediction]:
         """What these authors' calibrated `scores` say of them."""
         predictions = [
@@ -94,12 +129,27 @@ class Predictor:
                         zip(trait.classes, row, strict=True)
                     )
             elif self.calibration:
-                ends = self.calibration[number].intervals(table[:, 0], characters)
-                for prediction, (low, high) in zip(
-                    predictions, ends.clip(*trait.range).tolist(), strict=True
-                ):
+                ends = self.intervals(number, table[:, 0], raw).tolist()
+                for prediction, (low, high) in zip(predictions, ends, strict=True):
                     prediction.intervals[trait.name] = (low, high)
         return predictions
+
+    def arrays(self) -> dict[str, Array]:
+        """What its calibration file holds: all that was fitted beside the methods."""
+        arrays = calibration_arrays(self.calibration or ())
+        for part in (self.vocabulary, self.word_profiles, self.familiarity):
+            arrays |= part.arrays() if part else {}
+        return arrays
+
+    def with_arrays(self, arrays: Mapping[str, Array]) -> Self:
+        """The inverse of `arrays`. Those of format 2 have no word profiles and no familiarity."""
+        return replace(
+            self,
+            calibration=read_calibration(arrays, len(self.priors)),
+            vocabulary=Vocabulary.from_arrays(arrays),
+            word_profiles=WordProfiles.from_arrays(arrays),
+            familiarity=Familiarity.from_arrays(arrays),
+        )
 
     def explain(self, texts: Texts) -> list[Evidence]:
         """What each method that can explain itself leaned on, for one author."""

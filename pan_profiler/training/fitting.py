@@ -14,9 +14,13 @@ from pan_profiler.methods.base import Context, HeldOut, Method
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import RawScores
 from pan_profiler.model.decision import fit_decisions
+from pan_profiler.model.familiarity import Familiarity
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.model.vocabulary import Vocabulary
+from pan_profiler.model.word_profiles import WordProfiles
+from pan_profiler.training.anchors import anchored
 from pan_profiler.training.calibrating import fit_calibration
+from pan_profiler.training.familiarity import fit_familiarity, with_offsets
 from pan_profiler.training.held_out import TruncatedSamples, sampled_rows, score_samples
 from pan_profiler.training.recipe import EmbeddingKey, Recipe, Resources, embeddings_for
 
@@ -98,13 +102,19 @@ class Fitter:
         calibration = fit_calibration(samples, self.data, centres, priors)
         predictor = Predictor(members, [p.tolist() for p in priors], calibration, self._vocabulary)
         whole = np.flatnonzero(samples.is_whole)
-        decisions = fit_decisions(
-            edition_of(self.edition, self.data.traits),
-            self.data.traits,
-            predictor.calibrated(samples.raw.take(whole)),
-            self.data.targets[samples.rows[whole]],
+        rows, raw = samples.rows[whole], samples.raw.take(whole)
+        scores, data = predictor.calibrated(raw), self.data
+        edition = edition_of(self.edition, data.traits)
+        decisions = fit_decisions(edition, data.traits, scores, data.targets[rows])
+        predictor = replace(predictor, decisions=decisions)
+        if not recipe.calibrated:
+            return predictor
+        familiarity = self._familiarity if len(rows) else None
+        return replace(
+            predictor,
+            word_profiles=anchored(self._word_profiles, predictor, rows, raw, data),
+            familiarity=familiarity and with_offsets(familiarity, scores, rows, data),
         )
-        return replace(predictor, decisions=decisions)
 
     def _priors(self, balanced: bool) -> list[Array]:
         return [
@@ -113,6 +123,14 @@ class Fitter:
             else self.data.prior(number)
             for number, trait in enumerate(self.data.traits)
         ]
+
+    @cached_property
+    def _word_profiles(self) -> WordProfiles:
+        return WordProfiles.of(self.data)
+
+    @cached_property
+    def _familiarity(self) -> Familiarity | None:
+        return fit_familiarity(self.data, self._word_profiles, self.resources.seed)
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+
 from pan_profiler._util import progress
 from pan_profiler._util.messages import inform, some, warn
 from pan_profiler.corpus.base import Authors, Corpus, Source
@@ -22,6 +24,9 @@ from pan_profiler.training.pooling import LabelledAuthors, pool
 
 Paths = Path | Sequence[Path]
 
+_LEAST_RETWEET_SHARE = 0.01
+"""A corpus that was cleared of retweets may still have a few."""
+
 
 @dataclass
 class Labelled:
@@ -35,6 +40,8 @@ class Labelled:
     """By language, in the order of `TrainingSet.corpus`."""
     failures: list[str] = field(default_factory=list)
     """Labelled authors who could not be read, with the reason."""
+    with_retweets: set[str] = field(default_factory=set)
+    """The languages in which retweets are among the texts."""
 
 
 def as_paths(paths: Paths | None) -> list[Path]:
@@ -83,6 +90,9 @@ def open_labelled(
         )
     for lang, language_parts in parts.items():
         labelled.sets[lang], labelled.corpora[lang] = pool(language_parts, scratch)
+        retweets, texts = np.sum([(part.retweets, part.texts) for part in language_parts], axis=0)
+        if options.keep_retweets or retweets >= _LEAST_RETWEET_SHARE * texts:
+            labelled.with_retweets.add(lang)
     return labelled
 
 
@@ -152,6 +162,7 @@ def _open(
 def _join(path: Path, authors: Authors, file: TruthFile, failures: list[str]) -> LabelledAuthors:
     """Unlabelled authors are left out even of the embeddings: they may be the ones to predict."""
     rows, ids, amounts, empty, cut, unlabelled = [], [], [], [], [], 0
+    texts = retweets = 0
     for row, id_ in enumerate(progress.track(authors.ids(), "Reading authors", len(authors))):
         if not any(trait.name in file.labels.get(id_, ()) for trait in file.traits):
             unlabelled += 1
@@ -168,6 +179,8 @@ def _join(path: Path, authors: Authors, file: TruthFile, failures: list[str]) ->
             amounts.append(characters_of(author.texts))
         else:
             empty.append(id_)
+        texts += len(author.texts)
+        retweets += sum(text.startswith("RT @") for text in author.texts)
         cut += [id_] * author.was_cut
     if unlabelled:
         inform(f"{authors.lang}: {unlabelled} authors have no label, and are not trained on.")
@@ -175,4 +188,6 @@ def _join(path: Path, authors: Authors, file: TruthFile, failures: list[str]) ->
         warn(f"{authors.lang}: authors with no text are left out: {some(empty)}.")
     if cut:
         warn(f"{authors.lang}: only their latest texts are read of: {some(cut)}.")
-    return LabelledAuthors(path, authors.select(rows), ids, file, median(amounts or [0]))
+    return LabelledAuthors(
+        path, authors.select(rows), ids, file, median(amounts or [0]), texts, retweets
+    )

@@ -37,6 +37,9 @@ class LabelledAuthors:
     truth: TruthFile
     typical_characters: float
     """The median author's amount of text."""
+    texts: int
+    retweets: int
+    """How many of the `texts` are."""
 
     @property
     def name(self) -> str:
@@ -84,9 +87,7 @@ def pool(
         raise TrainingError(f"{parts[0].truth.path}: {error}") from error
     corpus = np.repeat(np.arange(len(parts)), [len(part.ids) for part in parts])
     data = replace(data, corpus=corpus, ids=np.array(ids, dtype=object))
-    if len(parts) > 1:
-        weights = [_label_weights(data, number, parts) for number in range(len(data.traits))]
-        data = replace(data, weights=np.column_stack(weights))
+    data = weighted(data, [part.typical_characters for part in parts])
     is_labelled, names = ~np.isnan(data.targets), [trait.name for trait in data.traits]
     return data, tuple(
         TrainedCorpus(
@@ -96,7 +97,15 @@ def pool(
     )
 
 
-def _label_weights(data: TrainingSet, trait: int, parts: Sequence[LabelledAuthors]) -> Array:
+def weighted(data: TrainingSet, typical_characters: Sequence[float]) -> TrainingSet:
+    """The set with weights on its labels, from the median amount of text in each corpus."""
+    if len(typical_characters) == 1:
+        return data
+    weights = [_label_weights(data, trait, typical_characters) for trait in range(len(data.traits))]
+    return replace(data, weights=np.column_stack(weights))
+
+
+def _label_weights(data: TrainingSet, trait: int, typical_characters: Sequence[float]) -> Array:
     """What each author's label for a trait counts. The mean label counts one.
 
     A number's errors are measured against its spread in each corpus. Otherwise the corpus whose
@@ -106,7 +115,7 @@ def _label_weights(data: TrainingSet, trait: int, parts: Sequence[LabelledAuthor
     weights = np.ones(len(data))
     for number in np.unique(data.corpus[known]):
         is_here = data.corpus[known] == number
-        share = (is_here.sum() * parts[number].typical_characters) ** _SIZE_POWER
+        share = (is_here.sum() * typical_characters[number]) ** _SIZE_POWER
         if data.traits[trait].numeric:
             share /= max(labels[is_here].var(), _LEAST_VARIANCE_SHARE * labels.var()) or 1
         weights[known[is_here]] = share / is_here.sum()

@@ -1,17 +1,17 @@
 """Train methods on labelled corpora, into a model folder."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import inform
+from pan_profiler._util.outputs import check_folder
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.errors import UsageError
 from pan_profiler.methods.base import Method
 from pan_profiler.model import manifest
-from pan_profiler.model.calibration import calibration_arrays
 from pan_profiler.model.manifest import Entry, store_arrays
 from pan_profiler.training.fitting import Fitter
 from pan_profiler.training.labelled import Labelled
@@ -27,28 +27,35 @@ class Changes:
     kept: list[Entry]
 
 
-def check_destination(folder: Path, corpora: Sequence[Path]) -> None:
+def check_destination(folder: Path, corpora: Sequence[Path], force: bool = False) -> None:
     """Refuse a folder that the model could not be saved in, before any corpus is read."""
     if folder.resolve() in map(Path.resolve, corpora):
         raise UsageError(f"{folder} is the corpus itself. Give -o another folder.")
-    folder = folder.resolve()
-    nearest = next(path for path in (folder, *folder.parents) if path.exists())
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise UsageError(f"{nearest} is not a folder that can be written to. Give -o another.")
-    manifest.existing_entries(folder)
+    check_folder(folder)
+    manifest.existing_entries(folder, force)
 
 
 def train(
-    labelled: Labelled, folder: Path, recipes: Sequence[Recipe], resources: Resources
+    labelled: Labelled,
+    folder: Path,
+    recipes: Sequence[Recipe],
+    resources: Resources,
+    force: bool = False,
 ) -> Changes:
-    """`folder` is not touched until every language and method has been fitted."""
-    before = {entry.key for entry in manifest.existing_entries(folder)}
+    """`folder` is not touched until every language and method has been fitted.
+
+    Without `force`, a training that would lose a trait is refused before any is.
+    """
+    before = {entry.key: entry for entry in manifest.existing_entries(folder, force)}
+    for (lang, data), recipe in product(labelled.sets.items(), _steps(recipes)):
+        if (old := before.get((lang, recipe.method))) and not force:
+            manifest.check_replacement(old, data.traits, folder)
     with scratch_folder() as staging:
         entries: list[Entry] = []
         for lang, data in labelled.sets.items():
             fitter = Fitter(data, resources, labelled.edition)
             entries += stage(fitter, labelled, lang, recipes, staging)
-        kept = manifest.commit(folder, staging, entries)
+        kept = manifest.commit(folder, staging, entries, force)
     replaced = [entry for entry in entries if entry.key in before]
     return Changes([entry for entry in entries if entry.key not in before], replaced, kept)
 
@@ -65,8 +72,6 @@ def stage(
     for recipe in _steps(recipes):
         inform(f"{lang}: training {recipe.method} on {len(data)} authors.")
         predictor = fitter.fit(recipe)
-        assert predictor.calibration
-        assert predictor.vocabulary
         method, embeddings = predictor.members[0], fitter.embeddings_of(recipe)
         entries[recipe] = Entry(
             lang=lang,
@@ -80,14 +85,12 @@ def stage(
             trained_on=labelled.genre,
             authors=len(data),
             seed=fitter.resources.seed,
-            calibration=store(
-                calibration_arrays(predictor.calibration) | predictor.vocabulary.arrays(),
-                "calibration",
-            ),
+            calibration=store(predictor.arrays(), "calibration"),
             members=tuple(entries[member] for member in recipe.members),
             decisions=predictor.decisions,
             corpora=labelled.corpora[lang],
             balanced=recipe.balanced,
+            retweets=lang in labelled.with_retweets,
         )
     return entries.values()
 

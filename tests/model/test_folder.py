@@ -10,7 +10,6 @@ import pytest
 
 import pan_profiler
 from pan_profiler._util.arrays import load_arrays, save_arrays
-from pan_profiler.api.info import info
 from pan_profiler.model import manifest
 from tests import invented
 from tests.helpers import FIXTURES, contents, predictions, run
@@ -71,7 +70,62 @@ def test_train_and_info_tell_a_program_what_their_commands_print(corpus, tmp_pat
     model = pan_profiler.train(corpus, tmp_path / "m", method=["stack", "random"])
     assert "Added en random (gender, variety; 11 authors)" in str(model)
     assert ["s1n000.xml" in text for text in (*model.warnings, *model.failures)] == [True, True]
-    described = info(model)
+    described = pan_profiler.info(model)
     assert f"{described}\n" == run("info", tmp_path / "m").stdout
     assert described.to_frame()["trait"].tolist() == ["gender", "variety"] * 2
     assert [entry["method"] for entry in described.to_json()["entries"]] == ["random", "stack"]
+
+
+def test_a_training_that_would_drop_a_trait_is_refused_before_it_starts(corpus, tmp_path):
+    command = ("train", "-i", corpus, "-o", tmp_path / "m", "--trait")
+    run(*command, "gender")
+    before = contents(tmp_path / "m")
+    for method in ("stack", "stack+lr"):
+        refusal = run(*command, "variety", "--method", method, status=2).stderr
+        assert "stack model of gender for en" in refusal
+        assert "training stack" not in refusal
+    assert contents(tmp_path / "m") == before
+
+    run(*command, "variety", "--trait", "gender")
+    run(*command, "variety", "--force")
+    assert pan_profiler.load(tmp_path / "m").profile(["a text"]).labels.keys() == {"variety"}
+
+
+def test_a_trait_that_another_training_adds_meanwhile_is_not_dropped(corpus, tmp_path, monkeypatch):
+    def commit_second(*arguments):
+        monkeypatch.undo()
+        pan_profiler.train(corpus, tmp_path / "m", method="random", traits=["gender"])
+        return manifest.commit(*arguments)
+
+    monkeypatch.setattr(manifest, "commit", commit_second)
+    with pytest.raises(pan_profiler.ProfilerError, match="model of gender"):
+        pan_profiler.train(corpus, tmp_path / "m", method="random", traits=["variety"])
+
+
+def test_another_programs_manifest_is_replaced_only_by_force(corpus, tmp_path):
+    theirs = invented.write(tmp_path / "m/model.json", '{"modelTopology": {}}')
+    command = ("train", "-i", corpus, "-o", tmp_path / "m", "--method", "random")
+    assert "--force" in run(*command, status=2).stderr
+    assert "modelTopology" in theirs.read_text()
+    run(*command, "--force")
+    assert pan_profiler.load(tmp_path / "m").languages == ["en"]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_old_entry_scores_as_it_did_in_a_folder_that_is_trained_into(corpus, tmp_path, version):
+    old = FIXTURES / f"model-v{version}"
+    new = shutil.copytree(old, tmp_path / "m")
+    pan_profiler.train(corpus / "en", new, method="random", lang="de")
+    lang = pan_profiler.load(old).languages[0]
+    before, after = (pan_profiler.load(m).profile(["@you #such a text"], lang) for m in (old, new))
+    assert before == after
+
+
+@pytest.mark.parametrize(("retweets", "is_recorded"), [(0, False), (3, True)])
+def test_a_model_records_whether_it_learnt_from_retweets(tmp_path, retweets, is_recorded):
+    authors = [
+        (id_, labels, [f"RT @friend: {text}" for text in texts[:retweets]] + texts[retweets:])
+        for id_, labels, texts in invented.people([("female", "male")], count=8)
+    ]
+    model = pan_profiler.train(invented.write_pan(tmp_path / "c", authors), tmp_path / "m")
+    assert ("learnt from retweets" in str(pan_profiler.info(model))) == is_recorded

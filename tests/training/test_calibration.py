@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 import pan_profiler
 from pan_profiler import ProfilerClassifier
 from pan_profiler.methods.regression import Prior, Regression
+from pan_profiler.model.folder import ModelFolder
 from pan_profiler.training.held_out import truncations
 from tests import invented
 from tests.helpers import run, table
@@ -70,6 +71,46 @@ def test_probabilities_and_intervals_hold_at_every_length(trained, tmp_path, tex
     years = np.array([years for _, _, years, _ in authors])
     assert ((low <= years) & (years <= high)).mean() == pytest.approx(0.8, abs=0.06)
     assert (high - low).mean() < (34 if texts < 30 else 16)
+
+
+def in_another_genre(texts, rng):
+    """The same signs, in posts that are full of handles and of words that the model never saw."""
+    slang = [invented.marker("slang", number) for number in range(30)]
+    return [f"@{rng.choice(slang)} {text} {' '.join(rng.sample(slang, 4))} #tag" for text in texts]
+
+
+def test_an_unfamiliar_author_gets_the_same_label_with_less_confidence(trained):
+    rng, authors = random.Random(0), [texts for *_, texts in people(60, 30, seed=7)]
+    folder = ModelFolder.open(trained.path)
+    predictor = folder.predictor(folder.entries[0])
+
+    def changes(authors):
+        """To confidence, to a number's distance from the mean, and to the width of its interval."""
+        raw, figures = predictor.raw_scores(authors), []
+        for scores in (raw, raw.as_familiar()):
+            drink, years = predictor.calibrated(scores)
+            widths = np.diff(predictor.intervals(1, years[:, 0], scores))
+            figures.append([drink.max(axis=1).mean(), np.abs(years - 40).mean(), widths.mean()])
+            assert (drink.argmax(axis=1) == predictor.calibrated(raw)[0].argmax(axis=1)).all()
+        return np.subtract(*figures)
+
+    assert (np.abs(changes(authors)) < [0.003, 0.5, 2]).all()
+    confidence, distance, width = changes([in_another_genre(texts, rng) for texts in authors])
+    assert confidence < -0.01
+    assert distance < -2
+    assert width > 10
+
+
+def test_an_answer_does_not_depend_on_who_else_is_in_the_file(trained, tmp_path):
+    rng = random.Random(1)
+    authors = [(*row, in_another_genre(texts, rng)) for *row, texts in people(3, 9, seed=8)]
+    crowd = [(f"other{id_}", *rest) for id_, *rest in people(40, 20, seed=9)]
+    alone, among = (
+        {p.id: p for p in trained.profile_corpus(write(tmp_path / str(len(file)), file))}["u0"]
+        for file in (authors[:1], crowd + authors)
+    )
+    assert alone.probabilities["drink"] == pytest.approx(among.probabilities["drink"], abs=1e-6)
+    assert alone.intervals["years"] == pytest.approx(among.intervals["years"], abs=1e-4)
 
 
 def test_repeating_a_text_adds_no_confidence(trained):

@@ -1,0 +1,54 @@
+"""Fit all that a model says of its training text again, and leave its weights as they are.
+
+`python -m reproduce.profiles CORPUS MODEL` gives each entry of a model of one corpus the word
+profiles, the familiarity and the detector that `train` would. `make model-profiles` runs it.
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from pan_profiler._util.scratch import scratch_folder
+from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.errors import UsageError
+from pan_profiler.methods.training_set import TrainingSet
+from pan_profiler.model.folder import ModelFolder
+from pan_profiler.model.manifest import Entry, commit, store_arrays
+from pan_profiler.model.word_profiles import WordProfiles
+from pan_profiler.training.familiarity import fit_familiarity
+from pan_profiler.training.labelled import open_labelled
+
+
+def refit(corpus: Path, folder: Path) -> None:
+    """`corpus` must be the one that each entry was trained on."""
+    model = ModelFolder.open(folder)
+    with scratch_folder() as scratch:
+        sets, staging = open_labelled(corpus, ReadOptions(), scratch).sets, scratch / "model"
+        model.copy_weights(model.entries, staging)
+        entries = [
+            e for lang in model.languages for e in _refitted(model, lang, sets[lang], staging)
+        ]
+        commit(folder, staging, entries)
+
+
+def _refitted(model: ModelFolder, lang: str, data: TrainingSet, staging: Path) -> list[Entry]:
+    entries = [entry for entry in model.entries if entry.lang == lang]
+    profiles = WordProfiles.of(data)
+    familiarity = fit_familiarity(data, profiles, entries[0].seed)
+    parts = profiles.arrays() | (familiarity.arrays() if familiarity else {})
+
+    def with_parts(entry: Entry) -> Entry:
+        if not entry.calibration or (entry.authors, entry.traits) != (len(data), data.traits):
+            raise UsageError(f"{lang} {entry.method} was not calibrated on this corpus.")
+        arrays = model.arrays(entry.calibration) | parts
+        return replace(
+            entry,
+            calibration=store_arrays(arrays, staging, lang, "calibration"),
+            members=tuple(map(with_parts, entry.members)),
+        )
+
+    return list(map(with_parts, entries))
+
+
+if __name__ == "__main__":
+    refit(*map(Path, sys.argv[1:]))
