@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 PROFILER := $(BIN)/pan-profiler
 LANGUAGE_MODELS := model-ar model-en model-es
 
-.PHONY: demo test lint site models $(LANGUAGE_MODELS) model-general benchmarks reproduce-dan reproduce-hura
+.PHONY: demo test lint site models $(LANGUAGE_MODELS) model-general model-profiles benchmarks reproduce-dan reproduce-hura
 
 $(VENV)/.runtime: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -51,10 +51,21 @@ $(LANGUAGE_MODELS): model-%: $(VENV)/.runtime
 	$(PROFILER) train -i $(DATA)/pan17/$* -o models --method stack+hura --method dan --jobs 1 \
 		--cache $(CACHE) $(addprefix --embeddings ,$(wildcard models/$*/embeddings-*))
 
+# What a model says of its training text, fitted again. The default model's weights stay as they are.
+model-profiles: $(VENV)/.runtime
+	$(BIN)/python -m reproduce.profiles $(DATA)/pan17 models
+
+GENERAL := -o models/general --trait gender --trait variety --trait age:number --jobs 1
+
 model-general: $(VENV)/.runtime
-	$(PROFILER) train -i $(DATA)/pan17/en -i $(DATA)/pan15/en -i $(DATA)/pan14/english-reviews \
-		-i $(DATA)/pan14/english-blogs -i $(DATA)/blogs/posts.csv -o models/general --lang en \
-		--trait gender --trait variety --trait age:number --set kept_features=600000
+	$(BIN)/python -m benchmarks.people $(DATA) $(CACHE)/people
+	$(PROFILER) train $(GENERAL) --lang en --set kept_features=600000 \
+		-i $(DATA)/pan17/en -i $(DATA)/pan15/en -i $(CACHE)/people/pan19-en.csv \
+		-i $(CACHE)/people/accounts.csv -i $(DATA)/pan14/english-reviews \
+		-i $(DATA)/pan14/english-blogs -i $(DATA)/blogs/posts.csv -i $(DATA)/genres/essays.csv \
+		-i $(CACHE)/people/moments.csv
+	$(PROFILER) train $(GENERAL) --lang es \
+		-i $(DATA)/pan17/es -i $(DATA)/pan15/es -i $(CACHE)/people/pan19-es.csv
 
 benchmarks: $(VENV)/.dev
 	$(BIN)/python -m benchmarks --data $(DATA) --cache $(CACHE) $(ARGS)

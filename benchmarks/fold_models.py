@@ -1,11 +1,10 @@
-"""Models of `stack` that each leave out one fold, trained by this code or by an older commit."""
+"""Models of `stack` that each leave out one fold."""
 
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measure import PROFILER
-from benchmarks.release import profiler_at
 from pan_profiler._util.arrays import Array
 from pan_profiler.evaluation.design import Design
 from pan_profiler.evaluation.folds import code_digest
@@ -14,19 +13,16 @@ from pan_profiler.methods.training_set import TrainingSet
 FOLDS = 5
 
 
-def fold_models(
-    corpus: Path, data: TrainingSet, cache: Path, commit: str | None = None
-) -> Iterator[tuple[Path, Array]]:
+def fold_models(corpus: Path, data: TrainingSet, cache: Path) -> Iterator[tuple[Path, Array]]:
     """For each of `crossval`'s folds of a PAN folder: a model, and the rows left out."""
-    profiler = profiler_at(commit, cache) if commit else PROFILER
     lines = (corpus / "truth.txt").read_text(encoding="utf-8").splitlines()
     for fold, split in enumerate(Design(FOLDS).splits(data, 1, seed=0)):
-        folder = cache / f"stack-{commit or code_digest()[:12]}-{corpus.name}-{fold}"
+        folder = cache / f"stack-{code_digest()[:12]}-{corpus.name}-{fold}"
         if not (folder / "model.json").exists():
             folder.mkdir(parents=True, exist_ok=True)
             ids = set(data.ids[split.training])
             kept = [line for line in lines if line.partition(":::")[0] in ids]
             (truth := folder / "truth.txt").write_text("\n".join(kept), encoding="utf-8")
-            command = [*profiler, "train", "-i", corpus, "--truth", truth, "-o", folder]
+            command = [*PROFILER, "train", "-i", corpus, "--truth", truth, "-o", folder]
             subprocess.run(list(map(str, command)), check=True, capture_output=True)
         yield folder, split.test

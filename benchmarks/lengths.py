@@ -1,7 +1,4 @@
-"""`stack` out of fold on PAN 2017, with authors cut to a few random tweets, beside the release.
-
-The release trains its own models. They are scored here, since a format 1 model scores as it did.
-"""
+"""`stack` out of fold on PAN 2017, with authors cut to a few random tweets."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -11,7 +8,6 @@ import numpy as np
 
 from benchmarks import report
 from benchmarks.fold_models import fold_models
-from benchmarks.release import RELEASE
 from pan_profiler._util.arrays import Array
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import Texts
@@ -26,20 +22,18 @@ LANGUAGES = ("en", "ar", "es")
 DRAWS = {1: 5, 3: 5, 10: 3, 30: 2, 100: 1}
 """For each number of tweets, how many times each author is cut to it. An author has 100."""
 
-_HEADER = [
-    "Tweets", "Gender", "Released", "Variety", "Released", "Joint", "Released", "Called female",
-    "Released", "Calibration error, gender / variety", "Released",
-]  # fmt: skip
+_HEADER = ["Tweets", "Gender", "Variety", "Joint", "Called female"]
+_HEADER += ["Calibration error, gender", "Calibration error, variety"]
 
 
 def out_of_fold(
-    data: Path, lang: str, cache: Path, commit: str | None = None
+    data: Path, lang: str, cache: Path
 ) -> Iterator[tuple[Path, Sequence[Texts], Array]]:
     """For each fold of a language: the model folder, the authors left out, and their classes."""
     corpus = data / "pan17" / lang
     with opened(corpus, ReadOptions(), None) as labelled:
         everyone = labelled.sets[lang]
-        for folder, rows in fold_models(corpus, everyone, cache, commit):
+        for folder, rows in fold_models(corpus, everyone, cache):
             yield folder, list(everyone.subset(rows)), everyone.targets[rows].astype(np.intp)
 
 
@@ -63,18 +57,16 @@ def scores_of(predictor: Predictor, authors: Sequence[Texts]) -> Scores:
 def run(data: Path, cache: Path, languages: Sequence[str] = LANGUAGES) -> None:
     for lang in languages:
         folds = list(out_of_fold(data, lang, cache))
-        released = [folder for folder, _, _ in out_of_fold(data, lang, cache, RELEASE)]
         predictors = [open_predictor(folder) for folder, _, _ in folds]
         targets = np.vstack([fold_targets for _, _, fold_targets in folds])
         rows = []
         for count, draws in DRAWS.items():
-            now, before = list[list[float]](), list[list[float]]()
+            figures = []
             for draw in range(draws):
                 parts = [cut(authors, count, draw) for _, authors, _ in folds]
-                for figures, models in [(now, predictors), (before, map(open_predictor, released))]:
-                    figures.append(_figures(_stacked(list(map(scores_of, models, parts))), targets))
-            rows.append(_row(count, np.mean(now, axis=0), np.mean(before, axis=0)))
-        report.table(f"pan17/{lang}: stack, out of fold, beside {RELEASE}", _HEADER, rows)
+                figures.append(_figures(_stacked(list(map(scores_of, predictors, parts))), targets))
+            rows.append([count, *(f"{figure:.3f}" for figure in np.mean(figures, axis=0))])
+        report.table(f"pan17/{lang}: stack, out of fold", _HEADER, rows)
 
 
 def _stacked(parts: Sequence[Scores]) -> Scores:
@@ -87,8 +79,3 @@ def _figures(scores: Scores, targets: Array) -> list[float]:
     hits = labels == targets
     errors = [calibration_error(t.max(axis=1), h) for t, h in zip(scores, hits.T, strict=True)]
     return [*hits.mean(axis=0), hits.all(axis=1).mean(), (labels[:, 0] == 0).mean(), *errors]
-
-
-def _row(count: int, now: Array, before: Array) -> list[str]:
-    paired = [f"{figures[place]:.3f}" for place in range(4) for figures in (now, before)]
-    return [str(count), *paired, *(f"{f[4]:.3f} / {f[5]:.3f}" for f in (now, before))]
