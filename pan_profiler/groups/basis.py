@@ -9,7 +9,7 @@
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -18,10 +18,9 @@ import numpy as np
 
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import count, warn
-from pan_profiler.corpus.labels import LabelledSample
 from pan_profiler.data import Trait
 from pan_profiler.groups import unlabelled
-from pan_profiler.groups.design import NOT_A_PERSON, Sample
+from pan_profiler.groups.design import NOT_A_PERSON, OTHER_LANGUAGE, Sample
 from pan_profiler.groups.estimates import Estimate, Members, pooled
 from pan_profiler.groups.labelled import RegressionEstimator
 from pan_profiler.groups.population import Language, Population, Predictions, placement
@@ -38,7 +37,6 @@ _MOST_IN_A_CLASS = 5_000
 _SLOPE_SPREAD, _BIAS_SPREAD = 1.0, 3.0
 """Of a normal prior around no recalibration. It matters if the scores part the classes fully."""
 _LEAST_PROBABILITY = 1e-9
-_OTHER_LANGUAGE = "other_language"
 
 Part = tuple[Members, Estimate]
 
@@ -72,7 +70,7 @@ class FromTheModel:
         self.population, self.predictions = population, predictions
         self._flagged_as_bots = population.flags == NOT_A_PERSON
         self._reasons = population.flags.astype(object)
-        self._reasons[~predictions.scored] = _OTHER_LANGUAGE
+        self._reasons[~predictions.scored] = OTHER_LANGUAGE
         if non_persons is not None:
             self._reasons[non_persons] = NOT_A_PERSON
         self._values = np.full(len(population.ids), np.nan)
@@ -163,17 +161,14 @@ class FromASample(FromTheModel):
         groups: Sequence[Members],
     ) -> None:
         super().__init__(population, predictions, non_persons)
-        self._frame, self._estimator = (
-            sample.frame,
-            RegressionEstimator(predictions, sample, groups),
-        )
+        self._frame = sample.frame
+        self._estimator = RegressionEstimator(predictions, sample, groups)
         self._weights = np.zeros(len(sample.frame))
         self._weights[sample.rows], self._values[sample.rows] = sample.weights, sample.values
         self._labelled, self._blank = np.zeros((2, len(sample.frame)), bool)
         self._labelled[sample.rows], self._blank[sample.rows] = sample.is_labelled, sample.is_blank
 
-        foreign = sample.frame & (self._reasons == _OTHER_LANGUAGE)
-        overruled = self._labelled | (foreign & (foreign & self._labelled).any())
+        overruled = self._labelled | (sample.frame & (self._reasons == OTHER_LANGUAGE))
         self._reasons_with_labels = np.where(overruled, "", self._reasons)
         self._kept_with_labels = self._reasons_with_labels == ""
 
@@ -228,6 +223,10 @@ class FromChosenLabels(FromTheModel):
     They recalibrate the scores, and stand in for the training set: an interval widens with the
     distance between the group's words and theirs. Those in the input count by their labels.
 
+    Args:
+        labels_of: From a trait, some ids and their language, to class indices or numbers, or NaN.
+        outsiders: By language, labelled authors who are not in the input.
+
     Attributes:
         used: By language, how many labelled authors recalibrate it.
         obstacles: Why each of the other languages is not recalibrated.
@@ -237,10 +236,11 @@ class FromChosenLabels(FromTheModel):
         self,
         population: Population,
         predictions: Predictions,
-        labels: LabelledSample,
+        non_persons: Array,
+        labels_of: Callable[[Trait, Sequence[str], str], Array],
         outsiders: Mapping[str, Language],
     ) -> None:
-        super().__init__(population, predictions, labels.is_non_person(population.ids))
+        super().__init__(population, predictions, non_persons)
         self.used: dict[str, int] = {}
         self.obstacles: list[str] = []
         values = self._values
@@ -251,7 +251,7 @@ class FromChosenLabels(FromTheModel):
                 both = Scored.joined([authors.scored, teachers.authors.scored])
                 scores = ModelScores.of(language.predictor, number, both)
                 authors, start = teachers.authors, len(authors.ids)
-            true = labels.values(trait, authors.ids, language.lang)
+            true = labels_of(trait, authors.ids, language.lang)
             rows = np.flatnonzero(~np.isnan(true) & (np.array(authors.flags) == ""))
             if obstacle := _obstacle(trait, true[rows], scores.values[start + rows]):
                 self.obstacles.append(
@@ -261,7 +261,7 @@ class FromChosenLabels(FromTheModel):
             self._scores[language.lang] = _recalibrated(scores, trait, start + rows, true[rows])
             self.used[language.lang] = len(rows)
             if not teachers:
-                known = labels.values(predictions.trait, authors.ids, language.lang)
+                known = labels_of(predictions.trait, authors.ids, language.lang)
                 values[language.start + rows] = known[rows]
         self._known, rows = ~np.isnan(values), np.flatnonzero(~np.isnan(values))
         census = Sample(

@@ -20,9 +20,9 @@ from pan_profiler.errors import InputError
 from pan_profiler.groups.population import Population, Predictions, merged
 from pan_profiler.predict.plan import Plan
 
-NOT_A_PERSON = "not_a_person"
+NOT_A_PERSON, OTHER_LANGUAGE = "not_a_person", "other_language"
+"""Flags that are a model's guesses, which a label overrules."""
 _TOO_LITTLE_TEXT = ("no_text", "few_texts")
-"""Flags that are facts. The others are a model's guesses, which a label overrules."""
 
 _NEARLY_EVERYONE, _FAR_FROM_A_CENSUS = 0.9, 0.75
 """A truth that lists this many of the authors, with a mean chance this low, was not all drawn."""
@@ -59,13 +59,13 @@ def are_in_the_input(labels: LabelledSample, path: Path, plan: Plan) -> bool:
 class Sample:
     """The authors who were drawn, and their labels for one trait.
 
-    One who is neither labelled nor blank is outside the population: a bot, an organisation, or a
-    flagged author whom the labeller skipped.
+    One who is neither labelled nor blank is outside the population: a bot, an organisation, or an
+    account that was flagged as one and that the labeller skipped.
     """
 
     frame: Array
     """(authors,): whether the sample stands for an author. It does not for those with too little
-    text, nor for a language in which nobody is labelled."""
+    text, nor for a language in which nobody is labelled, such as `other_language`."""
     rows: Array
     """In ascending order, like the arrays below."""
     values: Array
@@ -113,6 +113,8 @@ class Sample:
         frame = predictions.scored & ~np.isin(population.flags, _TOO_LITTLE_TEXT)
         labelled = frame & ~np.isnan(values)
         frame &= np.isin(population.langs, np.unique(population.langs[labelled]))
+        if not (labelled & (population.flags == OTHER_LANGUAGE)).any():
+            frame &= population.flags != OTHER_LANGUAGE
         listed = frame & (labelled | blank | non_person)
         if _is_a_roster(frame, listed, blank, chances):
             listed &= ~blank
@@ -121,7 +123,7 @@ class Sample:
         for language in population.languages:
             if (own := population.langs[rows] == language.lang).any():
                 weights[own] *= frame[language.rows].sum() / weights[own].sum()
-        is_blank = (blank & predictions.believed)[rows]
+        is_blank = (blank & (population.flags != NOT_A_PERSON))[rows]
         stated = None if chances is None else chances[rows]
         return cls(frame, rows, values[rows], is_blank, weights, stated)
 

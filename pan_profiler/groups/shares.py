@@ -146,7 +146,11 @@ def _by_class(
     labels: LabelledSample,
     outsiders: Mapping[str, Language],
 ) -> Sequence[FromTheModel]:
-    bases = [FromChosenLabels(population, one, labels, outsiders) for one in predictions]
+    non_persons = labels.is_non_person(population.ids)
+    bases = [
+        FromChosenLabels(population, one, non_persons, labels.values, outsiders)
+        for one in predictions
+    ]
     obstacles = [obstacle for basis in bases for obstacle in basis.obstacles]
     if not any(basis.used for basis in bases):
         raise InputError(" ".join(["--truth can recalibrate nothing.", *obstacles]))

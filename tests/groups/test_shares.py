@@ -116,6 +116,17 @@ def test_random_labels_give_the_answer_where_each_group_misleads_the_model(share
     assert "Groups with no label for team" in str(rows)
 
 
+def test_a_sheet_from_sample_is_the_truth(weak, tmp_path):
+    rows = authors(40, red=1, seed=1, site="small") + authors(360, red=0, seed=2, site="large")
+    posts, sheet = write_rows(tmp_path / "posts.csv", rows, POSTS), tmp_path / "sheet.csv"
+    run("sample", "-i", posts, "-n", 60, "--by", "site", "--trait", "team", "-o", sheet)
+    filled = pd.read_csv(sheet)
+    filled["team"] = filled["id"].map({row["author"]: row["team"] for row in rows})
+    filled.to_csv(sheet, index=False)
+    row = find(run_json("shares", "-i", posts, *weak, "--truth", sheet))
+    assert (row["share"], row["labelled"]) == (pytest.approx(0.1, abs=0.02), 60)
+
+
 def test_a_trait_with_no_label_rests_on_the_model(shares):
     posts = authors(100, seed=1)
     rows = shares(posts, labels_of(posts, 40, age=""), ("team", "age"))
@@ -163,7 +174,7 @@ def test_one_groups_labels_do_not_stand_for_another_that_it_overlaps(shares):
 
 def test_labelled_authors_outside_the_input_recalibrate(weak, tmp_path):
     group = authors(500, red=0.3, ages=(20, 35), seed=1, habit=0.15)
-    labelled = authors(400, red=0.6, ages=(20, 55), seed=2, habit=0.15, site="x")
+    labelled = authors(400, red=0.6, ages=(20, 55), seed=2, habit=0.15)
     command = ("shares", "-i", write_rows(tmp_path / "posts.csv", group, POSTS[:2]), *weak)
     rows = run_json(*command, "--truth", write_rows(tmp_path / "labels.csv", labelled))
     assert find(rows)["counted"] > 0.5
