@@ -48,6 +48,8 @@ class Batch(Generic[Result]):
     """An author with fewer texts is flagged."""
     genre: Genre = "posts"
     """Of the input."""
+    reposts: bool = False
+    """The predictor learnt from reposts. If not, it gets none that were read for another."""
 
 
 def predict_batches(
@@ -84,7 +86,7 @@ def listed(authors: Iterable[Texts]) -> Authors:
 
 def _predict(batch: Batch[Result]) -> Result:
     tally = Tally(batch.lang)
-    authors = list(_readable(batch.authors, tally))
+    authors = list(_readable(batch.authors, batch.reposts, tally))
     predictor = batch.open_predictor()
     raw = predictor.raw_scores([author.texts for author in authors])
     scores = predictor.calibrated(raw)
@@ -94,13 +96,15 @@ def _predict(batch: Batch[Result]) -> Result:
     return batch.deliver(PredictedBatch(authors, raw, scores, predictions, tally, predictor))
 
 
-def _readable(authors: Authors, tally: Tally) -> Iterator[Author]:
+def _readable(authors: Authors, reposts: bool, tally: Tally) -> Iterator[Author]:
     for index in range(len(authors)):
         try:
             author = authors.read(index)
         except InputError as error:
             tally.failures.append(str(error))
             continue
+        if author.reposts and not reposts:
+            author = replace(author, texts=author.own_texts, reposts=())
         if not author.texts:
             tally.empty.append(author.id)
         if author.was_cut:

@@ -14,6 +14,7 @@ from pan_profiler.corpus.base import Authors, Corpus, Source
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.data import UNDETERMINED, Author, Prediction
 from pan_profiler.errors import ModelError
+from pan_profiler.methods import members_of, usual_name
 from pan_profiler.model.choice import choose, nearest_language
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import Entry, bundled_folder
@@ -157,6 +158,7 @@ class Plan:
                         delivery(part),
                         self.min_texts,
                         self.corpus.genre,
+                        part.entry.retweets,
                     )
 
         return batches(), executor
@@ -166,7 +168,8 @@ def make_plan(
     source: Source, model: ModelFolder, method: str | None, min_texts: int = 1, jobs: int = 1
 ) -> Plan:
     """Open the input as the model should see it, and choose an entry for each language."""
-    corpus = open_corpus(replace(source, languages=model.languages))
+    reposts = _learnt_from_reposts(model, method)
+    corpus = open_corpus(replace(source, languages=model.languages, reposts=reposts))
     if corpus.summary:
         inform(corpus.summary)
     parts, refusals = [], []
@@ -185,6 +188,15 @@ def make_plan(
             "predictions; train on labelled users of the log if you can."
         )
     return Plan(corpus, model, source.scratch, parts, refusals, min_texts)
+
+
+def _learnt_from_reposts(model: ModelFolder, method: str | None) -> bool:
+    """Whether any entry that may be chosen did. A table is read before its languages are known."""
+    if method is None:
+        return any(choose(model, lang, None).retweets for lang in model.languages)
+    method = usual_name(method)
+    methods = {method, *members_of(method)}
+    return any(entry.retweets for entry in model.entries if entry.method in methods)
 
 
 def _languages(
