@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import reading, release, report, synthetic
+from benchmarks import reading, report, synthetic
 from benchmarks.local_cluster import local_cluster
 from benchmarks.measure import PROFILER, Cost, measure
 
@@ -71,31 +71,26 @@ def corpora(work: Path) -> None:
 
 
 def log(work: Path, share: float = 1) -> None:
-    """Predict a log of this share of AOL's size, and then have the release predict it."""
+    """Predict a log of this share of AOL's size, with its language named and without."""
     path, rows, users = reading.synthetic_log(work, share)
-    now, grouping = _predict_log(PROFILER, path, work)
-    then, its_grouping = _predict_log(release.profiler_at(release.RELEASE, work), path, work)
+    table = []
+    for name, options in {"With --lang": ["--lang", "en"], "Without": []}.items():
+        cost, grouping = _predict_log(path, work, *options)
+        rate, megabytes = f"{rows / cost.seconds:,.0f}", f"{cost.megabytes:,.0f}"
+        table.append([name, f"{cost.seconds:.0f}", f"{grouping:.0f}", rate, megabytes])
     report.table(
         f"A log of AOL's layout, with {rows:,} rows of {users:,} interleaved users",
         ["", "Seconds", "Of which grouping", "Rows a second", "Peak MB"],
-        [
-            *(
-                [name, f"{cost.seconds:.0f}", f"{part:.0f}", f"{rows / cost.seconds:,.0f}",
-                 f"{cost.megabytes:,.0f}"]
-                for name, cost, part in (("Now", now, grouping), ("Release", then, its_grouping))
-            ),
-            ["Release over now", f"{then.seconds / now.seconds:.2f}",
-             f"{its_grouping / grouping:.2f}", "", f"{then.megabytes / now.megabytes:.2f}"],
-        ],
-    )  # fmt: skip
+        table,
+    )
 
 
-def _predict_log(profiler: tuple[str, ...], path: Path, work: Path) -> tuple[Cost, float]:
+def _predict_log(path: Path, work: Path, *options: str) -> tuple[Cost, float]:
     """The whole run's cost, and the seconds until its journal says that the log is grouped."""
     with TemporaryDirectory(dir=work) as name, ThreadPoolExecutor(1) as pool:
         scores, started = Path(name) / "scores.parquet", time.perf_counter()
         running = pool.submit(
-            measure, *profiler, "predict", "-i", path, "--lang", "en", "--scores", scores
+            measure, *PROFILER, "predict", "-i", path, "--scores", scores, *options
         )
         while not (running.done() or any(Path(name).glob(".*/users.json"))):
             time.sleep(0.2)
