@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pan_profiler.api.info import info
     from pan_profiler.api.markers import markers
     from pan_profiler.api.model import Model, load
+    from pan_profiler.api.regress import regress
     from pan_profiler.api.sample import sample
     from pan_profiler.api.shares import shares
     from pan_profiler.api.training import train
@@ -38,6 +39,7 @@ __all__ = [
     "info",
     "load",
     "markers",
+    "regress",
     "sample",
     "shares",
     "train",
@@ -57,6 +59,7 @@ _HOMES = {
     "info": "api.info",
     "load": "api.model",
     "markers": "api.markers",
+    "regress": "api.regress",
     "sample": "api.sample",
     "shares": "api.shares",
     "train": "api.training",

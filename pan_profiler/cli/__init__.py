@@ -11,6 +11,7 @@ from pan_profiler.cli.explain import explain
 from pan_profiler.cli.info import info
 from pan_profiler.cli.markers import markers
 from pan_profiler.cli.predict import predict
+from pan_profiler.cli.regress import regress
 from pan_profiler.cli.sample import sample
 from pan_profiler.cli.shares import shares
 from pan_profiler.cli.train import train
@@ -23,6 +24,7 @@ from pan_profiler.version import VERSION
         predict,
         sample,
         shares,
+        regress,
         train,
         evaluate,
         crossval,
