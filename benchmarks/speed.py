@@ -1,4 +1,4 @@
-"""Predicting English PAN 2017, whole process, beside the release, the peer and the bare parse."""
+"""Predicting English PAN 2017, whole process, beside the peer and the bare parse."""
 
 import sys
 from collections.abc import Sequence
@@ -7,10 +7,8 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import report
 from benchmarks.measure import PEER_COMMAND, PROFILER, Cost, measure, typical
-from benchmarks.release import RELEASE, profiler_at
 
-METHODS = ("stack", "hura", "dan")
-BLEND = "stack+hura"
+METHODS = ("stack", "hura", "dan", "stack+hura")
 PEER = "N-GrAM"
 
 _PARSE_ONLY = """
@@ -21,9 +19,13 @@ for path in pathlib.Path(sys.argv[1]).glob("*.xml"):
 """
 _REPEATS = 3
 _HEADER = [
-    "Method", "Seconds", "Released", "Times as fast as released", "Times as fast as the peer",
-    "Times the bare parse", "Peak MB", "Released", "Share of the peer's",
-]  # fmt: skip
+    "Method",
+    "Seconds",
+    "Times as fast as the peer",
+    "Times the bare parse",
+    "Peak MB",
+    "Share of the peer's",
+]
 
 
 def peer_model(work: Path) -> Path:
@@ -32,8 +34,8 @@ def peer_model(work: Path) -> Path:
 
 
 def run(data: Path, work: Path, methods: Sequence[str] = METHODS) -> None:
-    """Each version predicts with its own bundled models. They take turns, to share any drift."""
-    corpus, released_profiler = data / "pan17" / "en", profiler_at(RELEASE, work)
+    """Each method's time is the median of a few runs with the bundled model."""
+    corpus = data / "pan17" / "en"
     if not peer_model(work).exists():
         measure(*PEER_COMMAND, "train", corpus, peer_model(work))
 
@@ -43,39 +45,23 @@ def run(data: Path, work: Path, methods: Sequence[str] = METHODS) -> None:
 
     peer = predict(*PEER_COMMAND, "predict", corpus, peer_model(work))
     parse = typical([measure(sys.executable, "-c", _PARSE_ONLY, corpus) for _ in range(_REPEATS)])
-    costs, released = {}, {}
+    costs = {}
     for method in methods:
-        arguments = ("predict", "-i", corpus, "--method", method, "-o")
-        turns = [
-            (predict(*PROFILER, *arguments), predict(*released_profiler, *arguments))
-            for _ in range(_REPEATS)
-        ]
-        costs[method], released[method] = map(typical, zip(*turns, strict=True))
+        command = (*PROFILER, "predict", "-i", corpus, "--method", method, "-o")
+        costs[method] = typical([predict(*command) for _ in range(_REPEATS)])
 
-    blending = (*PROFILER, "predict", "-i", corpus, "--method", BLEND, "-o")
-    blend = typical([predict(*blending) for _ in range(_REPEATS)])
-
-    figures = {
-        "prediction": {PEER: peer, BLEND: blend, **costs},
-        "released": released,
-        "parse": parse,
-    }
-    report.save(figures, work / "speed.json")
+    report.save({"prediction": {PEER: peer, **costs}, "parse": parse}, work / "speed.json")
     rows = [
         [
             method,
             f"{cost.seconds:.2f}",
-            f"{released[method].seconds:.2f}",
-            f"{released[method].seconds / cost.seconds:.2f}",
             f"{peer.seconds / cost.seconds:.1f}",
             f"{cost.seconds / parse.seconds:.1f}",
             f"{cost.megabytes:,.0f}",
-            f"{released[method].megabytes:,.0f}",
             f"{cost.megabytes / peer.megabytes:.2f}",
         ]
         for method, cost in costs.items()
     ]
-    report.table(f"Predicting pan17/en, beside {RELEASE}", _HEADER, rows)
-    for name, cost in ((BLEND, blend), (PEER, peer)):
-        print(f"{name}: {cost.seconds:.1f} seconds and {cost.megabytes:,.0f} MB.")
+    report.table("Predicting pan17/en", _HEADER, rows)
+    print(f"{PEER}: {peer.seconds:.1f} seconds and {peer.megabytes:,.0f} MB.")
     print(f"Parsing the XML alone, in one process: {parse.seconds:.2f} seconds.")

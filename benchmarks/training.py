@@ -9,26 +9,18 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import report
 from benchmarks.measure import PEER_COMMAND, PROFILER, Cost, measure, size_of
-from benchmarks.release import RELEASE, profiler_at
 from benchmarks.speed import PEER, peer_model
 from pan_profiler.model.manifest import bundled_folder
-
-IN_MEMORY = "6771327"
-"""The last commit whose `stack` held its features in memory, before calibration was added."""
 
 Trained = tuple[Cost, float]
 """What training cost, and the model's megabytes."""
 
 
 def tweets(data: Path, work: Path) -> None:
-    """`stack` on English PAN 2017, beside the peer and the release."""
+    """`stack` on English PAN 2017, beside the peer."""
     corpus = data / "pan17" / "en"
     peer = measure(*PEER_COMMAND, "train", corpus, peer_model(work)), size_of(peer_model(work))
-    results = {
-        PEER: peer,
-        f"stack, {RELEASE}": _train(profiler_at(RELEASE, work), work, "-i", corpus),
-        "stack": _train(PROFILER, work, "-i", corpus),
-    }
+    results = {PEER: peer, "stack": _train(work, "-i", corpus)}
     _report("pan17/en", results, work / "training.json")
 
 
@@ -36,25 +28,21 @@ def networks(data: Path, work: Path) -> None:
     """`hura` and `dan` on English PAN 2017, given the bundled embeddings."""
     (embeddings,) = (bundled_folder() / "en").glob("embeddings-*")
     arguments = ("-i", data / "pan17" / "en", "--embeddings", embeddings, "--method")
-    results = {method: _train(PROFILER, work, *arguments, method) for method in ("hura", "dan")}
+    results = {method: _train(work, *arguments, method) for method in ("hura", "dan")}
     _report("pan17/en, embeddings aside", results, work / "training-networks.json")
 
 
 def blogs(data: Path, work: Path) -> None:
-    """`stack` on the bloggers' gender and age, beside the trainer that worked in memory."""
+    """`stack` on the bloggers' gender and age."""
     arguments = _write_bloggers(data, work, times=1)
-    results = {
-        f"stack, {IN_MEMORY}": _train(profiler_at(IN_MEMORY, work), work, *arguments),
-        "stack": _train(PROFILER, work, *arguments),
-    }
+    results = {"stack": _train(work, *arguments)}
     _report("blogs", results, work / "training-blogs.json")
 
 
 def many_blogs(data: Path, work: Path, times: int = 10) -> None:
     """`stack` on the bloggers, and on `times` as many authors made of their posts."""
     results = {
-        f"{size} x blogs": _train(PROFILER, work, *_write_bloggers(data, work, size))
-        for size in (1, times)
+        f"{size} x blogs": _train(work, *_write_bloggers(data, work, size)) for size in (1, times)
     }
     _report("blogs, recombined", results, work / "training-many-blogs.json")
 
@@ -87,9 +75,9 @@ def _write_bloggers(data: Path, work: Path, times: int) -> tuple[object, ...]:
     return "-i", posts_path, "--truth", truth_path, "--query-column", "text", "--lang", "en"
 
 
-def _train(profiler: tuple[str, ...], work: Path, *arguments: object) -> Trained:
+def _train(work: Path, *arguments: object) -> Trained:
     with TemporaryDirectory(dir=work) as folder:
-        return measure(*profiler, "train", *arguments, "-o", folder), size_of(Path(folder))
+        return measure(*PROFILER, "train", *arguments, "-o", folder), size_of(Path(folder))
 
 
 def _report(corpus: str, results: Mapping[str, Trained], path: Path) -> None:
