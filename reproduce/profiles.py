@@ -17,6 +17,7 @@ from pan_profiler.model.manifest import Entry, commit, store_arrays
 from pan_profiler.model.word_profiles import WordProfiles
 from pan_profiler.training.familiarity import fit_familiarity
 from pan_profiler.training.labelled import open_labelled
+from pan_profiler.training.trainer import choose_detector
 
 
 def refit(corpus: Path, folder: Path) -> None:
@@ -35,6 +36,7 @@ def _refitted(model: ModelFolder, lang: str, data: TrainingSet, staging: Path) -
     entries = [entry for entry in model.entries if entry.lang == lang]
     profiles = WordProfiles.of(data)
     familiarity = fit_familiarity(data, profiles, entries[0].seed)
+    detector = choose_detector(data, lang)
     parts = profiles.arrays() | (familiarity.arrays() if familiarity else {})
 
     def with_parts(entry: Entry) -> Entry:
@@ -45,6 +47,7 @@ def _refitted(model: ModelFolder, lang: str, data: TrainingSet, staging: Path) -
             entry,
             calibration=store_arrays(arrays, staging, lang, "calibration"),
             members=tuple(map(with_parts, entry.members)),
+            detector=detector,
         )
 
     return list(map(with_parts, entries))

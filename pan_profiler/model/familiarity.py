@@ -25,7 +25,7 @@ MARKS = 4
 _MOST_COUNT = 63
 _WEIGHT_OF_EVIDENCE = 0.5
 """Words are not independent, so their log-likelihood overstates what they show."""
-_SHORTFALL_LOG_ODDS = 4.5
+_SHORTFALL_LOG_ODDS = 6
 """Against a corpus, for an author with about a third of the text of its shortest ones, or less."""
 _PREFIX = "familiarity_"
 

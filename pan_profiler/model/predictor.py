@@ -1,5 +1,6 @@
 """A fitted method or blend, turned to authors: calibrated scores, labels, intervals and flags."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -7,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.data import Author, Evidence, Flag, Prediction, Texts, Trait
+from pan_profiler.data import Author, Evidence, Flag, Genre, Prediction, Texts, Trait
 from pan_profiler.methods.base import Method, Scores
 from pan_profiler.model.calibration import (
     Calibration,
@@ -17,6 +18,7 @@ from pan_profiler.model.calibration import (
     read_calibration,
 )
 from pan_profiler.model.decision import Decisions, decide
+from pan_profiler.model.detector import bundled_detector
 from pan_profiler.model.familiarity import Familiarity
 from pan_profiler.model.vocabulary import Vocabulary
 from pan_profiler.model.word_profiles import WordProfiles
@@ -105,19 +107,26 @@ class Predictor:
         return np.asarray(numbers[:, None] + margins).clip(*self.traits[trait_number].range or ())
 
     def predictions(
-        self, authors: Sequence[Author], scores: Scores, raw: RawScores, min_texts: int = 1
+        self,
+        authors: Sequence[Author],
+        scores: Scores,
+        raw: RawScores,
+        min_texts: int = 1,
+        genre: Genre = "posts",
     ) -> list[Prediction]:
-        """What these authors' calibrated `scores` say of them."""
+        """What these authors' calibrated `scores` say of them. `genre` is the input's."""
+        detected = self._detected(authors, genre)
         predictions = [
             Prediction(
                 author.id,
                 author.lang,
                 labels={},
                 n_texts=len(author.texts),
-                flag=self._flag(author.texts, min_texts),
+                flag=self._flag(author.texts, min_texts) or flag,
                 columns=dict(author.columns),
+                not_a_person=chance,
             )
-            for author in authors
+            for author, (chance, flag) in zip(authors, detected, strict=True)
         ]
         for number, (trait, table) in enumerate(zip(self.traits, scores, strict=True)):
             labels = decide(self.decisions, trait, table)
@@ -169,6 +178,18 @@ class Predictor:
     def _methods(self) -> Iterator[Method[Any]]:
         for member in self.members:
             yield from [member] if isinstance(member, Method) else member._methods()
+
+    def _detected(self, authors: Sequence[Author], genre: Genre) -> list[tuple[float | None, Flag]]:
+        """Each author's chance of being no person, and the flag for it. A search log has people."""
+        if not (
+            self.detector and genre == "posts" and (detector := bundled_detector(self.detector))
+        ):
+            return [(None, "")] * len(authors)
+        chances = detector.probabilities([author.own_texts for author in authors])
+        return [
+            (None if math.isnan(chance) else chance, "not_a_person" if is_flagged else "")
+            for chance, is_flagged in zip(chances.tolist(), detector.flags(chances), strict=True)
+        ]
 
     def _flag(self, texts: Texts, min_texts: int) -> Flag:
         if not texts:

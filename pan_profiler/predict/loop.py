@@ -90,7 +90,7 @@ def _predict(batch: Batch[Result]) -> Result:
     predictor = batch.open_predictor()
     raw = predictor.raw_scores([author.texts for author in authors])
     scores = predictor.calibrated(raw)
-    predictions = predictor.predictions(authors, scores, raw, batch.min_texts)
+    predictions = predictor.predictions(authors, scores, raw, batch.min_texts, batch.genre)
     tally.predicted = len(predictions)
     tally.flags = Counter(prediction.flag for prediction in predictions if prediction.flag)
     return batch.deliver(PredictedBatch(authors, raw, scores, predictions, tally, predictor))

@@ -2,20 +2,31 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
+
+import numpy as np
 
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import inform
 from pan_profiler._util.outputs import check_folder
 from pan_profiler._util.scratch import scratch_folder
+from pan_profiler.data import UNDETERMINED, Texts
 from pan_profiler.errors import UsageError
 from pan_profiler.methods.base import Method
+from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model import manifest
+from pan_profiler.model.detector import bundled_detector
+from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import Entry, store_arrays
+from pan_profiler.model.vocabulary import Vocabulary
 from pan_profiler.training.fitting import Fitter
 from pan_profiler.training.labelled import Labelled
 from pan_profiler.training.recipe import Recipe, Resources
+
+_NO_PERSONS = {"bot", "organisation", "organization"}
+_DETECTED_AUTHORS, _MOST_FLAGGED = 300, 1 / 3
+"""If the detector flags more of a sample of the training authors, it does not suit their text."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +76,7 @@ def stage(
 ) -> Iterable[Entry]:
     """An entry for each recipe and for each method of a blend, with its files in `staging`."""
     data, entries = fitter.data, dict[Recipe, Entry]()
+    detector = choose_detector(data, lang) if labelled.genre == "posts" else None
 
     def store(arrays: Mapping[str, Array], kind: str) -> str:
         return store_arrays(arrays, staging, lang, kind)
@@ -91,8 +103,38 @@ def stage(
             corpora=labelled.corpora[lang],
             balanced=recipe.balanced,
             retweets=lang in labelled.with_retweets,
+            detector=detector,
         )
     return entries.values()
+
+
+def choose_detector(data: TrainingSet, lang: str) -> str | None:
+    """The language of the bundled detector that suits a model of these authors' posts, if any.
+
+    A model that is itself about bots or organisations uses none, or `shares` would leave them out.
+    """
+    if any(name.lower() in _NO_PERSONS for trait in data.traits for name in trait.classes):
+        return None
+    rows = np.random.default_rng(0).permutation(len(data))[:_DETECTED_AUTHORS]
+    authors = list(data.subset(rows))
+    language = _language_of(authors) if lang == UNDETERMINED else lang.partition("-")[0]
+    if not (detector := bundled_detector(language)):
+        return None
+    if detector.flags(detector.probabilities(authors)).mean() > _MOST_FLAGGED:
+        inform(f"{lang}: many of these authors write as bots do, so the model will flag none.")
+        return None
+    return language
+
+
+def _language_of(authors: Sequence[Texts]) -> str:
+    """The first of the default model's languages that is not foreign to their texts together."""
+    model, pooled = ModelFolder.open(manifest.bundled_folder()), list(chain(*authors))
+    for entry in model.entries:
+        if entry.calibration and not Vocabulary.from_arrays(
+            model.arrays(entry.calibration)
+        ).is_foreign(pooled):
+            return entry.lang
+    return UNDETERMINED
 
 
 def _steps(recipes: Sequence[Recipe]) -> list[Recipe]:
