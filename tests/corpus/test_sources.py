@@ -373,6 +373,13 @@ def test_side_files_do_not_refuse_a_folder(tmp_path):
         texts_of(tmp_path / "r")
 
 
+def test_a_part_that_has_lost_its_header_is_no_side_file(tmp_path):
+    write(tmp_path / "1.csv", "user,date,text\na,2026-03-01,x\n")
+    write(tmp_path / "2.csv", "a,2026-03-02,y\n")
+    with pytest.raises(InputError, match=r"2\.csv: no column"):
+        texts_of(tmp_path)
+
+
 def test_a_slack_export_keeps_its_channels_and_not_its_direct_messages(tmp_path):
     bot = {"type": "message", "subtype": "bot_message", "text": "z", "ts": "1"}
     days = {

@@ -143,7 +143,7 @@ class DelimitedTable(Grid):
     @property
     def shape(self) -> object:
         """See `Table.shape`."""
-        return self.separator, self.quotes_strings, tuple(self.header)
+        return super().shape, self.separator, self.quotes_strings
 
     def records(self, columns: Collection[int] | None = None) -> Records:
         """See `Table.records`. A row may be shorter or longer than the header."""

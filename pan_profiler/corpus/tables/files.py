@@ -29,7 +29,7 @@ _SCRIPTS = (".js", ".json")
 _SLACKS_PRIVATE_FOLDER = re.compile(r"D[A-Z0-9]{8,}|mpdm-.*")
 # The header of a score table, or of a sheet from `sample`.
 _OUR_HEADER = re.compile(rb"(\xef\xbb\xbf)?id(,lang,.*(n_texts|,([^,:]+),\4:)|\W.*chance\Wtexts)")
-_HEADER_BYTES = 4096
+_HEADER_BYTES, _FOOTER_BYTES = 2**12, 2**20
 _MARKERS_OF_WRITERS = ("_SUCCESS", "_metadata", "_common_metadata")  # Spark's and Dask's
 
 
@@ -146,9 +146,8 @@ def _stem(path: Path) -> str:
 def layout_of(path: Path, options: ReadOptions) -> Layout | None:
     """A file's layout, if it is a table of texts."""
     with suppress(InputError):
-        is_header = partial(recognition.is_header, options=options)
-        if table := reading.open_table(path, options.encoding, is_header):
-            return recognition.recognise(table, options)[1][0].layout
+        if table := recognition.open_texts(path, options):
+            return recognition.recognise(table, options)[0].layout
     return None
 
 
@@ -171,10 +170,13 @@ def _files_beneath(folder: Path, depth: int) -> Iterator[Path]:
 
 def _is_ours(path: Path) -> bool:
     """Whether `predict --scores` or `sample` wrote the file."""
-    if path.suffix.lower() == ".csv":
-        with path.open("rb") as file:
+    if (suffix := path.suffix.lower()) not in (".csv", ".parquet"):
+        return False
+    with path.open("rb") as file:
+        if suffix == ".csv":
             return bool(_OUR_HEADER.match(file.readline(_HEADER_BYTES)))
-    is_parquet = path.suffix.lower() == ".parquet"
-    return is_parquet and bool(
-        _OUR_HEADER.match(",".join(reading.ParquetTable(path).header).encode())
-    )
+        # Parquet names its columns at its end, and a look there is quicker than to open it.
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _FOOTER_BYTES))
+        if b"lang" not in file.read():
+            return False
+    return bool(_OUR_HEADER.match(",".join(reading.ParquetTable(path).header).encode()))

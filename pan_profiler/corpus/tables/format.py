@@ -55,12 +55,13 @@ def holds_texts(path: Path, options: ReadOptions) -> bool:
 
     try:
         is_header = partial(recognition.is_header, options=options)
-        if (table := reading.open_table(path, options.encoding, is_header)) is None:
-            return False
-        is_named = any(map(table.find, (*recognition.AUTHOR_NAMES, "id")))
+        table = reading.open_table(path, options.encoding, is_header)
+        is_named = table and any(map(table.find, (*recognition.AUTHOR_NAMES, "id")))
         if is_named and (options.layout or (options.text_column or "").isdecimal()):
             return False  # those options are meant for another file
-        table, (roles, *_) = recognition.recognise(table, options)
+        if (table := recognition.open_texts(path, options)) is None:
+            return False
+        roles = recognition.recognise(table, options)[0]
     except InputError:
         return False
     is_clear = roles.text[0][0] in map(table.find, recognition.CLEAR_NAMES)

@@ -3,11 +3,12 @@
 import csv
 import glob
 import io
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import chain, count, zip_longest
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -39,6 +40,7 @@ with its `size`, and `text` is then its hash. Two rows of an author with one `ke
 
 _LONG_CHARACTERS = 300
 """A longer text stays out of the database, which holds thousands of rows at a time to sort them."""
+_NO_NAME = re.compile(r"[\d:/-]{5}|(\S+ ){4}\S")  # an id or a time, or a sentence
 _ROWS_AT_ONCE, _MOST_SHAPES = 50_000, 64
 
 
@@ -134,40 +136,40 @@ def _recognised(
 ) -> Iterator[tuple[Table, list[Extractor], bool]]:
     """Each table, how to read it, and whether its shape is new. Side files are put in `unread`.
 
-    A file that is not recognised is a side file unless it has the column of the others' texts.
+    A file that is not recognised is a side file, unless it has the column of the others' texts, or
+    is of their kind and starts with data where a header is due.
     """
-    options = source.options
-    is_header = partial(recognition.is_header, options=options)
     known: dict[object, list[Extractor]] = {}
     refused: list[tuple[InputError, set[str]]] = []
-    texts: set[str] = set()
+    signs_of_texts: set[str] = set()
+    suffixes = Counter(path.suffix for path in paths)
     for path in paths:
         table = None
         try:
-            if (table := reading.open_table(path, options.encoding, is_header)) is None:
+            if (table := recognition.open_texts(path, source.options)) is None:
                 continue
-            if extractors := known.get(table.shape):
-                yield table, extractors, False
-                continue
-            read, roles = recognition.recognise(table, options)
+            extractors = known.get(table.shape)
+            roles = [] if extractors else recognition.recognise(table, source.options)
         except InputError as error:
-            is_table = text_files.plain_suffix(path) in reading.SUFFIXES
-            is_kin = sum(other.suffix == path.suffix for other in paths[:_MOST_SHAPES]) > 1
-            is_other_kind = isinstance(
-                error, (recognition.MissingRoleError, reading.OtherKindError)
-            )
-            if not is_other_kind and (is_table or is_kin or table):
+            is_other = isinstance(error, recognition.MissingRoleError | reading.OtherKindError)
+            is_table = table or text_files.plain_suffix(path) in reading.SUFFIXES
+            if not is_other and (is_table or suffixes[path.suffix] > 1):
                 raise
-            refused.append((error, set(map(plain_name, table.fields)) if table else set()))
+            signs = set(map(plain_name, table.fields)) if table else set()
+            if table and table.header[1:] and any(map(_NO_NAME.match, table.header)):
+                signs.add(f"{table.kind} {path.suffix}")
+            refused.append((error, signs))
             unread.append(path)
             continue
-        extractors = [Extractor(read, each, source) for each in roles]
-        texts.add(plain_name(read.name_of(roles[0].text[-1][0])))
-        if read is table and len(known) < _MOST_SHAPES:
-            known[table.shape] = extractors
-        yield read, extractors, True
-    for refusal, names in sorted(refused, key=lambda each: -len(each[1])):
-        if not texts or texts & names:
+        if not extractors:
+            extractors = [Extractor(table, each, source) for each in roles]
+            text = plain_name(table.name_of(roles[0].text[-1][0]))
+            signs_of_texts |= {text, f"{table.kind} {path.suffix}"}
+            if len(known) < _MOST_SHAPES:
+                known[table.shape] = extractors
+        yield table, extractors, bool(roles)
+    for refusal, signs in sorted(refused, key=lambda each: -len(each[1])):
+        if not signs_of_texts or signs_of_texts & signs:
             raise refusal
 
 

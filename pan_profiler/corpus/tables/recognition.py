@@ -6,10 +6,12 @@ Values never give a role. They may refute one, and then the table is refused.
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 
 from pan_profiler.corpus.options import LOG_LAYOUTS, ReadOptions
 from pan_profiler.corpus.tables.layouts import HEADERLESS, LAYOUTS, MORE, Layout
+from pan_profiler.corpus.tables.reading import open_table
 from pan_profiler.corpus.tables.table import (
     Grid,
     Keys,
@@ -142,27 +144,28 @@ def is_header(row: Sequence[str], options: ReadOptions) -> bool:
     return has_text and bool(options.author_id or has(options.user_column, authors))
 
 
-def recognise(table: Table, options: ReadOptions) -> tuple[Table, list[Roles]]:
-    """The table, perhaps with its first row taken as data, and the roles of its fields."""
-    if isinstance(table, Grid):
-        if layout := _headerless(table, options):
-            table = table.numbered(
-                len(layout.row) - (layout.row[-1] == MORE and bool(layout.joiner))
-            )
-            return table, [_roles(Scope(table), layout, options)]
-        given = [option for option in (options.user_column, options.text_column) if option]
-        by_number = len(given) + bool(options.author_id) == 2 and all(map(str.isdecimal, given))
-        if by_number and not _has_names(table):
-            table = table.numbered()
-    elif options.layout:
-        raise InputError(f"{table.path} is {table.kind}, and --layout is for a CSV or TSV.")
-    for layout in LAYOUTS:
-        if layout.is_json in (None, not table.header) and (
-            scopes := _fitting(table, layout, options)
-        ):
-            return table, [_roles(scope, layout, options) for scope in scopes]
-    scope, layout = _by_names(table, options)
-    return table, [_roles(scope, layout, options)]
+def open_texts(path: Path, options: ReadOptions) -> Table | None:
+    """A table of texts, or None if the file is blank. Without a header, its first row is data."""
+    table = open_table(path, options.encoding, partial(is_header, options=options))
+    if not isinstance(table, Grid):
+        if table and options.layout:
+            raise InputError(f"{path} is {table.kind}, and --layout is for a CSV or TSV.")
+        return table
+    if layout := _headerless(table, options):
+        return table.numbered(len(layout.row) - (layout.joiner == "\t"), layout)
+    given = [option for option in (options.user_column, options.text_column) if option]
+    by_number = len(given) + bool(options.author_id) == 2 and all(map(str.isdecimal, given))
+    return table.numbered() if by_number and not _has_names(table) else table
+
+
+def recognise(table: Table, options: ReadOptions) -> list[Roles]:
+    """The roles of a table's fields, for each place in its records where posts lie."""
+    if table.layout:
+        return [_roles(Scope(table), table.layout, options)]
+    for layout in (each for each in LAYOUTS if each.is_json in (None, not table.header)):
+        if scopes := _fitting(table, layout, options):
+            return [_roles(scope, layout, options) for scope in scopes]
+    return [_roles(*_by_names(table, options), options)]
 
 
 def alternatives(scope: Scope, paths: str) -> list[list[Keys]]:

@@ -18,6 +18,8 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any, Self
 
+from pan_profiler.corpus.tables.layouts import Layout
+
 SAMPLE_ROWS = 1_000
 SAMPLE_CHARACTERS = 2**21
 OBJECT = "{...}"
@@ -55,6 +57,8 @@ class Table(ABC):
     """What messages count to name a place in the file."""
     header: Sequence[str]
     """The columns' names. JSON has none."""
+    layout: Layout | None = None
+    """That of a published log, which has no header to be known by."""
 
     @abstractmethod
     def records(self, columns: Collection[int] | None = None) -> Records:
@@ -87,7 +91,7 @@ class Table(ABC):
     def shape(self) -> object:
         """Tables of one shape are read alike."""
         nested = () if self.header else tuple((k, *kinds) for k, kinds in self._shapes.items())
-        return self.kind, tuple(self.header), nested
+        return self.kind, tuple(self.header), nested, id(self.layout)
 
     def find(self, path: str) -> Keys | None:
         """The field of this name, or else one that differs only in case and punctuation."""
@@ -151,13 +155,13 @@ class Grid(Table):
 
     has_header = True
 
-    def numbered(self, width: int = 0) -> Self:
+    def numbered(self, width: int = 0, layout: Layout | None = None) -> Self:
         """The same table, with its header taken as its first row and numbers for names."""
         table = copy(self)
         for name in ("sample", "fields", "_shapes", "_by_plain_name"):
             vars(table).pop(name, None)
         table.header = [str(column + 1) for column in range(width or len(self.header))]
-        table.has_header = False
+        table.has_header, table.layout = False, layout
         return table
 
 
