@@ -39,6 +39,7 @@ class CrossValidation(Experiment, IllustratedResult):
         notes: How the figures were made.
         failures: Why any labelled authors could not be read.
         edition: PAN's edition, if the corpus is of one.
+        twins: By language, how many authors were kept in one fold with a twin.
     """
 
     def to_frame(self) -> "DataFrame":
@@ -60,7 +61,8 @@ class CrossValidation(Experiment, IllustratedResult):
 
     def to_json(self) -> Any:
         """Return what `crossval --json` prints."""
-        return fields_as_json(self, "design", "seed", "results", "notes", "failures", "edition")
+        keys = ("design", "seed", "results", "notes", "failures", "edition", "twins")
+        return fields_as_json(self, *keys)
 
     def scores(self, system: str | None = None) -> "DataFrame":
         """Return the held-out predictions as a score table, which `evaluate` and `compare` take.

@@ -11,6 +11,7 @@ import numpy as np
 
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.cache import open_cache
+from pan_profiler._util.messages import count
 from pan_profiler.corpus.editions import RMSE, Edition, EditionKey, edition_of
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import Label, Prediction, Trait
@@ -23,6 +24,7 @@ from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.manifest import TrainedCorpus
 from pan_profiler.training.labelled import Labelled, Paths, open_labelled
 from pan_profiler.training.recipe import Recipe, Resources, require_usable
+from pan_profiler.training.twins import count_twins
 
 _TEST = (
     "p is from a paired t-test, corrected for the training authors that folds share (Nadeau and "
@@ -81,6 +83,8 @@ class Experiment:
     """How the figures were made."""
     failures: list[str] = field(default_factory=list)
     edition: EditionKey | None = None
+    twins: dict[str, int] = field(default_factory=dict)
+    """By language, how many authors were kept in one fold with a twin."""
     predictions: dict[str, list[Prediction]] = field(default_factory=dict, repr=False)
     """By system: the first repeat's held-out predictions, with the largest training share."""
     outcomes: dict[str, dict[str, Outcomes]] = field(default_factory=dict, repr=False)
@@ -113,6 +117,13 @@ def cross_validate(
     experiment = Experiment(design, resources.seed, [], notes, labelled.failures, labelled.edition)
     for lang, data in labelled.sets.items():
         edition = edition_of(labelled.edition, data.traits)
+        experiment.twins[lang] = twins = count_twins(data.twins)
+        if twins:
+            groups = len(np.unique(data.twins)) - (len(data) - twins)
+            notes.append(
+                f"{lang}: {twins:,} authors are twins, in {count(groups, 'group')}: they share "
+                "most of their texts, or an id. No fold parts a group."
+            )
         splits = {r: list(design.splits(data, r, resources.seed)) for r in design.ratios}
         folds = FoldCache(lang, data, design, resources, labelled.edition)
         folds.run(systems.values(), list(chain.from_iterable(splits.values())), scheduler)
@@ -158,6 +169,7 @@ def outcomes_of(
         edition,
         scores=scores,
         text_counts=[prediction.n_texts for prediction in predictions],
+        twins=authors.twins.tolist(),
     )
 
 
@@ -264,7 +276,7 @@ def _notes(systems: Mapping[str, Recipe], design: Design, resources: Resources) 
     if len(systems) > 1:
         yield _NO_TEST if design.test_share else _TEST
     if len(systems) > 2 and not design.test_share:
-        yield f"The p shown is Holm's, which allows for all {comb(len(systems), 2)} pairs of methods."
+        yield f"The p shown is Holm's, for the {comb(len(systems), 2)} pairs of methods."
     if any(recipe.uses_embeddings for recipe in systems.values()):
         yield (
             f"The embeddings come from {resources.embeddings.name}."

@@ -54,13 +54,16 @@ class Design:
         self, data: TrainingSet, repeat_seed: int, seed: int
     ) -> list[tuple[Array, Array]]:
         """The training and test rows of each run in one repeat."""
+        if (people := len(np.unique(data.twins))) == 1:
+            raise UsageError(f"All {len(data):,} authors share their texts: none can be held out.")
         if self.test_share:
             return [data.split(self.test_share, seed)]
-        if self.folds > len(data):
+        folds = data.folds(min(self.folds, len(data)), repeat_seed)
+        if len(np.unique(folds)) < self.folds:
+            twins = f", or {people:,} with twins as one," if people < len(data) else ""
             raise UsageError(
-                f"{len(data)} authors are too few for {self.folds} folds. Lower --folds."
+                f"{len(data):,} authors{twins} are too few for {self.folds} folds. Lower --folds."
             )
-        folds = data.folds(self.folds, repeat_seed)
         return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(self.folds)]
 
 

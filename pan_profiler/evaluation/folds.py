@@ -204,6 +204,7 @@ class FoldCache:
         settings = (embeddings, resources.seed, resources.device, self.design.test_share)
         digest = hashlib.sha256(repr((code_digest(), data.traits, self.edition, settings)).encode())
         digest.update(data.targets.tobytes() + data.weights.tobytes() + data.corpus.tobytes())
+        digest.update(data.twins.tobytes())
         for texts in data:
             digest.update(("\0".join(texts) + "\1").encode(errors="replace"))
         return digest.hexdigest()

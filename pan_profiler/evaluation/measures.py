@@ -41,6 +41,14 @@ class Outcomes:
     """By trait: each class's probability, or a number's `INTERVAL_ENDS`. NaN where not given."""
     text_counts: Sequence[float | None] = ()
     """How many texts each prediction was made from, if the run says."""
+    twins: Sequence[int] = ()
+    """A number for each author that twins have in common, if the texts were at hand."""
+
+    @property
+    def design_effect(self) -> float:
+        """How many of these authors tell as much as one would, if twins err alike (Kish, 1965)."""
+        sizes = Counter(self.twins).values()
+        return sum(size**2 for size in sizes) / len(self.twins) if sizes else 1
 
     def take(self, rows: Sequence[int] | Array) -> Self:
         """Some of the authors."""
@@ -54,6 +62,7 @@ class Outcomes:
                 for trait, columns in self.scores.items()
             },
             text_counts=[self.text_counts[row] for row in rows] if self.text_counts else (),
+            twins=[self.twins[row] for row in rows] if self.twins else (),
         )
 
     def scored_on(self, trait: Trait) -> Self:

@@ -124,7 +124,9 @@ def remarks(by_trait: dict[str, Quality]) -> list[str]:
     return sentences
 
 
-def binned_means(predicted: Array, observed: Array) -> list[tuple[float, float, Interval | None]]:
+def binned_means(
+    predicted: Array, observed: Array, effect: float
+) -> list[tuple[float, float, Interval | None]]:
     """In bins of equal count: the mean prediction, and the mean outcome with its interval."""
     count = min(max(len(predicted) // _FEWEST_IN_A_BIN, 1), _MOST_BINS)
     # Equal predictions share a bin, or the order of the truth file would shape the curve.
@@ -134,7 +136,11 @@ def binned_means(predicted: Array, observed: Array) -> list[tuple[float, float, 
     for number in np.unique(bins):
         values = observed[bins == number]
         is_share = values.dtype == bool
-        ends = share_interval(int(values.sum()), len(values)) if is_share else mean_interval(values)
+        ends = (
+            share_interval(int(values.sum()), len(values), effect)
+            if is_share
+            else mean_interval(values, effect)
+        )
         points.append((float(predicted[bins == number].mean()), float(values.mean()), ends))
     return points
 
@@ -150,9 +156,9 @@ def precision_against_recall(is_member: Array, scores: Array) -> list[tuple[floa
 
 def _of_classes(outcomes: Outcomes, trait: Trait) -> ClassesQuality:
     true, predicted = outcomes.arrays(trait)
-    scores = outcomes.score_table(trait)
+    scores, effect = outcomes.score_table(trait), outcomes.design_effect
     classes = {
-        name: _of_class(true == place, predicted == place, _auc(true, scores, place))
+        name: _of_class(true == place, predicted == place, _auc(true, scores, place), effect)
         for place, name in enumerate(outcomes.classes(trait))
         if np.any(true == place) or np.any(predicted == place)
     }
@@ -169,7 +175,7 @@ def _of_classes(outcomes: Outcomes, trait: Trait) -> ClassesQuality:
     return ClassesQuality(
         authors,
         hits / authors,
-        share_interval(hits, authors),
+        share_interval(hits, authors, effect),
         majority,
         classes[majority].authors / authors,
         float(np.mean([c.recall for c in classes.values() if c.recall is not None])),
@@ -188,16 +194,18 @@ def _auc(true: Array, scores: Array | None, place: int) -> float | None:
     return float(roc_auc_score(is_member, scores[:, place]))
 
 
-def _of_class(is_true: Array, is_predicted: Array, auc: float | None) -> ClassQuality:
+def _of_class(
+    is_true: Array, is_predicted: Array, auc: float | None, effect: float
+) -> ClassQuality:
     authors, predicted = int(is_true.sum()), int(is_predicted.sum())
     hits = int((is_true & is_predicted).sum())
     return ClassQuality(
         authors,
         predicted,
         hits / predicted if predicted else None,
-        share_interval(hits, predicted) if predicted else None,
+        share_interval(hits, predicted, effect) if predicted else None,
         hits / authors if authors else None,
-        share_interval(hits, authors) if authors else None,
+        share_interval(hits, authors, effect) if authors else None,
         2 * hits / (authors + predicted),
         auc,
     )
@@ -206,7 +214,7 @@ def _of_class(is_true: Array, is_predicted: Array, auc: float | None) -> ClassQu
 def _of_number(outcomes: Outcomes, trait: Trait) -> NumberQuality:
     true, predicted = outcomes.arrays(trait)
     errors = predicted - true
-    around_mae = mean_interval(np.abs(errors))
+    around_mae = mean_interval(np.abs(errors), outcomes.design_effect)
     ends = outcomes.score_table(trait)
     return NumberQuality(
         len(true),
@@ -214,7 +222,7 @@ def _of_number(outcomes: Outcomes, trait: Trait) -> NumberQuality:
         (max(around_mae[0], 0.0), around_mae[1]) if around_mae else None,
         float(np.abs(true - np.median(true)).mean()),
         float(np.sqrt(np.mean(errors**2))),
-        *correlation(true, predicted),
+        *correlation(true, predicted, outcomes.design_effect),
         float(errors.mean()),
         None if ends is None else float(np.mean((ends[:, 0] <= true) & (true <= ends[:, 1]))),
     )

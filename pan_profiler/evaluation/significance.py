@@ -1,8 +1,9 @@
 """All of significance: 95% intervals, tests between systems, and the correction for their number.
 
-One measure of one run gets an interval with a closed form, which holds in small groups. PAN's
-measures and the differences between runs get the bootstrap and approximate randomisation over
-authors (Yeh, 2000). Systems that were cross-validated get Nadeau and Bengio's (2003) t-test.
+One measure of one run gets an interval with a closed form, which holds in small groups, and
+is as wide as for fewer authors where some are twins: see `Outcomes.design_effect`. PAN's measures
+and the differences between runs get the bootstrap and approximate randomisation over authors (Yeh,
+2000). Systems that were cross-validated get Nadeau and Bengio's (2003) t-test.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -40,30 +41,33 @@ class Difference:
 
 
 @lru_cache(maxsize=2**14)  # small groups have the same counts again and again
-def share_interval(hits: int, authors: int) -> Interval:
+def share_interval(hits: int, authors: int, design_effect: float = 1) -> Interval:
     """Wilson's interval. Unlike a bootstrap's, it has a width when the share is 0 or 1."""
-    low, high = stats.binomtest(hits, authors).proportion_ci(method="wilson")
-    return float(low), float(high)
+    share, effective = hits / authors, max(round(authors / design_effect), 1)
+    test = stats.binomtest(round(share * effective), effective)
+    low, high = test.proportion_ci(method="wilson")
+    return min(float(low), share), max(float(high), share)
 
 
-def mean_interval(values: Array) -> Interval | None:
-    """Student's interval, or None for a single value."""
-    if len(values) < 2:
+def mean_interval(values: Array, design_effect: float = 1) -> Interval | None:
+    """Student's interval, or None for a single author."""
+    if (authors := len(values) / design_effect) < 2:
         return None
-    half = stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
+    half = stats.t.ppf(0.975, authors - 1) * values.std(ddof=1) / np.sqrt(authors)
     return float(values.mean() - half), float(values.mean() + half)
 
 
-def correlation(x: Array, y: Array) -> tuple[float | None, Interval | None]:
+def correlation(
+    x: Array, y: Array, design_effect: float = 1
+) -> tuple[float | None, Interval | None]:
     """Pearson's r, if both vary, and Fisher's interval, if there are authors enough."""
     if not (np.ptp(x) and np.ptp(y)):
         return None, None
-    result = stats.pearsonr(x, y)
-    r = float(result.statistic)
-    if len(x) <= 3 or abs(r) >= 1:
+    r, authors = float(stats.pearsonr(x, y).statistic), len(x) / design_effect
+    if authors <= 3 or abs(r) >= 1:
         return r, None
-    low, high = result.confidence_interval()
-    return r, (float(low), float(high))
+    low, high = np.tanh(stats.norm.interval(0.95, np.arctanh(r), (authors - 3) ** -0.5)).tolist()
+    return r, (low, high)
 
 
 def bootstrap_intervals(outcomes: Outcomes, seed: int = 0) -> dict[str, Interval]:

@@ -33,6 +33,8 @@ class TrainingSet(Sequence[Texts]):
     """(authors,): the index of each author's corpus, where several are trained on together."""
     ids: Array = field(default_factory=lambda: np.empty(0))
     """(authors,): for reports. No method reads them."""
+    twins: Array = field(default_factory=lambda: np.empty(0))
+    """(authors,): a number that twins have in common. `folds` and `split` never part them."""
     encodings: dict[Any, "Encoded"] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
@@ -42,6 +44,8 @@ class TrainingSet(Sequence[Texts]):
             object.__setattr__(self, "corpus", np.zeros(len(self), dtype=np.intp))
         if not len(self.ids):
             object.__setattr__(self, "ids", self.rows.astype(str))
+        if not len(self.twins):
+            object.__setattr__(self, "twins", np.arange(len(self)))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -57,7 +61,7 @@ class TrainingSet(Sequence[Texts]):
 
     def subset(self, indices: Array) -> "TrainingSet":
         """Some of the authors, by their places in this set."""
-        by_author = ("rows", "targets", "weights", "corpus", "ids")
+        by_author = ("rows", "targets", "weights", "corpus", "ids", "twins")
         return replace(self, **{name: getattr(self, name)[indices] for name in by_author})
 
     def labelled(self, trait: int) -> tuple[Array, Array]:
@@ -85,22 +89,58 @@ class TrainingSet(Sequence[Texts]):
         """Each author's fold, stratified on all traits with classes at once.
 
         Authors are sorted by their labels, at random within each combination, and dealt in turn.
-        So a class with a single author is no error.
+        So a class with a single author is no error. Each group of twins then moves to the fold that
+        has fewest of its labels, which leaves all other authors where they would be without it.
         """
-        labels = [c for c, t in zip(self.targets.T, self.traits, strict=True) if not t.numeric]
-        shuffle = np.random.default_rng(seed).permutation(len(self))
-        order = np.lexsort([shuffle, *labels])
-        folds = np.empty(len(self), dtype=np.intp)
-        folds[order] = np.arange(len(self)) % count
+        folds, groups = self._places(seed) % count, self._twin_groups(seed)
+        if not groups:
+            return folds
+        labels = np.nan_to_num([np.zeros(len(self)), *self._labels], nan=-1)
+        strata = np.unique(labels, axis=1, return_inverse=True)[1].ravel()
+        sizes = np.zeros((strata.max() + 1, count), dtype=np.intp)
+        alone = np.delete(np.arange(len(self)), np.concatenate(groups))
+        np.add.at(sizes, (strata[alone], folds[alone]), 1)
+        totals = sizes.sum(axis=0)
+        for group in groups:
+            folds[group] = fold = np.lexsort([totals, sizes[strata[group[0]]]])[0]
+            np.add.at(sizes[:, fold], strata[group], 1)
+            totals[fold] += len(group)
         return folds
 
     def split(self, share: float, seed: int) -> tuple[Array, Array]:
         """The indices of most authors, and of a stratified `share` of them, one at least."""
-        place = self.folds(len(self), seed)
         start = np.random.default_rng(seed).random()
-        held = np.floor((place + 1) * share + start) > np.floor(place * share + start)
+
+        def is_held(place: Array) -> Array:
+            return np.asarray(
+                np.floor((place + 1) * share + start) > np.floor(place * share + start)
+            )
+
+        held, groups = is_held(self._places(seed)), self._twin_groups(seed)
+        for group, verdict in zip(groups, is_held(np.arange(len(groups))), strict=True):
+            held[group] = verdict
+        if groups and held.all() == held.any():
+            held[groups[-1]] = not held.any()
         held[0] |= not held.any()
         return np.flatnonzero(~held), np.flatnonzero(held)
+
+    @property
+    def _labels(self) -> list[Array]:
+        return [c for c, t in zip(self.targets.T, self.traits, strict=True) if not t.numeric]
+
+    def _places(self, seed: int) -> Array:
+        """Each author's place when they are sorted by their labels, and at random within those."""
+        shuffle = np.random.default_rng(seed).permutation(len(self))
+        return np.argsort(np.lexsort([shuffle, *self._labels]))
+
+    def _twin_groups(self, seed: int) -> list[Array]:
+        """The groups of twins, largest first, then by their places. One of everybody is none."""
+        _, group_of, sizes = np.unique(self.twins, return_inverse=True, return_counts=True)
+        rows = np.flatnonzero((sizes[group_of] > 1) & (sizes[group_of] < len(self)))
+        rows = rows[np.argsort(group_of[rows], kind="stable")]
+        groups = np.split(rows, np.flatnonzero(np.diff(group_of[rows], prepend=-1)))[1:]
+        places = self._places(seed)
+        return sorted(groups, key=lambda group: (-len(group), places[group[0]]))
 
     def encoded(self, tokenizer: str, embeddings: "Embeddings") -> "Encoded":
         """The whole source as token ids on disk, indexed like `rows`. Subsets share it."""

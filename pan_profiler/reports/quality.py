@@ -194,7 +194,7 @@ def _of_classes(outcomes: Outcomes, trait: Trait) -> Iterator[LinePlot]:
     true, scores = outcomes.arrays(trait)[0], outcomes.score_table(trait)
     if scores is None:
         return
-    bins = binned_means(scores.max(axis=1), scores.argmax(axis=1) == true)
+    bins = binned_means(scores.max(axis=1), scores.argmax(axis=1) == true, outcomes.design_effect)
     yield LinePlot(
         "Reliability",
         Axis("probability of the likeliest class", (0, 1)),
@@ -219,7 +219,7 @@ def _of_classes(outcomes: Outcomes, trait: Trait) -> Iterator[LinePlot]:
 
 def _of_number(outcomes: Outcomes, trait: Trait) -> Iterator[LinePlot]:
     true, predicted = outcomes.arrays(trait)
-    points = [Point(*one) for one in binned_means(predicted, true)]
+    points = [Point(*one) for one in binned_means(predicted, true, outcomes.design_effect)]
     values = [value for point in points for value in (point.x, point.y, *(point.interval or ()))]
     yield LinePlot(
         "Reliability",

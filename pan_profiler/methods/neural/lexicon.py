@@ -77,9 +77,8 @@ def fit_lexicons(data: TrainingSet, encoded: Encoded, seed: int) -> tuple[Lexico
 
     tables = [fit(folds != fold) for fold in range(_FOLDS + 1)]
     lexicons = [Lexicon(idf, table) for table in tables]
-    fold_of = np.full(len(data), _FOLDS)
-    fold_of[sample] = folds
-    return lexicons[-1], [lexicons[fold] for fold in fold_of]
+    fold_of = dict(zip(part.twins.tolist(), folds.tolist(), strict=True))
+    return lexicons[-1], [lexicons[fold_of.get(twins, _FOLDS)] for twins in data.twins.tolist()]
 
 
 def _inverse_frequencies(encoded: Encoded, rows: Array) -> Array:

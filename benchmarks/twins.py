@@ -1,0 +1,98 @@
+"""What finding twins costs, and what it does to cross-validated accuracy."""
+
+import random
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import report
+from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.data import Texts, Trait
+from pan_profiler.evaluation.crossval import cross_validate, opened
+from pan_profiler.evaluation.design import Design, systems
+from pan_profiler.methods.training_set import TrainingSet
+from pan_profiler.training.fitting import Fitter
+from pan_profiler.training.labelled import Labelled
+from pan_profiler.training.recipe import Resources, make_recipes
+from pan_profiler.training.twins import count_twins, find_twins, fingerprint
+
+_CORPORA = {"pan17/en": (), "blogs/posts.csv": ("gender", "age:number")}
+_PEOPLE = 400
+
+
+def cost(data: Path) -> None:
+    """CPU seconds, beside fitting `stack`, and on ten times the bloggers."""
+    rows = []
+    for name, traits in _CORPORA.items():
+        with opened(data / name, ReadOptions("en"), None, None, traits) as labelled:
+            authors, start = labelled.sets["en"], time.process_time()
+            Fitter(authors, Resources(jobs=1)).fit(make_recipes(["stack"])[0])
+            fitting, texts = time.process_time() - start, list(authors)
+        seconds, twins = _timed(texts)
+        rows.append(
+            [name, f"{len(texts):,}", f"{twins:,}", f"{seconds:.1f}", f"{seconds / fitting:.3f}"]
+        )
+    many = _recombined(texts, authors.targets.tolist(), times=10)
+    seconds, twins = _timed(many)
+    rows.append(["10 x blogs, recombined", f"{len(many):,}", f"{twins:,}", f"{seconds:.1f}", "-"])
+    header = ["Corpus", "Authors", "Twins", "Seconds", "Times fitting stack"]
+    report.table("Finding twins", header, rows)
+
+
+def accuracy(data: Path, resources: Resources) -> None:
+    """`stack` in five folds, with twins together and with twins taken for strangers."""
+    rows = []
+    with opened(data / "pan17", ReadOptions(), resources.cache) as labelled:
+        corpora = {f"pan17/{lang}": (lang, part) for lang, part in labelled.sets.items()}
+        corpora["pan17/en, merged with itself"] = "en", _merged(labelled.sets["en"])
+        for name, (lang, part) in corpora.items():
+            if not (twins := count_twins(part.twins)):
+                rows.append([name, 0, "-", "the same folds", "-"])
+                continue
+            together, apart = (
+                _accuracies(replace(labelled, sets={lang: one}), resources)
+                for one in (part, replace(part, twins=np.arange(len(part))))
+            )
+            rows += [[name, twins, trait, together[trait], apart[trait]] for trait in together]
+    report.table("Accuracy", ["Corpus", "Twins", "Trait", "Together", "As strangers"], rows)
+
+
+def _timed(authors: Sequence[Texts]) -> tuple[float, int]:
+    start = time.process_time()
+    twins = find_twins([fingerprint(texts) for texts in authors])
+    return time.process_time() - start, count_twins(twins)
+
+
+def _recombined(authors: list[Texts], labels: list[list[float]], times: int) -> list[Texts]:
+    """Each further copy of an author draws from the posts of all who have the same labels.
+
+    A post then has about `times` holders, which is the most that are all compared.
+    """
+    rng, posts = random.Random(0), defaultdict[str, list[str]](list)
+    for texts, label in zip(authors, labels, strict=True):
+        posts[repr(label)] += texts
+    return authors + [
+        rng.sample(posts[repr(label)], len(texts))
+        for _ in range(times - 1)
+        for texts, label in zip(authors, labels, strict=True)
+    ]
+
+
+def _merged(data: TrainingSet) -> TrainingSet:
+    """Two downloads of some people, with 60 of their 100 tweets in both, and a coin for a label."""
+    source = [
+        texts[start : start + 80] for texts in data.subset(np.arange(_PEOPLE)) for start in (0, 20)
+    ]
+    coins = np.random.default_rng(0).integers(2, size=(_PEOPLE, 1)).repeat(2, axis=0).astype(float)
+    traits, twins = (Trait("coin", ("heads", "tails")),), find_twins([*map(fingerprint, source)])
+    return TrainingSet(source, np.arange(len(source)), traits, coins, data.scratch, twins=twins)
+
+
+def _accuracies(labelled: Labelled, resources: Resources) -> dict[str, str]:
+    stack = systems(["stack"], "default", {}, {})
+    (result,) = cross_validate(labelled, stack, Design(5), resources).results
+    return {name: f"{result.measures[name].mean:.4f}" for name in result.confusion}
