@@ -11,7 +11,7 @@ from pan_profiler.corpus import folders
 from pan_profiler.corpus.editions import Edition
 from pan_profiler.corpus.labels import Truth, TruthFile
 from pan_profiler.corpus.pan import f1
-from pan_profiler.corpus.traits import AGE, AGE_GROUP, AGE_GROUPS, age_group_of, to_number
+from pan_profiler.corpus.traits import AGE, AGE_GROUP, AGE_GROUPS, age_group_of, to_number, trait_name
 from pan_profiler.data import UNDETERMINED, Label, Labels, Trait
 from pan_profiler.errors import InputError
 from pan_profiler.evaluation.measures import INTERVAL_ENDS, Outcomes
@@ -111,6 +111,8 @@ def _other_coding(trait: Trait, run: Run) -> str:
 
 
 def _unscored(file: TruthFile, names: Sequence[str]) -> list[str]:
+    grouped_by = set(map(trait_name, file.columns))
+    names = [name for name in names if name not in grouped_by]
     if len(names) > _FEW_COLUMNS:
         return [f"{file.path.name}: columns that nothing predicts are not scored: {some(names)}."]
     return [f"{file.path.name}: nothing predicts {name}, so it is not scored." for name in names]

@@ -6,7 +6,7 @@ All of a trait's measures are of one set of authors: those with both a true and 
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import precision_recall_curve, roc_auc_score
+from scipy.stats import mannwhitneyu
 
 from pan_profiler._util.arrays import Array
 from pan_profiler.data import Trait
@@ -147,6 +147,8 @@ def binned_means(
 
 def precision_against_recall(is_member: Array, scores: Array) -> list[tuple[float, float]]:
     """A class's recall and precision as the threshold falls."""
+    from sklearn.metrics import precision_recall_curve
+
     if not is_member.any():
         return []
     precision, recall = (x[-2::-1] for x in precision_recall_curve(is_member, scores)[:2])
@@ -188,10 +190,13 @@ def _of_classes(outcomes: Outcomes, trait: Trait) -> ClassesQuality:
 
 
 def _auc(true: Array, scores: Array | None, place: int) -> float | None:
+    """From Mann and Whitney's U, which in thousands of groups is quicker than from a curve."""
     is_member = true == place
     if scores is None or is_member.all() or not is_member.any():
         return None
-    return float(roc_auc_score(is_member, scores[:, place]))
+    members, others = scores[is_member, place], scores[~is_member, place]
+    wins = mannwhitneyu(members, others, method="asymptotic").statistic
+    return float(wins / (len(members) * len(others)))
 
 
 def _of_class(
