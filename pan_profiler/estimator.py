@@ -1,6 +1,7 @@
 """Any method as a scikit-learn classifier."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -22,6 +23,7 @@ from pan_profiler.predict.loop import listed, predict_authors
 from pan_profiler.training.fitting import Fitter
 from pan_profiler.training.pooling import make_training_set
 from pan_profiler.training.recipe import Resources, make_recipes, require_usable
+from pan_profiler.training.twins import find_twins, fingerprint
 
 _SEEDS = 2**31 - 1
 
@@ -104,6 +106,7 @@ class ProfilerClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         require_usable([recipe], resources)
         with scratch_folder() as scratch:
             data = make_training_set(authors, rows, labels, [Trait("y")], scratch)
+            data = replace(data, twins=find_twins([fingerprint(texts) for texts in data]))
             self._predictor = Fitter(data, resources).fit(recipe)
         self.classes_ = classes
         return self

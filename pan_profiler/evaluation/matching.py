@@ -11,7 +11,14 @@ from pan_profiler.corpus import folders
 from pan_profiler.corpus.editions import Edition
 from pan_profiler.corpus.labels import Truth, TruthFile
 from pan_profiler.corpus.pan import f1
-from pan_profiler.corpus.traits import AGE, AGE_GROUP, AGE_GROUPS, age_group_of, to_number, trait_name
+from pan_profiler.corpus.traits import (
+    AGE,
+    AGE_GROUP,
+    AGE_GROUPS,
+    age_group_of,
+    to_number,
+    trait_name,
+)
 from pan_profiler.data import UNDETERMINED, Label, Labels, Trait
 from pan_profiler.errors import InputError
 from pan_profiler.evaluation.measures import INTERVAL_ENDS, Outcomes

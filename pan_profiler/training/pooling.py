@@ -19,6 +19,7 @@ from pan_profiler.data import Label, Texts, Trait
 from pan_profiler.errors import TrainingError
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.manifest import TrainedCorpus
+from pan_profiler.training.twins import find_twins
 
 _SIZE_POWER = 0.5
 """A corpus counts by this power of its amount of text. At 1 a large one would drown a small one,
@@ -40,6 +41,8 @@ class LabelledAuthors:
     texts: int
     retweets: int
     """How many of the `texts` are."""
+    fingerprints: Sequence[Array]
+    """What shows each author's twins."""
 
     @property
     def name(self) -> str:
@@ -74,9 +77,8 @@ def pool(
     ids = [id_ for part in parts for id_ in part.ids]
     if shared := [id_ for id_, corpora in Counter(ids).items() if corpora > 1]:
         warn(
-            f"Some ids are in several corpora: {some(shared)}. Each is taken for a different "
-            "author. If they are the same people, cross-validation and probabilities will be too "
-            "hopeful."
+            f"Some ids are in several corpora: {some(shared)}. Each is trained on as an author of "
+            "its own, and those of one id stay in one fold."
         )
     labels = [part.truth.labels[id_] for part in parts for id_ in part.ids]
     traits = list({t.name: t for part in parts for t in part.truth.traits}.values())
@@ -86,7 +88,8 @@ def pool(
     except TrainingError as error:
         raise TrainingError(f"{parts[0].truth.path}: {error}") from error
     corpus = np.repeat(np.arange(len(parts)), [len(part.ids) for part in parts])
-    data = replace(data, corpus=corpus, ids=np.array(ids, dtype=object))
+    twins = find_twins([author for part in parts for author in part.fingerprints], ids)
+    data = replace(data, corpus=corpus, ids=np.array(ids, dtype=object), twins=twins)
     data = weighted(data, [part.typical_characters for part in parts])
     is_labelled, names = ~np.isnan(data.targets), [trait.name for trait in data.traits]
     return data, tuple(

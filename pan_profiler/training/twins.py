@@ -140,7 +140,7 @@ def _closest(pairs: _Pairs) -> Array:
 
 
 def _evidence(sizes: Array) -> Array:
-    return np.maximum(sizes - _CHANCE_BYTES, _LEAST_EVIDENCE)
+    return np.asarray(np.maximum(sizes - _CHANCE_BYTES, _LEAST_EVIDENCE))
 
 
 def _groups(links: Sequence[Array], authors: int) -> Array:
