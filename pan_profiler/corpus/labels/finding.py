@@ -14,7 +14,7 @@ from pan_profiler.corpus.options import LANGUAGE_CODE, ReadOptions
 from pan_profiler.corpus.pan.files import edition_hints
 from pan_profiler.corpus.tables.files import table_files
 from pan_profiler.corpus.tables.format import inline_labels
-from pan_profiler.corpus.traits import TraitSpec, parse_traits, trait_columns
+from pan_profiler.corpus.traits import TraitSpec, parse_traits, trait_columns, trait_name
 from pan_profiler.data import UNDETERMINED
 from pan_profiler.errors import InputError
 
@@ -101,7 +101,8 @@ class Search:
     def _columns(self) -> tuple[str, ...]:
         """The columns to read of a table of posts."""
         named = trait_columns(self.request.traits)
-        return named and (*named, *self.request.columns)
+        names = set(map(trait_name, named))
+        return named and (*named, *(c for c in self.request.columns if trait_name(c) not in names))
 
     def _sheet(self, path: Path) -> Sheet:
         return read_sheet(path, self.options, self._columns)
