@@ -151,6 +151,7 @@ def test_lost_and_doubtful_rows_are_named_by_their_line(tmp_path):
         ("cut.zip", "PK", "cut short"),
         ("old.xls", "x", r"save it as CSV or \.xlsx"),
         ("wide.csv", CLEAN.encode("utf-16"), "--encoding"),
+        ("columns.csv", "user,text" + "," * 16_384, "16,384 columns"),
         ("header.csv", "user,text\n", "no user's rows"),
     ],
     ids=lambda value: value[:10] if isinstance(value, str) else "",

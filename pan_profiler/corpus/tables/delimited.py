@@ -17,6 +17,7 @@ from pan_profiler.corpus import limits
 from pan_profiler.corpus.tables.database import quote, trimmed
 from pan_profiler.corpus.tables.table import Bulk, Grid, HeaderTest, Records
 from pan_profiler.corpus.tables.text_files import TextFile, with_line_feeds
+from pan_profiler.errors import InputError
 
 TITLE_ROWS = 30
 """How many rows may stand above the header."""
@@ -250,6 +251,8 @@ def open_delimited(file: TextFile, is_header: HeaderTest) -> DelimitedTable | No
     numbers, rows_above = zip(*tried[separator], strict=True)
     titles = widest_row(rows_above) if titles is None else titles
     header, below = rows_above[titles], [row for row in rows_above[titles + 1 :] if any(row)]
+    if len(header) > limits.COLUMNS:
+        raise InputError(f"{file.path} is past the limit of {limits.COLUMNS:,} columns.")
     written = lines[min(numbers[titles], len(lines)) - 1]
     is_quoted = written.startswith('"') and written.rstrip().endswith('"')
     # R's `write.table` numbers the rows, in a first column that has no cell in the header.
