@@ -36,7 +36,7 @@ def test_from_a_frame_to_frames_through_every_function(tmp_path, monkeypatch):
     assert scores.set_index("id").gender.to_dict() == truth.set_index("author").gender.to_dict()
 
     measures = shown(pan_profiler.evaluate(scores, truth))
-    assert measures.query("measure == 'gender'").score.tolist() == [1]
+    assert measures.accuracy.tolist() == [1]
     folds = pan_profiler.crossval(training, traits=["gender"], folds=2)
     assert shown(folds).query("measure == 'gender'")["mean"].tolist() == [1]
     always_male = scores[["id", "lang"]].assign(gender="male")

@@ -1,0 +1,102 @@
+"""`regress` on held-out bloggers, beside the labelled authors alone and the naive regression."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import held_out, report
+from pan_profiler._util.arrays import Array
+from pan_profiler.errors import InputError
+from pan_profiler.groups.formula import Column, Formula
+from pan_profiler.groups.regression import PredictedTrait, Study, fit_regression
+
+_DRAWS, _LABELS, _AUTHORS, _INDUSTRIES = 200, 200, 2_000, 4
+_FORMULAS = {
+    "default": ["input:age ~ gender + industry"],
+    "general": [
+        "input:age ~ gender + industry",
+        "gender ~ input:age + industry",
+        "age ~ input:gender + industry",
+        "age ~ gender + industry",
+    ],
+}
+
+
+def run(data: Path, cache: Path) -> None:
+    """Print coverage and error, as means over each formula's coefficients."""
+    rows = [
+        [recipe, f"`{formula}`", *_measures(Formula(formula), *bloggers)]
+        for recipe, formulas in _FORMULAS.items()
+        for bloggers in [_bloggers(recipe, data, cache)]
+        for formula in formulas
+    ]
+    header = ["Model", "Formula", "Coverage", "Lowest", "Error", "Naive error", "Refused"]
+    title = f"{_DRAWS} draws of {_LABELS} labels. An error of 1 is that of the labels alone"
+    report.table(title, header, rows)
+
+
+def _bloggers(
+    recipe: str, data: Path, cache: Path
+) -> tuple[dict[str, Column], dict[str, PredictedTrait]]:
+    """Bloggers of the largest industries, among those who named one."""
+    scored = held_out.scored(recipe, "blogs", data, cache)
+    industries = pd.Series(scored.labels["industry"]).str.lower()
+    largest = industries[industries != "indunk"].value_counts().index[:_INDUSTRIES]
+    eligible = np.flatnonzero(industries.isin(largest) & (scored.raw.characters > 0))
+    rows = np.random.default_rng(0).choice(eligible, _AUTHORS, replace=False)
+    gender, age = scored.labels["gender"][rows], scored.labels["age"][rows]
+    columns = {
+        "industry": pd.Categorical(industries[rows]),
+        "input:gender": pd.Categorical(gender),
+        "input:age": age,
+    }
+    true = {"gender": (gender == "male").astype(float), "age": age}
+    scores = scored.predictor.calibrated(scored.raw.take(rows))
+    return columns, {
+        trait.name: PredictedTrait(trait, table, true[trait.name])
+        for trait, table in zip(scored.predictor.traits, scores, strict=True)
+        if trait.name in true
+    }
+
+
+def _measures(
+    formula: Formula, columns: Mapping[str, Column], traits: Mapping[str, PredictedTrait]
+) -> Iterator[str]:
+    def study(authors: Array, drawn: Array) -> Study:
+        chances = np.where(np.isin(authors, drawn), 1, np.nan)
+        return Study(
+            {name: columns[name][authors] for name in formula.names if name in columns},
+            {
+                name: replace(one, scores=one.scores[authors], labels=one.labels[authors] * chances)
+                for name, one in traits.items()
+                if name in formula.names
+            },
+            chances,
+            np.zeros(len(authors), bool),
+            np.ones(len(authors), bool),
+        )
+
+    def fitted(authors: Array, drawn: Array) -> Array:
+        fit = fit_regression(formula, study(authors, drawn))
+        return np.array([[c.estimate, c.low, c.high, c.naive] for c in fit.coefficients]).T
+
+    everyone, rng = np.arange(_AUTHORS), np.random.default_rng(1)
+    truth, _, _, naive = fitted(everyone, everyone)
+    held, errors, alone = [], [], []
+    for _ in range(_DRAWS):
+        drawn = rng.choice(_AUTHORS, _LABELS, replace=False)
+        try:
+            (estimates, low, high, _), plain = fitted(everyone, drawn), fitted(drawn, drawn)[0]
+        except InputError:
+            continue
+        held.append((low <= truth) & (truth <= high))
+        errors.append(abs(estimates - truth))
+        alone.append(abs(plain - truth))
+    coverage, unit = np.mean(held, axis=0), np.mean(alone, axis=0)
+    yield from (f"{coverage.mean():.3f}", f"{coverage.min():.3f}")
+    for ratios in (np.mean(errors, axis=0) / unit, abs(naive - truth) / unit):
+        yield f"{ratios.mean():.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
+    yield str(_DRAWS - len(held))

@@ -1,0 +1,55 @@
+site_name: pan-profiler
+site_dir: build/site
+hooks: [docs/layout.py]
+theme:
+  name: readthedocs
+  highlightjs: false
+  navigation_depth: 2
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            heading_level: 3
+            inherited_members: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+            docstring_options: { warn_missing_types: false }
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+nav:
+  - README.md
+  - docs/getting-started.md
+  - For researchers with posts:
+      - docs/posts.md
+      - docs/research.md
+      - docs/labels.md
+      - docs/query-logs.md
+      - docs/python.md
+  - For entrants to PAN:
+      - docs/tira.md
+      - docs/evaluation.md
+      - docs/methods.md
+      - docs/stack.md
+      - docs/benchmarks.md
+      - docs/results.md
+  - Reference:
+      - docs/commands.md
+      - docs/api.md
+      - docs/inputs.md
+      - docs/groups.md
+      - docs/calibration.md
+      - docs/scale.md
+      - docs/model-format.md
+      - The default model: models/README.md
+      - The model general: models/general/README.md
+      - examples/README.md
+      - CHANGELOG.md
+  - Contributing: docs/contributing.md
