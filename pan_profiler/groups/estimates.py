@@ -62,11 +62,19 @@ class Estimate:
     loadings: Mapping[str, Array] = field(default_factory=dict)
     """By name, (errors, classes): the weights of independent standard normal errors, which are the
     same in every estimate that names them."""
+    shrinkage: Array | float = 0.0
+    """From the likeliest value to `value`, where that was drawn towards a prior. It is no chance
+    error, so in a sum it adds up in full."""
 
     @property
     def variance(self) -> Array:
         """Of the whole error."""
         return np.asarray(_covariance(self, self) + self.own_variance)
+
+    @property
+    def likeliest(self) -> Array:
+        """The value without its shrinkage."""
+        return np.asarray(np.clip(self.value - self.shrinkage, self.low, self.high))
 
     def clipped(self, low: float, high: float) -> "Estimate":
         """The same, within a range."""
@@ -83,31 +91,32 @@ class Estimate:
             self.influence @ columns,
             np.broadcast_to(self.own_variance, self.value.shape) @ columns,
             {f"{prefix} {name}": weights @ columns for name, weights in self.loadings.items()},
+            (self.value - self.likeliest) @ columns,
         )
 
 
 def weighted_sum(terms: Sequence[tuple[float, Estimate]]) -> Estimate:
     """The sum of some estimates, each times its factor."""
-    value = np.sum([factor * term.value for factor, term in terms], axis=0)
+    # (2, classes) for each term: its margins are taken about its value, and about its likeliest.
+    centres = [factor * np.array([term.value, term.likeliest]) for factor, term in terms]
     ends = [np.sort([factor * term.low, factor * term.high], axis=0) for factor, term in terms]
-    margins = [
-        np.abs(end - factor * term.value) for end, (factor, term) in zip(ends, terms, strict=True)
-    ]
-    squares = np.zeros((2, len(value)))
+    margins = [np.abs(end[:, None] - centre) for end, centre in zip(ends, centres, strict=True)]
+    squares = np.zeros(margins[0].shape)
     for (one, (a, first)), (other, (b, second)) in product(enumerate(terms), repeat=2):
         correlation = 1 if one == other else np.sign(a * b) * _correlation(first, second)
         squares += correlation * margins[one] * margins[other]
-    below, above = np.sqrt(squares.clip(0))
+    (below, above), sums = np.sqrt(squares.clip(0)), np.sum(centres, axis=0)
+    low, high = (sums - below).min(axis=0), (sums + above).max(axis=0)
 
     rows, places = np.unique(np.concatenate([term.rows for _, term in terms]), return_inverse=True)
-    influence = np.zeros((len(rows), len(value)))
+    influence = np.zeros((len(rows), sums.shape[1]))
     np.add.at(influence, places, np.vstack([factor * term.influence for factor, term in terms]))
     loadings: dict[str, Array] = {}
     for factor, term in terms:
         for name, weights in term.loadings.items():
             loadings[name] = loadings.get(name, 0) + factor * weights
     own = sum(factor**2 * term.own_variance for factor, term in terms)
-    return Estimate(value, value - below, value + above, rows, influence, own, loadings)
+    return Estimate(sums[0], low, high, rows, influence, own, loadings, sums[0] - sums[1])
 
 
 def difference(first: Estimate, second: Estimate) -> Estimate:

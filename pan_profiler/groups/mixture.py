@@ -63,10 +63,10 @@ class Mixture:
                 break
         return np.asarray(shares)
 
-    def intervals(self, shares: Array, size: float) -> tuple[Array, Array]:
-        """The ends of each class's 95% interval, if the group had `size` authors.
+    def intervals(self, shares: Array, size: float) -> Array:
+        """(3, classes): the low end, the peak and the high end of each class's 95% interval.
 
-        The other classes keep their proportions in `shares`.
+        The group counts as `size` authors. The other classes keep their proportions in `shares`.
         """
         shares = (size * shares + 1 / len(shares)) / (size + 1)
         others = shares * (1 - np.eye(len(shares)))
@@ -74,8 +74,7 @@ class Mixture:
         log_ratios = np.log(self.likelihoods / (self.likelihoods @ others.T))
         pooled = np.array([_pooled(column, self.weights) for column in log_ratios.T])
         sizes = size * self._information_kept(shares, others, size)
-        low, high = np.transpose(list(map(_interval, sizes[:, None] * pooled @ _log_likelihoods())))
-        return low, high
+        return np.transpose(list(map(_interval, sizes[:, None] * pooled @ _log_likelihoods())))
 
     def _ratios(self, shares: Array) -> Array:
         return np.asarray(self.likelihoods / (self.likelihoods @ shares)[:, None])
@@ -111,7 +110,7 @@ def _log_likelihoods() -> Array:
     return np.asarray(np.log1p(np.outer(np.expm1(_LOG_RATIOS), shares)))
 
 
-def _interval(log_likelihoods: Array) -> tuple[float, float]:
+def _interval(log_likelihoods: Array) -> tuple[float, float, float]:
     """The span of the likeliest cells, by whichever of two rules takes more of them.
 
     One holds 95% of the probability under a flat prior, and is the wider near 0 or 1. The other is
@@ -122,4 +121,4 @@ def _interval(log_likelihoods: Array) -> tuple[float, float]:
     mass = np.cumsum(np.exp(relative) * np.diff(_EDGES)[order])
     credible = int(np.searchsorted(mass, LEVEL * mass[-1])) + 1
     cells = order[: max(credible, int((relative >= -(Z**2) / 2).sum()))]
-    return _EDGES[cells.min()], _EDGES[cells.max() + 1]
+    return _EDGES[cells.min()], _EDGES[order[0]], _EDGES[cells.max() + 1]

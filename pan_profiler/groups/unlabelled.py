@@ -19,8 +19,10 @@ from typing import Self
 import numpy as np
 
 from pan_profiler._util.arrays import Array
+from pan_profiler.data import Texts
 from pan_profiler.groups.estimates import Estimate, Z, effective_size
 from pan_profiler.groups.mixture import Mixture
+from pan_profiler.model.calibration import RawScores
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.model.word_profiles import (
     NumberAnchor,
@@ -82,13 +84,18 @@ class Scored:
     @classmethod
     def of(cls, batch: PredictedBatch) -> Self:
         """The authors of a batch."""
-        profiles, texts = (
-            getattr(batch.predictor, "word_profiles", None),
-            [a.texts for a in batch.authors],
-        )
-        words = profiles.count(texts) if profiles else np.empty((len(texts), 0), np.uint8)
+        return cls.of_texts(batch.predictor, [author.texts for author in batch.authors], batch.raw)
+
+    @classmethod
+    def of_texts(cls, predictor: Predictor, authors: Sequence[Texts], raw: RawScores) -> Self:
+        """Authors whom the predictor gave the scores `raw`."""
+        profiles = predictor.word_profiles
         return cls(
-            batch.scores, batch.scores, batch.raw.characters, words, np.zeros((len(texts), 2))
+            predictor.calibrated(raw),
+            predictor.calibrated(raw.as_familiar()),
+            raw.characters,
+            profiles.count(authors) if profiles else np.empty((len(authors), 0), np.uint8),
+            np.zeros((len(authors), 2)),
         )
 
     @classmethod
@@ -154,7 +161,7 @@ class ModelScores:
                 reliability = NumberAnchor(prior[0], deviation).reliability(spreads)
         anchor = _plain_anchor(prior, deviation)
         references = [_Reference(np.inf, anchor, None)]
-        if profiles := getattr(predictor, "word_profiles", None):
+        if profiles := predictor.word_profiles:
             references = [
                 _Reference(
                     profiles.labelled[corpus, number],
@@ -318,9 +325,10 @@ def _shares(group: _Group) -> Estimate:
     posteriors = mixture.posteriors(likeliest)
     value = (weights @ posteriors).clip(0)
     value /= value.sum()
-    low, high = mixture.intervals(likeliest, 1 / errors.sum())
+    low, peak, high = mixture.intervals(likeliest, 1 / errors.sum())
     ends = np.array([value, np.minimum(low, value), np.maximum(high, value)])
-    return group.estimate(ends, posteriors - value, errors, pull / (pull + reliability))
+    result = group.estimate(ends, posteriors - value, errors, pull / (pull + reliability))
+    return replace(result, shrinkage=value - peak)
 
 
 def _mean(group: _Group) -> Estimate:

@@ -105,6 +105,12 @@ def test_the_bias_that_two_groups_share_leaves_their_difference(rng):
     assert gap.high[0] - gap.low[0] < np.hypot(*(r.high[0] - r.low[0] for r in (first, second)))
 
 
+def test_a_difference_holds_where_a_group_is_all_of_one_class(rng):
+    groups = [classes(rng, [20, 60], TWO * 0.5) for _ in range(50)]
+    gaps = [difference(whole(scores, np.arange(20)), whole(scores)) for scores in groups]
+    assert np.mean([holds(gap, 0.75)[0] for gap in gaps]) >= 0.9
+
+
 def test_flagged_bots_stand_for_those_that_the_flag_missed(rng):
     scores = classes(rng, [500, 1_500])  # the last thousand are bots, and all seem men
     scores.scored.detector_errors[:] = 0.25, 0.0
