@@ -13,6 +13,7 @@ from benchmarks import (
     encoder,
     flags,
     general,
+    groups,
     languages,
     lengths,
     plot,
@@ -23,6 +24,7 @@ from benchmarks import (
     speed,
     stages,
     training,
+    twins,
 )
 from pan_profiler._util.system import available_cores
 from pan_profiler.training.recipe import Resources
@@ -47,6 +49,12 @@ _PARTS: dict[str, Callable[[_Options], None]] = {
     "flags": lambda given: flags.run(given.data, given.cache),
     "languages": lambda given: languages.run(given.data),
     "reposts": lambda given: reposts.run(given.data, given.work, given.jobs),
+    "twins": lambda given: twins.accuracy(
+        given.data, Resources(jobs=given.jobs, cache=given.cache)
+    ),
+    "twins-cost": lambda given: twins.cost(given.data),
+    "groups": lambda given: groups.run(given.data, given.cache),
+    "groups-lengths": lambda given: groups.lengths(given.data, given.cache),
     "shares-cost": lambda given: shares_cost.run(given.data, given.work, given.share),
     "shares-months": lambda given: shares_cost.months(given.data),
     "general": lambda given: general.at_home(given.data, given.cache),

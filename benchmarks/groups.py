@@ -1,0 +1,265 @@
+"""Estimates without labels on real groups: countries, industries, age bands and whole corpora.
+
+Groups drawn from each class at random would make the estimator's assumption true, and so could not
+show it fail. Each real group is scored by a model that saw none of its authors.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import held_out, report
+from benchmarks.lengths import DRAWS, cut
+from pan_profiler._util.arrays import Array
+from pan_profiler.groups.estimates import Estimate, difference
+from pan_profiler.groups.mixture import Mixture
+from pan_profiler.groups.unlabelled import NEAR, ModelScores, Scored, Widening, estimate
+
+SHARES = np.linspace(0.2, 0.8, 7)
+"""Every country is half women, so each group is also thinned to these shares."""
+
+_FEWEST, _MOST_THINNED = 100, 1_000
+"""Authors of a group."""
+_AGE_BANDS = ((13, 17), (18, 27), (28, 49), (50, 99))
+_WIDENINGS = {"gender": np.arange(1, 17) / 8, "age": np.arange(1, 17) / 2}
+_FITTED_COVERAGE = 0.95
+_PAIRS = 200
+_DRAWN_AUTHORS, _DRAWN_SHARES = 300, np.linspace(0.1, 0.9, 9)
+_FIGURES = ["Groups", "Distance", "Error of counting", "Error", "Coverage", "Width"]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A group, whose share of women or mean age is to be estimated."""
+
+    scores: ModelScores
+    rows: Array
+    truth: Array
+    """Of every author: 1 for a woman and 0 for a man, or their age."""
+    name: str = ""
+    is_thinned: bool = False
+
+    @property
+    def true(self) -> float:
+        return float(self.truth[self.rows].mean())
+
+    @property
+    def counted(self) -> float:
+        scores = self.scores.fallback[self.rows]
+        return float((scores[:, 0] if scores.shape[1] == 1 else scores[:, 0] > 0.5).mean())
+
+    @cached_property
+    def distance(self) -> float:
+        return self.scores.distance(self.rows, np.ones(len(self.rows)))
+
+    def estimate(self, widening: float | None = None) -> Estimate:
+        """With this widening, or else with the product's."""
+        scores = self.scores
+        if widening is not None:
+            scores = replace(scores, widening=Widening(widening, widening))
+        return estimate(scores, self.rows, np.ones(len(self.rows)))
+
+
+@dataclass(frozen=True)
+class _Source:
+    """A corpus, and the model that scores it."""
+
+    recipe: str
+    corpus: str
+    unseen: bool = False
+
+    def __str__(self) -> str:
+        genre = held_out.CORPORA[self.corpus].genre
+        return f"`{self.recipe}`" + (f" without {genre}" if self.unseen else "")
+
+
+_Results = Sequence[tuple[Trial, Estimate]]
+
+
+def model_scores(authors: held_out.Scored, trait: str) -> ModelScores:
+    """Held-out scores, as `shares` would hold them."""
+    predictor = authors.predictor
+    number = [one.name for one in predictor.traits].index(trait)
+    return ModelScores.of(predictor, number, Scored.of_texts(predictor, authors.texts, authors.raw))
+
+
+def run(data: Path, cache: Path) -> None:
+    """Print the tables of `docs/groups.md` for real groups."""
+    rng = np.random.default_rng(0)
+    trials: dict[str, dict[_Source, list[Trial]]] = {"gender": {}, "age": {}}
+    for source in _sources():
+        authors = held_out.scored(source.recipe, source.corpus, data, cache, source.unseen)
+        for trait in authors.predictor.traits:
+            if trait.name in trials and trait.name in authors.labels:
+                trials[trait.name][source] = list(_trials(authors, trait.name, rng))
+    for name, by_source in trials.items():
+        _report(name, by_source, rng)
+
+
+def lengths(data: Path, cache: Path) -> None:
+    """Groups that are drawn from each class at random, with authors cut to a few tweets."""
+    rng, everyone = np.random.default_rng(0), held_out.people("pan17", data, cache)
+    predictor, fits = held_out.trained("default", None, data, cache)
+    results: dict[int, list[tuple[Trial, Estimate]]] = defaultdict(list)
+    for fold, fit in enumerate(fits):
+        rows = np.flatnonzero(held_out.folds_of(everyone.ids) == fold)
+        scorer, is_woman = (
+            replace(predictor, members=[fit]),
+            everyone.labels["gender"][rows] == "female",
+        )
+        for count, draws in DRAWS.items():
+            for draw in range(draws):
+                authors = cut([everyone.texts[row] for row in rows.tolist()], count, draw)
+                scored = Scored.of_texts(scorer, authors, scorer.raw_scores(authors))
+                scores = ModelScores.of(scorer, 0, scored)
+                for share in np.tile(_DRAWN_SHARES, max(DRAWS.values()) // draws):
+                    group = thinned(np.arange(len(rows)), is_woman, share, rng, _DRAWN_AUTHORS)
+                    trial = Trial(scores, group, is_woman)
+                    results[count].append((trial, trial.estimate()))
+    report.table(
+        f"`pan17`, out of fold: drawn groups of {_DRAWN_AUTHORS}",
+        ["Tweets", *_FIGURES, "Error of the likeliest shares"],
+        ([count, *figures(some), _likeliest_error(some)] for count, some in results.items()),
+    )
+
+
+def _likeliest_error(results: _Results) -> str:
+    """Of plain maximum likelihood, whose assumption drawn groups meet."""
+    errors = []
+    for trial, _ in results:
+        weights = np.full(len(trial.rows), 1 / len(trial.rows))
+        mixture = Mixture.of(trial.scores.values[trial.rows], trial.scores.prior, weights)
+        errors.append(abs(mixture.likeliest(np.full(2, 1e-6))[0] - trial.true))
+    return f"{np.mean(errors):.3f}"
+
+
+def _sources() -> Iterator[_Source]:
+    corpora = [name for name in held_out.CORPORA if name != "cohorts"]
+    yield from (_Source("default", name) for name in corpora)
+    yield from (_Source("general", name) for name in corpora if name != "moments")
+    yield from (_Source("general", name, unseen=True) for name in corpora)
+
+
+def _trials(authors: held_out.Scored, trait: str, rng: np.random.Generator) -> Iterator[Trial]:
+    scores, labels = model_scores(authors, trait), authors.labels[trait]
+    is_known = np.isfinite(labels) if trait == "age" else labels != ""
+    truth = labels if trait == "age" else labels == "female"
+    for name, is_member in _real_groups(authors.labels):
+        if len(rows := np.flatnonzero(is_member & is_known)) >= _FEWEST or name == "all":
+            yield Trial(scores, rows, truth, name)
+            for share in SHARES if trait == "gender" else ():
+                yield Trial(scores, thinned(rows, truth, share, rng), truth, name, is_thinned=True)
+
+
+def _real_groups(labels: Mapping[str, Array]) -> Iterator[tuple[str, Array]]:
+    yield "all", np.ones(len(labels["gender"]), bool)
+    for column in filter(labels.__contains__, ("variety", "industry")):
+        yield from (
+            (value, labels[column] == value) for value in sorted(set(labels[column]) - {""})
+        )
+    for low, high in _AGE_BANDS if "age" in labels else ():
+        yield f"{low} to {high}", (low <= labels["age"]) & (labels["age"] < high + 1)
+
+
+def thinned(
+    rows: Array, is_woman: Array, share: float, rng: np.random.Generator, most: int = _MOST_THINNED
+) -> Array:
+    """As many of `rows` as can have this share of women, up to `most`, at random."""
+    women, men = rng.permutation(rows[is_woman[rows]]), rng.permutation(rows[~is_woman[rows]])
+    size = int(min(len(women) / share, len(men) / (1 - share), most))
+    return np.sort(np.append(women[: round(size * share)], men[: size - round(size * share)]))
+
+
+def _report(trait: str, trials: Mapping[_Source, list[Trial]], rng: np.random.Generator) -> None:
+    """Each corpus is estimated with the widening that was fitted on the other genres."""
+    needs = {source: [_least_widening(t, trait) for t in some] for source, some in trials.items()}
+
+    def fitted(without: str | None) -> float:
+        others = [s for s in trials if held_out.CORPORA[s.corpus].genre != without]
+        return _fit(
+            [(t, need) for s in others for t, need in zip(trials[s], needs[s], strict=True)]
+        )
+
+    widenings = {source: fitted(held_out.CORPORA[source.corpus].genre) for source in trials}
+    results = {s: [(t, t.estimate(widenings[s])) for t in some] for s, some in trials.items()}
+    shipped = {s: [(t, t.estimate()) for t in some] for s, some in trials.items()}
+    what = "mean age" if trait == "age" else "share of women"
+    report.table(
+        f"The {what}, by corpus. Fitted on all of them, the widening is {fitted(None):g}",
+        ["Model", "Corpus", "Widening", *_FIGURES],
+        ([s, f"`{s.corpus}`", f"{widenings[s]:g}", *figures(results[s])] for s in trials),
+    )
+    for title, by_source in ("fitted without the genre", results), ("of the product", shipped):
+        report.table(
+            f"The {what}, with the widening {title}",
+            ["Recipe", "Groups that are", *_FIGURES, "Coverage of `--versus`"],
+            _summaries(by_source, rng),
+        )
+
+
+def _least_widening(trial: Trial, trait: str) -> float:
+    widenings = _WIDENINGS[trait]
+    return float(
+        next((w for w in widenings if holds(trial.estimate(w), trial.true)), widenings[-1])
+    )
+
+
+def _fit(needs: Sequence[tuple[Trial, float]]) -> float:
+    """The least widening at which enough intervals hold, both near and far."""
+    near, far = ([n for t, n in needs if (t.distance > NEAR) == is_far] for is_far in (False, True))
+    return float(max(np.quantile(n, _FITTED_COVERAGE, method="higher") for n in (near, far) if n))
+
+
+def _summaries(
+    results: Mapping[_Source, _Results], rng: np.random.Generator
+) -> Iterator[list[object]]:
+    def is_country(source: _Source, trial: Trial) -> bool:
+        return source.corpus == "pan17" and not source.unseen and trial.name != "all"
+
+    kinds: dict[str, Callable[[_Source, Trial], bool]] = {
+        "whole countries": lambda source, trial: is_country(source, trial) and not trial.is_thinned,
+        "thinned countries": lambda source, trial: is_country(source, trial) and trial.is_thinned,
+        "near": lambda source, trial: trial.distance <= NEAR,
+        "far": lambda source, trial: trial.distance > NEAR,
+    }
+    rows: dict[tuple[str, str], list[_Results]] = defaultdict(list)
+    for kind, is_of_kind in kinds.items():
+        for source, some in results.items():
+            if chosen := [(trial, result) for trial, result in some if is_of_kind(source, trial)]:
+                rows[source.recipe, kind].append(chosen)
+    for (recipe, kind), parts in sorted(rows.items(), key=lambda row: row[0][0]):
+        versus = [held for part in parts for held in _differences_hold(part, rng)]
+        everything = [result for part in parts for result in part]
+        yield [f"`{recipe}`", kind, *figures(everything), f"{np.mean(versus):.3f}"]
+
+
+def _differences_hold(results: _Results, rng: np.random.Generator) -> Iterator[bool]:
+    """For pairs of one corpus's groups, which may overlap."""
+    count = len(results)
+    for _ in range(min(_PAIRS, count * (count - 1) // 2)):
+        (one, first), (other, second) = (results[n] for n in rng.choice(count, 2, replace=False))
+        yield holds(difference(first, second), one.true - other.true)
+
+
+def holds(result: Estimate, true: float) -> bool:
+    """Whether the interval of the first class, or of the mean, holds the truth."""
+    return bool(result.low[0] <= true <= result.high[0])
+
+
+def figures(results: Iterable[tuple[Trial, Estimate]]) -> list[object]:
+    """The cells under `_FIGURES`. Each thinning of a group counts as a group."""
+    rows = [
+        (
+            trial.distance,
+            abs(trial.counted - trial.true),
+            abs(result.value[0] - trial.true),
+            holds(result, trial.true),
+            result.high[0] - result.low[0],
+        )
+        for trial, result in results
+    ]
+    return [len(rows), *(f"{mean:.3f}" for mean in np.mean(rows, axis=0))]
