@@ -266,6 +266,9 @@ SHAPES = {
         [("did", "commit", "time_us")]
         + [("a", {"collection": "app.bsky.feed.post", "record": {"text": t}}, 1) for t in "xy"]
     ),
+    "cut-short.csv": "user,text,full_text,note_tweet.text\na,cut,cut,x\na,y,,\n",
+    "a-late-mark.jsonl": [{"user": "a", "text": t} for t in [""] * 1_001 + ["x", "y"]]
+    + [{"user": "b", "text": "z", "is_retweet": True}],
     "edited.csv": "tweet_id,user,text\n1,a,x\n2,a,y\n1,a,z\n",
     "ids-of-threads.csv": "post_id,user,text\n1,a,x\n1,a,y\n1,a,y\n",
     "mixed-epochs.csv": "user,time,text\na,1772359300,y\na,1772359200000,x\n",
@@ -432,6 +435,7 @@ REFUSED = {
 WRITTEN = {
     "ids.csv": ("id,text\n1,x\n2,y\n1,x\n2,y\n", "'id' may be the id of a post"),
     "ids-and-names.csv": ("id,name,text\n1,Sam,x\n2,Sam,y\n", "'id' may be the id of a post"),
+    "threads.csv": ("id,writer,text\n1,a,x\n1,b,y\n", "'id' may be the id of a post or a thread"),
     "flags.csv": ("author,text\ntrue,x\nfalse,y\n", "no column of authors"),
     "unknown.csv": (
         "Nr.,Wer,Was\n1,a,x\n2,b,y\n",

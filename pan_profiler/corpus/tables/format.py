@@ -64,7 +64,7 @@ def holds_texts(path: Path, options: ReadOptions) -> bool:
         roles = recognition.recognise(table, options)[0]
     except InputError:
         return False
-    is_clear = roles.text[0][0] in map(table.find, recognition.CLEAR_NAMES)
+    is_clear = roles.text[-1][0] in map(table.find, recognition.CLEAR_NAMES)
     return bool(roles.layout.name or options.text_column or is_clear)
 
 

@@ -27,15 +27,12 @@ LABELS, POSTS = "labels.json", "posts.parquet"
 
 _MARK = quote(spool.RECORD_MARK)
 _OWN = f"(left_out IS NULL OR left_out = {quote(layouts.EMPTY)})"
-_NO_LANGUAGE = (
-    "und|unk|zxx|art|mis|mul|nan?|q[a-t][a-z]"  # Twitter marks tweets of links with `q..`
-)
-_MISSING = (
-    f"NA N/A n/a nan NaN None null NULL <NA> #N/A #NULL! #NAME? #VALUE! \\N undefined {OBJECT}"
-)
-_ANONYMOUS = "REDACTED redacted [REDACTED] [redacted] anonymous Anonymous unknown Unknown UNKNOWN"
-_ANONYMOUS += " guest Guest deleted [deleted] [removed]"
-"""What tools write where they have no author, or hide them, and so may stand for many people."""
+# Twitter marks tweets of links with `q..`.
+_NO_LANGUAGE = "und|unk|zxx|art|mis|mul|nan?|q[a-t][a-z]"
+_MISSING = r"NA N/A n/a nan NaN None null NULL <NA> #N/A #NULL! #NAME? #VALUE! \N undefined"
+_ANONYMOUS = """REDACTED redacted [REDACTED] [redacted] anonymous Anonymous unknown Unknown UNKNOWN
+    guest Guest deleted [deleted] [removed]"""
+"""What tools write where they hide an author, and so may stand for many people."""
 _ROUNDED = r"\d([.,]\d+)?[eE]\+\d+|\d[.,]\d+[eE]\d\d|\d{16,}\.0"
 _ID_NAME = re.compile(r"(?!client|visitor).*(id|idstr|url|pk)")  # a person may have several devices
 
@@ -94,7 +91,7 @@ def _settle_authors(db: "DuckDBPyConnection", source: Source, loaded: Loaded) ->
     """
     ids = ["id", *(name for name in ("id1", "id2") if name in loaded.columns)]
     candidates = [f"coalesce({', '.join(ids[number::-1])})" for number in range(len(ids))]
-    nobodies = {*_MISSING.split(), *_ANONYMOUS.split()} - {"NA" * loaded.quotes_strings}
+    nobodies = {OBJECT, *_MISSING.split(), *_ANONYMOUS.split()} - {"NA" * loaded.quotes_strings}
     nobody = listed(sorted(nobodies - {source.options.author_id}))
     chosen = _choose_author(db, source.path, candidates, nobody, loaded) if ids[1:] else 0
     if chosen:

@@ -111,13 +111,15 @@ _TWEET_MARKS = (
     Mark(RETWEETS, "retweeted_status"),
     Mark(RETWEETS, "referenced_tweets.type|referenced_posts.type", _REFERENCE),
 )
+USUAL_MARKS = (*_TWEET_MARKS, Mark(RETWEETS, "is_retweet", _TRUE))
 _DISCORD_DELETED = Mark(DELETED_AUTHORS, AUTHOR, "456226577798135808$")  # one id for them all
-_REDDIT_TEXT = "body|title+selftext"
+WHOLE_TEXT = "note_post.text|note_tweet.text|extended_tweet.full_text|full_text|text"
+"""Twitter cuts a long post short in `text`, and has it whole in one of the others."""
 
 # fmt: off
 _X_V2 = Layout(
     "Twitter API v2", "author_id text id", ("author_id", "author.username"),
-    "note_post.text|note_tweet.text|text", "created_at", "id", roots=("data",), marks=_TWEET_MARKS,
+    WHOLE_TEXT, "created_at", "id", roots=("data",), marks=_TWEET_MARKS,
 )
 _MASTODON = Layout(
     "Mastodon API", "account.url account.acct content", ("account.url|account.acct",),
@@ -211,7 +213,7 @@ LAYOUTS = (
     ),
     Layout(
         "twarc-csv", "author_id text referenced_tweets.retweeted.id|retweeted_user_id|__twarc.url",
-        ("author_id", "author.username"), "text", "created_at", "id", is_json=False,
+        ("author_id", "author.username"), WHOLE_TEXT, "created_at", "id", is_json=False,
         decode=lambda text: (text.replace("\\n", "\n"), 0),
     ),
     _X_V2,
@@ -222,7 +224,7 @@ LAYOUTS = (
     Layout(
         "Twitter API v1.1", "user.id_str|user.id text|full_text "
         "id_str|truncated|user.id_str|user.screen_name|retweeted_status|extended_tweet",
-        ("user.id_str|user.id", "user.screen_name"), "extended_tweet.full_text|full_text|text",
+        ("user.id_str|user.id", "user.screen_name"), WHOLE_TEXT,
         "created_at", "id_str|id", roots=("", "statuses", "results", "tweets"), marks=_TWEET_MARKS,
     ),
     X_ARCHIVE,
@@ -233,7 +235,8 @@ LAYOUTS = (
     Layout("Sentiment140", "user text query sentiment|polarity|target", ("user",), "text", "date"),
     Layout(
         "Reddit", "author body|selftext created_utc|subreddit|selftext|link_id", ("author",),
-        _REDDIT_TEXT, "created_utc|created", "id", roots=("", "data", "data.children.data"),
+        "body|title+selftext", "created_utc|created", "id",
+        roots=("", "data", "data.children.data"),
         replies=("replies.data.children.data", "replies", "comments"), decode=markup.from_reddit,
     ),
     _REDDIT_DOWNLOAD,

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from pan_profiler.corpus.options import LOG_LAYOUTS, ReadOptions
-from pan_profiler.corpus.tables.layouts import HEADERLESS, LAYOUTS, MORE, Layout
+from pan_profiler.corpus.tables.layouts import HEADERLESS, LAYOUTS, MORE, WHOLE_TEXT, Layout
 from pan_profiler.corpus.tables.reading import open_table
 from pan_profiler.corpus.tables.table import (
     Grid,
@@ -317,6 +317,8 @@ def _roles(scope: Scope, layout: Layout, options: ReadOptions) -> Roles:
     table, genre = scope.table, options.genre or layout.genre
     if not layout.name or (options.text_column and not _names_own_text([scope], layout, options)):
         text = [[_given(scope, options.text_column or layout.text, "texts")]]
+        if not options.text_column and text[0][0] in map(scope.own, ("full_text", "text")):
+            text = [[keys] for keys in map(scope.own, WHOLE_TEXT.split("|")) if keys]
     else:
         text = alternatives(scope, layout.text)
     if options.time_column:
@@ -329,7 +331,7 @@ def _roles(scope: Scope, layout: Layout, options: ReadOptions) -> Roles:
     if len(time) == 1 and plain_name(table.name_of(time[0][-1])).endswith("time"):
         is_clock = all(re.match(r"\d\d?:\d\d", value) for value in table.values(time[0][-1])[:5])
         time = [[*scope.named(["date"])[:is_clock], time[0][-1]]]
-    authors = _authors(scope, layout, options, text[0][0] if text else ())
+    authors = _authors(scope, layout, options, text[-1][0])
     post_id = alternatives(scope, layout.post_id)
     post_id = post_id or [[keys] for keys in scope.named(POST_ID_NAMES + _VAGUE_POST_ID_NAMES)[:1]]
     if genre == "queries" or any(keys in each for (keys, *_) in post_id for each in authors):
@@ -370,9 +372,9 @@ def _authors(scope: Scope, layout: Layout, options: ReadOptions, text: Keys) -> 
     if found or layout.name:
         return found
     if ids := Scope(table).named(["id"]) or scope.named(["id"]):
-        if _spans_texts(table, ids[0], text):
+        if _is_persons(scope, ids[0], text):
             return [ids]
-        problem = "no column of authors is recognised, and 'id' may be the id of a post"
+        problem = "no column of authors is recognised, and 'id' may be the id of a post or a thread"
         raise missing_role(table, problem, remedy)
     if names := scope.named(["name"]):
         return [names]
@@ -383,17 +385,26 @@ def _are_flags(values: Sequence[str]) -> bool:
     return bool(values) and {value.lower() for value in values} <= {"true", "false"}
 
 
-def _spans_texts(table: Table, id_: Keys, text: Keys) -> bool:
-    """Whether an id cannot be a post's: it holds a list of texts, or most texts share theirs."""
+def _is_persons(scope: Scope, id_: Keys, text: Keys) -> bool:
+    """Whether an `id` can be neither a post's nor a thread's.
+
+    It holds a list of texts. Or most texts share theirs, and only the time differs among them.
+    """
+    table = scope.table
     if any(table.holds(text[:end], list) for end in range(len(id_), len(text) + 1)):
         return True
-    texts: dict[str, set[str]] = {}
-    for record in table.sample:
-        for chain in spread((record,), text):
-            key = text_of(value_at(chain[len(id_) - 1], id_[-1:]))
-            texts.setdefault(key, set()).add(text_of(chain[-1]))
-    sizes = [len(each) for key, each in texts.items() if key]
-    return 2 * sum(size for size in sizes if size > 1) > sum(sizes)
+    known = {text, *scope.named(_POST_TIME_NAMES + LANGUAGE_NAMES)}
+    others = [
+        k for name, k in table.fields.items() if name and k[:-1] == id_[:-1] and k not in known
+    ]
+    posts: dict[str, set[str]] = {}
+    people = set()
+    for chain in (chain for record in table.sample for chain in spread((record,), text)):
+        key, *values = (text_of(value_at(chain[len(id_) - 1], k[-1:])) for k in (id_, *others))
+        posts.setdefault(key, set()).add(text_of(chain[-1]))
+        people.add((key, *values))
+    sizes = [len(texts) for key, texts in posts.items() if key]
+    return len(people) == len(posts) and 2 * sum(n for n in sizes if n > 1) > sum(sizes)
 
 
 def _given(scope: Scope, option: str, role: str, may_be_object: bool = False) -> Keys:

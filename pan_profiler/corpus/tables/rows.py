@@ -87,7 +87,10 @@ class Extractor:
 
         marks = list(layout.marks)
         if roles.genre == "posts":
+            # JSON may first have a mark's field after the sample.
+            marks += layouts.USUAL_MARKS * (not layout.name)
             marks += [*layouts.POST_MARKS, *(m for m in layouts.COLUMN_MARKS if scope.own(m.path))]
+        marks = list(dict.fromkeys(marks))
         marks.sort(key=lambda mark: mark.reason == layouts.RETWEETS)  # which may be kept
         self._marks = [
             (mark.reason, getter, re.compile(mark.pattern, re.IGNORECASE | re.DOTALL).match)
