@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 from benchmarks import report
 from benchmarks.measure import PEER_COMMAND, PROFILER, Cost, measure, typical
 
-METHODS = ("stack", "hura", "dan", "stack+hura")
+METHODS = ("stack", "hura", "dan")
+BLEND = "stack+hura"
 PEER = "N-GrAM"
 
 _PARSE_ONLY = """
@@ -33,7 +34,7 @@ def peer_model(work: Path) -> Path:
     return work / "peer-en.pickle"
 
 
-def run(data: Path, work: Path, methods: Sequence[str] = METHODS) -> None:
+def run(data: Path, work: Path, methods: Sequence[str] = (*METHODS, BLEND)) -> None:
     """Each method's time is the median of a few runs with the bundled model."""
     corpus = data / "pan17" / "en"
     if not peer_model(work).exists():
