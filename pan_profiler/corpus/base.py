@@ -162,8 +162,6 @@ class Corpus:
     """A task's protocol holds: predictions take its form, and every labelled id has texts."""
     nested: bool = False
     """The authors lie in `<lang>/` folders."""
-    notes: Sequence[str] = ()
-    """Warnings about what reading left out, such as a log's empty and repeated rows."""
     folders: Mapping[str, Path] = field(default_factory=dict)
     """Where each language's files lie."""
     columns: Collection[str] = ()

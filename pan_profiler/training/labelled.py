@@ -139,8 +139,6 @@ def _open(
         corpus = open_corpus(source)
         if corpus.summary:
             inform(corpus.summary)
-        for note in corpus.notes:
-            warn(note)
         named = offered if is_paired else None
         try:
             truth = truth_of(corpus, options, named, traits)
