@@ -11,7 +11,7 @@ from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.evaluation.validation import Findings, examine
 from pan_profiler.reports.document import Block, as_html
-from pan_profiler.reports.validate import summary
+from pan_profiler.reports.validate import display, summary
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -60,7 +60,7 @@ class Validation(Findings, Result):
         return summary(self, self.warnings)
 
     def _repr_html_(self) -> str:
-        return as_html(line for text in summary(self, self.warnings) for line in text.split("\n"))
+        return as_html(display(self, self.warnings))
 
 
 @command

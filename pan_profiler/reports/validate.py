@@ -1,27 +1,53 @@
-"""What `validate` prints."""
+"""What `validate` prints, and what a notebook shows of it."""
 
 from collections.abc import Iterator, Sequence
 
 from pan_profiler._util.messages import count, some
-from pan_profiler.evaluation.validation import Findings
+from pan_profiler.evaluation.validation import Findings, LanguageSummary
+from pan_profiler.reports.document import Block, Remark, Table
 
 
 def summary(found: Findings, warnings: Sequence[str]) -> Iterator[str]:
     """How the input was read, each language's authors, and all that is wrong."""
-    yield "\n".join(_reading(found))
+    yield "\n".join([_title(found), *_reading(found)])
     for lang, language in found.languages.items():
-        lines = [f"{lang}: {count(language.authors, 'author')}, {language.labelled:,} labelled"]
-        for name, values in {"texts per author": language.texts, **language.traits}.items():
-            shown = (f"{key} {round(value, 3):,}" for key, value in values.items())
-            lines.append(f"  {name}: {', '.join(shown)}")
-        yield "\n".join(lines)
-    problems = [f"Error: {error}" for error in found.errors]
-    problems += [f"Warning: {warning}" for warning in warnings]
-    yield "\n".join([*(problems or ["Nothing is wrong."]), *_verdict(found)])
+        lines = (f"  {name}: {values}" for name, values in _distributions(language))
+        yield "\n".join([_caption(lang, language), *lines])
+    yield "\n".join([*(_problems(found, warnings) or ["Nothing is wrong."]), *_verdict(found)])
+
+
+def display(found: Findings, warnings: Sequence[str]) -> Iterator[Block]:
+    """The same, with what is wrong first and a table for each language."""
+    yield from map(Remark, _problems(found, warnings))
+    yield f"{_title(found)}. {found.summary}"
+    for lang, language in found.languages.items():
+        yield Table(_caption(lang, language), ["", "distribution"], _distributions(language), 2)
+    yield from _verdict(found)
+
+
+def _title(found: Findings) -> str:
+    return f"{found.layout}, edition {found.edition}" if found.edition else found.layout
+
+
+def _caption(lang: str, language: LanguageSummary) -> str:
+    return f"{lang}: {count(language.authors, 'author')}, {language.labelled:,} labelled"
+
+
+def _distributions(language: LanguageSummary) -> list[tuple[str, str]]:
+    return [
+        (name, ", ".join(f"{key} {round(value, 3):,}" for key, value in values.items()))
+        for name, values in {"texts per author": language.texts, **language.traits}.items()
+    ]
+
+
+def _problems(found: Findings, warnings: Sequence[str]) -> list[str]:
+    return [
+        *(f"Error: {text}" for text in found.errors),
+        *(f"Warning: {text}" for text in warnings),
+    ]
 
 
 def _reading(found: Findings) -> Iterator[str]:
-    yield f"{found.layout}, edition {found.edition}" if found.edition else found.layout
     if account := found.account:
         for way in account.readings:
             yield f"  layout: {way.layout}\n    author: {way.author}\n    text: {way.text}"

@@ -93,6 +93,8 @@ def test_frames_stand_for_the_corpus_the_truth_and_the_run():
     assert found.languages["und"].labelled == 2
     assert any("no prediction" in warning and "'b'" in warning for warning in found.warnings)
     assert all(warning in str(found) for warning in found.warnings)
+    html = found._repr_html_()
+    assert (html.count("no prediction"), html.count("<table")) == (1, 1)
 
 
 def test_xml_of_another_kind_is_no_corpus(tmp_path):
