@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from benchmarks import report
-from benchmarks.held_out import CORPORA, Scored, scored
+from benchmarks.held_out import CORPORA, Scored, scored, training_corpora
 from pan_profiler._util.arrays import Array
 from pan_profiler.evaluation.measures import calibration_error
 from pan_profiler.model.calibration import RawScores
@@ -62,6 +62,9 @@ def at_home(data: Path, cache: Path) -> None:
     answers = {}
     for name in (name for name, corpus in CORPORA.items() if corpus.genre != "moments"):
         corpus = scored("general", name, data, cache)
+        answers[name] = _Answers.of(corpus, corpus.raw)
+    for name in training_corpora("general-es"):
+        corpus = scored("general-es", name, data, cache)
         answers[name] = _Answers.of(corpus, corpus.raw)
     rows = ([name, f"{len(a.is_male):,}", *a.gender(), *a.age()] for name, a in answers.items())
     report.table("general, out of fold", ["Corpus", "Authors", *_GENDER, *_AGE], rows)

@@ -43,6 +43,7 @@ class Corpus:
     path: str
     genre: str
     traits: Sequence[str] = ("gender", "age:number")
+    lang: str = "en"
 
 
 CORPORA = {
@@ -57,9 +58,19 @@ CORPORA = {
     "cohorts": Corpus("people/moments.csv", "moments"),
     "moments": Corpus("genres/moments.csv", "moments"),
 }
+"""Those in English."""
+_ALL_CORPORA = CORPORA | {
+    "pan17-ar": Corpus("pan17/ar", "tweets", ("gender", "variety"), "ar"),
+    "pan17-es": Corpus("pan17/es", "tweets", ("gender", "variety"), "es"),
+    "pan15-es": Corpus("pan15/es", "tweets", lang="es"),
+    "pan19-es": Corpus("people/pan19-es.csv", "tweets", ("gender",), "es"),
+}
 
 _RECIPES: dict[str, tuple[list[str], list[str], dict[str, object]]] = {
     "default": (["pan17"], ["gender", "variety"], {}),
+    "default-ar": (["pan17-ar"], ["gender", "variety"], {}),
+    "default-es": (["pan17-es"], ["gender", "variety"], {}),
+    "general-es": (["pan17-es", "pan15-es", "pan19-es"], ["gender", "age"], {}),
     # Variety would take most of the time, and only one corpus has it.
     "general": (
         [name for name in CORPORA if name != "moments"],
@@ -93,8 +104,8 @@ def people(corpus: str, data: Path, cache: Path) -> People:
 
 
 def training_corpora(recipe: str, without: str | None = None) -> list[str]:
-    """What `default` or `general` learns from, with one genre left out or none."""
-    return [name for name in _RECIPES[recipe][0] if CORPORA[name].genre != without]
+    """What a recipe learns from, with one genre left out or none."""
+    return [name for name in _RECIPES[recipe][0] if _ALL_CORPORA[name].genre != without]
 
 
 def scored(recipe: str, corpus: str, data: Path, cache: Path, unseen: bool = False) -> Scored:
@@ -102,7 +113,7 @@ def scored(recipe: str, corpus: str, data: Path, cache: Path, unseen: bool = Fal
 
     A row of `moments` is no person, and cannot be held out alone, so it is always unseen.
     """
-    genre, authors = CORPORA[corpus].genre, people(corpus, data, cache)
+    genre, authors = _ALL_CORPORA[corpus].genre, people(corpus, data, cache)
     is_removable = 0 < len(training_corpora(recipe, genre)) < len(training_corpora(recipe))
     without = genre if (unseen or corpus == "moments") and is_removable else None
     predictor, folds = trained(recipe, without, data, cache)
@@ -112,18 +123,23 @@ def scored(recipe: str, corpus: str, data: Path, cache: Path, unseen: bool = Fal
         methods, owners = predictor.members, np.zeros(len(authors.ids))
 
     def score() -> dict[str, Any]:
-        order, parts = [], []
-        for owner, method in enumerate(methods):
-            rows, scorer = np.flatnonzero(owners == owner), Predictor([method], predictor.priors)
-            for batch in np.array_split(rows, len(rows) // _BATCH + 1):
-                parts.append(scorer.raw_scores([authors.texts[row] for row in batch]))
-            order.append(rows)
-        return vars(RawScores.joined(parts).take(np.concatenate(order).argsort()))
+        scorers = [Predictor([method], predictor.priors) for method in methods]
+        return vars(raw_scores(scorers, owners, authors.texts))
 
     raw = RawScores(**_cached(cache, f"scores-{_label(recipe, without)}-{corpus}", score))
     assert predictor.familiarity
     raw = replace(raw, origins=predictor.familiarity.origins(authors.texts))
     return Scored(**vars(authors), predictor=predictor, raw=raw)
+
+
+def raw_scores(scorers: Sequence[Predictor], owners: Array, texts: Sequence[Texts]) -> RawScores:
+    """Each author's scores by the one of `scorers` that `owners` names."""
+    order, parts = [], []
+    for owner, scorer in enumerate(scorers):
+        order.append(rows := np.flatnonzero(owners == owner))
+        for batch in np.array_split(rows, len(rows) // _BATCH + 1):
+            parts.append(scorer.raw_scores([texts[row] for row in batch]))
+    return RawScores.joined(parts).take(np.concatenate(order).argsort())
 
 
 @remembered
@@ -203,13 +219,15 @@ def _method(stack: Recipe, traits: Sequence[Trait], arrays: dict[str, Array]) ->
 
 
 def _read(name: str, data: Path, cache: Path) -> dict[str, Any]:
-    corpus = CORPORA[name]
+    corpus = _ALL_CORPORA[name]
     if is_prepared := corpus.path.startswith("people/"):
         write_tables(data, cache / "people")
     with TemporaryDirectory() as scratch:
         path = (cache if is_prepared else data) / corpus.path
-        labelled = open_labelled(path, ReadOptions("en"), Path(scratch), traits=corpus.traits)
-        authors = labelled.sets["en"]
+        labelled = open_labelled(
+            path, ReadOptions(corpus.lang), Path(scratch), traits=corpus.traits
+        )
+        authors = labelled.sets[corpus.lang]
         texts = list(authors)
     labels = {
         trait.name: values
