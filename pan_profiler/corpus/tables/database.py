@@ -56,7 +56,11 @@ def _database(spill: str) -> "DuckDBPyConnection":
     import duckdb  # slow to import, and a PAN corpus has no need of it
 
     db = duckdb.connect(config={**_SETTINGS, "temp_directory": spill})
-    return db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+    # DuckDB turns its bar on in an interactive session. In a notebook that cannot draw one, it
+    # leaves the bar off, and refuses any `SET` of it.
+    if db.execute("SELECT current_setting('enable_progress_bar')").fetchall()[0][0]:
+        db.execute("SET enable_progress_bar = false")
+    return db.execute("SET GLOBAL TimeZone = 'UTC'")
 
 
 @contextmanager
