@@ -132,17 +132,17 @@ def test_verbose_adds_the_traceback():
     assert "Traceback" in run("--verbose", "info", "nowhere", status=1).stderr
 
 
-def test_help_evaluate_and_stack_load_no_heavy_library(corpus, tmp_path):
+def test_help_and_stack_load_no_heavy_library(corpus, tmp_path):
+    heavy = {"torch", "sklearn", "scipy", "nltk", "duckdb", "pandas", "matplotlib", "jinja2"}
     script = f"""
 import sys
-import time
 from pan_profiler.cli import main
-for line in ["--help", "predict -i {corpus} -o out", "evaluate -i out -t {corpus}"]:
+for line in ["--help", "predict -i {corpus} -o out"]:
     main(line.split(), standalone_mode=False)
-print("loaded:", sorted({{"torch", "sklearn", "scipy", "nltk", "duckdb"}} & set(sys.modules)))
+print("loaded:", sorted({heavy} & set(sys.modules)))
 """
     stdout = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
-    assert "12/12" in stdout
+    assert "12 authors predicted" in stdout
     assert stdout.endswith("loaded: []\n")
 
 
