@@ -23,6 +23,7 @@ from pan_profiler.data import Texts
 from pan_profiler.groups.estimates import Estimate, Z, effective_size
 from pan_profiler.groups.mixture import Mixture
 from pan_profiler.model.calibration import RawScores
+from pan_profiler.model.detector import bundled_detector, without_retweets
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.model.word_profiles import (
     NumberAnchor,
@@ -89,13 +90,16 @@ class Scored:
     @classmethod
     def of_texts(cls, predictor: Predictor, authors: Sequence[Texts], raw: RawScores) -> Self:
         """Authors whom the predictor gave the scores `raw`."""
-        profiles = predictor.word_profiles
+        profiles, detector_errors = predictor.word_profiles, np.zeros((len(authors), 2))
+        if predictor.detector and (detector := bundled_detector(predictor.detector)):
+            own_texts = np.array([len(without_retweets(texts)) for texts in authors])
+            detector_errors = np.column_stack(detector.error_rates(own_texts))
         return cls(
             predictor.calibrated(raw),
             predictor.calibrated(raw.as_familiar()),
             raw.characters,
             profiles.count(authors) if profiles else np.empty((len(authors), 0), np.uint8),
-            np.zeros((len(authors), 2)),
+            detector_errors,
         )
 
     @classmethod
