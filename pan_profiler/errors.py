@@ -1,8 +1,23 @@
 """The library's errors. Each message is a sentence that names the file and, if any, the remedy."""
 
+import re
+
+FRAME_FILE = "data frame.parquet"
+"""A data frame is read as a Parquet file of this name, in a scratch folder."""
+
+_FRAME_PATH = re.compile(rf"(?<!\S)\S*{re.escape(FRAME_FILE)}")
+
+
+def with_frames_named(message: str) -> str:
+    """A message that calls a data frame so, and not by the path of its scratch file."""
+    return _FRAME_PATH.sub(lambda path: f"{'t' if path.start() else 'T'}he data frame", message)
+
 
 class ProfilerError(Exception):
     """Anything that the user can put right: bad input, a bad setting, a damaged model."""
+
+    def __str__(self) -> str:
+        return with_frames_named(super().__str__())
 
 
 class InputError(ProfilerError):

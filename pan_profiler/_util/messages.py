@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from heapq import nsmallest
 
+from pan_profiler.errors import with_frames_named
+
 _logger = logging.getLogger("pan_profiler")
 _collectors: ContextVar[tuple[tuple[list[str], set[str]], ...]] = ContextVar("warned", default=())
 """Each holds its warnings in order, and as a set, since there may be one for every author."""
@@ -17,7 +19,7 @@ _collectors: ContextVar[tuple[tuple[list[str], set[str]], ...]] = ContextVar("wa
 
 def warn(message: str) -> None:
     """Say that something may not be as the user expects. One call says each thing once."""
-    collectors = _collectors.get()
+    message, collectors = with_frames_named(message), _collectors.get()
     if not (collectors and message in collectors[0][1]):
         _logger.warning("%s", message)
     for collected, seen in collectors:

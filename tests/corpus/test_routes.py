@@ -14,7 +14,7 @@ from pan_profiler.cli import main
 from pan_profiler.corpus import formats
 from pan_profiler.corpus.base import Corpus, Format, ListedAuthors, Row, Sheet
 from pan_profiler.data import Author
-from pan_profiler.errors import UsageError
+from pan_profiler.errors import InputError, UsageError
 from tests import invented
 from tests.corpus.tables import as_csv, as_lines, write_workbook
 from tests.helpers import predictions, run, run_json, texts_of
@@ -108,6 +108,15 @@ def test_a_frame_may_hold_missing_values_and_lists(model):
     )
     assert [each.id for each in first] == ["1", "2"]
     assert first == second
+
+
+def test_a_message_does_not_show_a_frames_scratch_file():
+    frame = pd.DataFrame({"user": ["a", None], "text": ["x", "y"]})
+    assert any(
+        "is the data frame, row 2." in each for each in pan_profiler.validate(frame).warnings
+    )
+    with pytest.raises(InputError, match=r"^The data frame: no column of authors"):
+        pan_profiler.validate(frame[["text"]])
 
 
 class Diary(Format):

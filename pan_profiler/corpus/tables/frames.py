@@ -6,8 +6,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
-FRAME_FILE = "data frame.parquet"
-"""A frame is read as a Parquet file of this name, which messages about it then show."""
+from pan_profiler.errors import FRAME_FILE
 
 
 def is_frame(value: object) -> bool:

@@ -11,7 +11,6 @@ from typing import Any
 from pan_profiler._util.messages import warn
 from pan_profiler.corpus import archives, limits
 from pan_profiler.corpus.tables import database, delimited, text_files
-from pan_profiler.corpus.tables.frames import FRAME_FILE
 from pan_profiler.corpus.tables.json_tables import JsonTable, is_json
 from pan_profiler.corpus.tables.table import (
     SAMPLE_ROWS,
@@ -23,7 +22,7 @@ from pan_profiler.corpus.tables.table import (
     text_of,
     value_at,
 )
-from pan_profiler.errors import InputError
+from pan_profiler.errors import FRAME_FILE, InputError
 
 _PARQUET, _EXCEL, _JSON = (".parquet", ".pq"), (".xlsx", ".xlsm"), (".json", ".jsonl", ".ndjson")
 SUFFIXES = (".csv", ".tsv", *_PARQUET, *_EXCEL, *_JSON)
