@@ -29,6 +29,7 @@ _ROUNDING = 0.03
 """Cells that sum further from one than a spreadsheet's rounding explains are no probabilities."""
 _FEW_COLUMNS = 3
 """A table with more unscored columns than this gets one warning for them all."""
+_ONLY_PANS = "That holds where a table is scored as PAN does. The others leave them out."
 
 Findings = tuple[list[str], list[str]]
 """Warnings, and reasons why the official evaluator would give no score."""
@@ -292,9 +293,10 @@ def of_ids(due: Collection[str], given: Collection[str], edition: Edition | None
     ):
         if ids and case == crashes_on:
             rejections.append(f"{text}: {some(ids)}.{_crash(edition)}")
+        elif ids and ids is missing and not skipped:
+            warnings.append(f"{text}: {some(ids)}. {_ONLY_PANS}")
         elif ids:
-            scope = " That holds for PAN's measures, and all others leave them out."
-            warnings.append(f"{text}: {some(ids)}.{scope * (ids is missing and not skipped)}")
+            warnings.append(f"{text}: {some(ids)}.")
     loose = {id_.lower() for id_ in missing}
     if near := [id_ for id_ in unknown if id_.strip().lower() in loose]:
         warnings.append(
@@ -318,12 +320,14 @@ def _of_predictions(
     for trait in outcomes.traits:
         optional = edition and edition.judged and trait.name not in edition.attributes
         if not optional and (absent := [i for i, got in present.items() if trait.name not in got]):
-            effect = "add no squared error" if outcomes.has_official_rmse else "are left out"
-            effect = effect if trait.numeric and not is_json else "count as wrong"
+            effect = "count as wrong"
+            if trait.numeric and not is_json:
+                effect = "add no squared error" if outcomes.has_official_rmse else "are left out"
             text = f"predictions without a usable {trait.name} {effect}: {some(absent)}."
-            (rejections if is_json else warnings).append(
-                text + _crash(edition) if is_json else text
-            )
+            if is_json:
+                rejections.append(text + _crash(edition))
+            else:
+                warnings.append(text if trait.numeric else f"{text} {_ONLY_PANS}")
         warnings += _odd_labels(trait, present, edition)
         if trait.name in outcomes.scores and outcomes.scored_on(trait).score_table(trait) is None:
             lack = "an interval" if trait.numeric else "probabilities that sum to one"

@@ -124,9 +124,8 @@ def _against_baselines(
     ]
     if rows:
         legend = ("accuracy, with its 95% interval", "majority baseline")
-        among = " of the authors with a prediction" * any(
-            map(outcomes.unpredicted, outcomes.traits)
-        )
+        is_partial = any(map(outcomes.unpredicted, outcomes.traits))
+        among = " of the authors with a prediction" if is_partial else ""
         yield ForestPlot(f"{lang}: Accuracy{among}", Axis("accuracy", (0, 1)), rows, legend)
 
 
