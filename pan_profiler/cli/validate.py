@@ -32,9 +32,17 @@ def validate(
     options: dict[str, Any],
 ) -> None:
     """Say what is in a corpus, and what is wrong with it."""
-    # The result lists the warnings, so they are not shown as they come. `Command` undoes this.
-    logging.getLogger("pan_profiler").setLevel(logging.ERROR)
-    result = pan_profiler.validate(corpus, truth=truth, predictions=predictions, **options)
+    # The result lists the warnings, so they are not also shown as they come.
+    logger = logging.getLogger("pan_profiler")
+    logger.addFilter(_is_no_warning)
+    try:
+        result = pan_profiler.validate(corpus, truth=truth, predictions=predictions, **options)
+    finally:
+        logger.removeFilter(_is_no_warning)
     print_result(result, as_json)
     if result.errors:
         click.get_current_context().exit(FAILED)
+
+
+def _is_no_warning(record: logging.LogRecord) -> bool:
+    return record.levelno < logging.WARNING

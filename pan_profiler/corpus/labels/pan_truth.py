@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from pan_profiler._util.messages import some, warn
+from pan_profiler._util.messages import inform, some, warn
 from pan_profiler.corpus import folders, json_lines
 from pan_profiler.corpus.base import Row, Sheet
 from pan_profiler.corpus.editions import (
@@ -72,7 +72,7 @@ def recognise(
     # Of equals, `max` keeps the first, which is the earliest.
     chosen = max(tied, key=lambda edition: (not shown.isdisjoint(edition.hints), edition.official))
     keys = " and ".join(str(edition.key) for edition in tied)
-    warn(f"This truth fits PAN {keys}. Taking {chosen.key}; --edition overrides that.")
+    inform(f"This truth fits PAN {keys}. Taking {chosen.key}; --edition overrides that.")
     return chosen
 
 
