@@ -30,7 +30,6 @@ class Mixture:
     likelihoods: Array
     """(authors, classes)"""
     weights: Array
-    """A negative one takes away authors like that one."""
 
     @classmethod
     def of(cls, probabilities: Array, assumed: Array, weights: Array) -> Self:
@@ -51,7 +50,7 @@ class Mixture:
         total = 1 + pseudo_counts.sum()
         shares = pseudo_counts / pseudo_counts.sum()
         for _ in range(_MOST_STEPS):
-            counts = (self.weights @ self.posteriors(shares)).clip(0) + pseudo_counts
+            counts = self.weights @ self.posteriors(shares) + pseudo_counts
             shares = counts / counts.sum()
             ratios = self._ratios(shares)
             gradient = self.weights @ ratios + pseudo_counts / shares - total
@@ -80,7 +79,7 @@ class Mixture:
         return np.asarray(self.likelihoods / (self.likelihoods @ shares)[:, None])
 
     def _information(self, ratios: Array) -> Array:
-        return np.asarray(ratios.T * self.weights.clip(0) @ ratios)
+        return np.asarray(ratios.T * self.weights @ ratios)
 
     def _information_kept(self, shares: Array, others: Array, size: float) -> Array:
         """For each class, how much is left of it when the others' proportions are unknown too.

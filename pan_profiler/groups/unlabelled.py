@@ -20,7 +20,7 @@ import numpy as np
 
 from pan_profiler._util.arrays import Array
 from pan_profiler.data import Texts
-from pan_profiler.groups.estimates import Estimate, Z, effective_size
+from pan_profiler.groups.estimates import Estimate, Z, effective_size, weighted_sum
 from pan_profiler.groups.mixture import Mixture
 from pan_profiler.model.calibration import RawScores
 from pan_profiler.model.detector import bundled_detector, without_retweets
@@ -52,8 +52,10 @@ _PSEUDO_COUNT, _BIAS_PSEUDO_COUNT = 1, 20
 _PRIOR_DEGREES_OF_FREEDOM = 3
 """They give a group of one or two authors a variance."""
 _LEAST_SLOPE = 1e-3
+_LIKENESS = 0.3
+"""A missed bot writes much as people do. Its scores go this share of the way to a flagged one's."""
 _MOST_MISSED = 0.5
-"""Of the accounts that are not flagged, at most this share is taken to be bots."""
+"""Of the accounts that are not flagged, at most this share is taken out as bots."""
 _DETECTOR_ERROR = 0.5
 """The bias, as a share of the accounts that the flag gets wrong."""
 
@@ -219,10 +221,21 @@ def estimate(
         weights: What each of them counts, which is above zero.
         flagged: The rows and weights of the group's accounts that were flagged as no person's.
     """
-    group = _Group(scores, rows, weights / weights.sum())
-    if flagged and len(flagged[0]):
-        group = group.less_missed_bots(flagged[0], flagged[1] / weights.sum())
-    return _shares(group) if len(scores.prior) > 1 else _mean(group)
+    group, is_number = _Group(scores, rows, weights / weights.sum()), len(scores.prior) == 1
+    of_accounts = _mean if is_number else _shares
+    if not (flagged and len(flagged[0])):
+        return of_accounts(group)
+    missed, taken = _misjudged(group, flagged[0], flagged[1] / weights.sum())
+    group = replace(group, misjudged=missed + taken)
+    usual = group.reference.anchor[: len(scores.prior)]
+    of_flagged = np.average(scores.values[flagged[0]], axis=0, weights=flagged[1])
+    of_missed = usual + _LIKENESS * (of_flagged - usual)
+    people = _without(of_accounts(group), min(missed, _MOST_MISSED), of_missed)
+    if is_number:
+        return people
+    value = people.value.clip(0) / people.value.clip(0).sum()
+    low, high = np.clip(people.low, 0, value), np.clip(people.high, value, 1)
+    return replace(people, value=value, low=low, high=high)
 
 
 @dataclass(frozen=True)
@@ -232,31 +245,12 @@ class _Group:
     scores: ModelScores
     rows: Array
     weights: Array
-    bots: Array = field(default_factory=lambda: np.empty(0, np.intp))
-    """The rows of flagged accounts, which stand for the bots among `rows`."""
-    missed: Array = field(default_factory=lambda: np.empty(0))
-    """The weight of missed bots that each of those stands for."""
     misjudged: float = 0.0
     """The weight of the bots that were missed, and of the people who were flagged."""
 
-    def less_missed_bots(self, flagged: Array, weights: Array) -> Self:
-        """Flags beyond those that people would get are bots, and betray others that have none."""
-        miss, false_alarm = self.scores.scored.detector_errors.T
-        expected = self.weights @ (false_alarm[self.rows] / (1 - false_alarm[self.rows]))
-        people = min(expected, weights.sum())
-        missed = weights * (1 - people / weights.sum()) * miss[flagged] / (1 - miss[flagged])
-        misjudged = people + missed.sum()
-        missed *= _MOST_MISSED / max(missed.sum(), _MOST_MISSED)
-        return replace(self, bots=flagged, missed=missed, misjudged=misjudged)
-
-    def people(self) -> tuple[Array, Array]:
-        """Rows, with weights that take the missed bots out of any mean. The authors come first."""
-        weights = np.append(self.weights, -self.missed)
-        return np.append(self.rows, self.bots), weights / weights.sum()
-
     @cached_property
     def nearest(self) -> tuple[int, Array]:
-        """That reference's place, and the shift from its words to the group's."""
+        """The reference's place, and the shift from its words to the group's."""
         references = self.scores.references
         if references[0].frequencies is None:
             return 0, np.array([_FAR])
@@ -305,7 +299,7 @@ class _Group:
         sampling, reference, bias, _ = np.sqrt(
             np.outer(errors / errors.sum(), variance) * (1 - own)
         )
-        influence = sampling * _unit(self.weights[:, None] * residuals[: len(self.rows)])
+        influence = sampling * _unit(self.weights[:, None] * residuals)
         place, shift = self.nearest
         loadings = {f"reference {place}": reference[None]}
         if self.reference.frequencies is not None:
@@ -316,8 +310,8 @@ class _Group:
 
 def _shares(group: _Group) -> Estimate:
     """The mean of the authors' probabilities, once those assume the group's likeliest shares."""
-    scores, (rows, weights) = group.scores, group.people()
-    reliability = group.weights @ reliability_of(scores.values[group.rows], scores.prior)
+    scores, rows, weights = group.scores, group.rows, group.weights
+    reliability = weights @ reliability_of(scores.values[rows], scores.prior)
     anchor, anchors_reliability = group.reference.anchor[:-1], group.reference.anchor[-1]
     carried = group.trust * min(reliability / anchors_reliability, 1)  # less text, less bias
     assumed = scores.prior + carried * (anchor - scores.prior)
@@ -327,8 +321,7 @@ def _shares(group: _Group) -> Estimate:
     pull = _PSEUDO_COUNT * errors[:2].sum() + _BIAS_PSEUDO_COUNT * errors[2] * reliability
     likeliest = mixture.likeliest(pull * assumed)
     posteriors = mixture.posteriors(likeliest)
-    value = (weights @ posteriors).clip(0)
-    value /= value.sum()
+    value = weights @ posteriors
     low, peak, high = mixture.intervals(likeliest, 1 / errors.sum())
     ends = np.array([value, np.minimum(low, value), np.maximum(high, value)])
     result = group.estimate(ends, posteriors - value, errors, pull / (pull + reliability))
@@ -337,10 +330,10 @@ def _shares(group: _Group) -> Estimate:
 
 def _mean(group: _Group) -> Estimate:
     """Read the mean off the reference's line. Far from it, fall back on the mean prediction."""
-    scores, (rows, weights) = group.scores, group.people()
+    scores, rows, weights = group.scores, group.rows, group.weights
     anchor = NumberAnchor(*group.reference.anchor)
     centred, reliability = scores.values[rows, 0] - scores.prior[0], scores.reliability[rows]
-    usual, slope = group.weights @ scores.reliability[group.rows], max(anchor.slope, _LEAST_SLOPE)
+    usual, slope = weights @ reliability, max(anchor.slope, _LEAST_SLOPE)
     level = weights @ centred / usual
     reading = anchor.mean + (level - anchor.offset) / slope
     residuals = (centred - reliability * level) / (usual * slope)
@@ -348,7 +341,7 @@ def _mean(group: _Group) -> Estimate:
     # The variance of what one author's prediction tells of the mean: as expected, and as seen.
     noise = (anchor.noise / slope) ** 2 or anchor.deviation**2 * (1 - usual)
     expected = anchor.deviation**2 + noise / usual
-    size = effective_size(group.weights)
+    size = effective_size(weights)
     squares = size**2 * weights**2 @ residuals**2 + _PRIOR_DEGREES_OF_FREEDOM * expected
     seen = squares / (size - 1 + _PRIOR_DEGREES_OF_FREEDOM)
     errors = group.errors(scores.widening.means) * [seen, expected, *[scores.deviation**2] * 2]
@@ -360,6 +353,23 @@ def _mean(group: _Group) -> Estimate:
     margin = Z * spread * np.sqrt(1 - trust)
     ends = np.array([[value], [value - margin], [value + margin]])
     return group.estimate(ends, residuals[:, None], errors, 1 - trust)
+
+
+def _misjudged(group: _Group, flagged: Array, weights: Array) -> tuple[float, float]:
+    """The weight of the bots that the flag missed, and of the people that it took.
+
+    Flags beyond those that the group's people would get are bots, and betray others that got none.
+    """
+    miss = group.scores.scored.detector_errors[flagged, 0]
+    false_alarms = group.scores.scored.detector_errors[group.rows, 1]
+    taken = min(group.weights @ (false_alarms / (1 - false_alarms)), weights.sum())
+    return (1 - taken / weights.sum()) * weights @ (miss / (1 - miss)), taken
+
+
+def _without(whole: Estimate, share: float, part: Array) -> Estimate:
+    """The estimate for the rest, if `share` of the accounts have the value `part`."""
+    known = Estimate(part, part, part, np.empty(0, np.intp), np.empty((0, len(part))))
+    return weighted_sum([(1 / (1 - share), whole), (-share / (1 - share), known)])
 
 
 def _plain_anchor(prior: Array, deviation: float) -> Array:

@@ -112,14 +112,15 @@ def test_a_difference_holds_where_a_group_is_all_of_one_class(rng):
 
 
 def test_flagged_bots_stand_for_those_that_the_flag_missed(rng):
-    scores = classes(rng, [500, 1_500])  # the last thousand are bots, and all seem men
-    scores.scored.detector_errors[:] = 0.25, 0.0
-    unflagged, flagged = np.split(np.arange(2_000), [1_250])
+    scores = classes(rng, [1_200, 1_300])
+    scores.scored.detector_errors[:] = 0.3, 0.0
+    # 900 women and 100 men, with 300 bots that pass for either, and 700 that are flagged.
+    unflagged, flagged = np.arange(150, 1_450), np.arange(1_800, 2_500)
     plain = whole(scores, unflagged)
     allowed = whole(scores, unflagged, flagged=(flagged, np.ones(len(flagged))))
-    assert not holds(plain, 0.5).any()
-    assert allowed.value[0] == pytest.approx(0.5, abs=0.04)
-    assert allowed.high[0] - allowed.low[0] > plain.high[0] - plain.low[0]
+    assert not holds(plain, [0.9, 0.1]).any()
+    assert holds(allowed, [0.9, 0.1]).all()
+    assert allowed.value == pytest.approx([0.9, 0.1], abs=0.04)
 
 
 @pytest.mark.parametrize("spread", [0.1, 1, 5])
