@@ -6,9 +6,11 @@ LOG ?= $(DATA)/blog-log
 
 BIN := $(VENV)/bin
 PROFILER := $(BIN)/pan-profiler
+# Not every platform has torch.
+DEMO_METHOD = $(shell $(BIN)/python -m pip show --quiet torch 2>/dev/null && echo hura || echo stack)
 LANGUAGE_MODELS := model-ar model-en model-es
 
-.PHONY: demo test lint site models $(LANGUAGE_MODELS) model-general model-profiles benchmarks reproduce-dan reproduce-hura
+.PHONY: demo test lint site models $(LANGUAGE_MODELS) model-general model-detector model-profiles benchmarks reproduce-dan reproduce-hura
 
 $(VENV)/.runtime: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -26,7 +28,7 @@ demo: $(VENV)/.runtime
 		--report build/demo/shares.html
 	$(PROFILER) predict -i examples/tweets -o build/demo/tweets --scores build/demo/tweets.csv
 	$(PROFILER) evaluate -i build/demo/tweets -t examples/tweets --report build/demo/report.html
-	$(PROFILER) train -i examples/queries -o build/demo/model --method hura --lang en --jobs 1
+	$(PROFILER) train -i examples/queries -o build/demo/model --method $(DEMO_METHOD) --lang en --jobs 1
 	$(PROFILER) predict -i examples/queries -m build/demo/model --scores build/demo/queries.csv
 	$(PROFILER) explain -i examples/queries -m build/demo/model -o build/demo/explanation.html
 
@@ -43,7 +45,7 @@ lint: $(VENV)/.dev
 site: $(VENV)/.dev
 	$(BIN)/mkdocs build --strict
 
-models: $(LANGUAGE_MODELS) model-general
+models: model-detector $(LANGUAGE_MODELS) model-general
 
 # One thread, because only then does fastText repeat itself. A language's embeddings use no labels
 # and are most of its size, so they are kept if they are there. Delete its folder to train them too.
@@ -66,6 +68,9 @@ model-general: $(VENV)/.runtime
 		-i $(CACHE)/people/moments.csv
 	$(PROFILER) train $(GENERAL) --lang es \
 		-i $(DATA)/pan17/es -i $(DATA)/pan15/es -i $(CACHE)/people/pan19-es.csv
+
+model-detector: $(VENV)/.runtime
+	$(BIN)/python -m reproduce.detector $(DATA) models
 
 benchmarks: $(VENV)/.dev
 	$(BIN)/python -m benchmarks --data $(DATA) --cache $(CACHE) $(ARGS)

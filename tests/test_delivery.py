@@ -3,8 +3,12 @@
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
 
 from tests.helpers import EXAMPLES, ROOT, contents, predictions
 
@@ -53,3 +57,23 @@ def test_the_wheel_is_complete_in_itself(tmp_path):
 
     assert str(site / "pan_profiler" / "models") in installed("info")
     assert "12 authors" in installed("explain", "-i", EXAMPLES / "tweets", "-o", "page.html")
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "python", "without_wheel"),
+    [
+        ("linux", "x86_64", "3.11", set()),
+        ("linux", "aarch64", "3.14", set()),
+        ("darwin", "arm64", "3.13", set()),
+        ("win32", "AMD64", "3.12", set()),
+        ("darwin", "x86_64", "3.12", {"torch"}),
+        ("linux", "x86_64", "3.16", {"torch"}),
+        ("win32", "ARM64", "3.13", {"torch", "fasttext-community"}),
+    ],
+)
+def test_a_package_is_required_only_where_it_has_a_wheel(system, machine, python, without_wheel):
+    platform = {"sys_platform": system, "platform_machine": machine, "python_version": python}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    requirements = map(Requirement, project["dependencies"])
+    required = {r.name for r in requirements if not r.marker or r.marker.evaluate(platform)}
+    assert {"torch", "fasttext-community"} - required == without_wheel

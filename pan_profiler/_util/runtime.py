@@ -36,9 +36,11 @@ _INSTALLED_AS = {
 def require_packages(purpose: str, *packages: str) -> None:
     """Raise a `UsageError` if `purpose` lacks one of these packages. None is imported."""
     if absent := [package for package in packages if not _is_installed(package)]:
+        elsewhere = " Where pip finds no torch, as on an Intel Mac, use the Docker image."
         raise UsageError(
             f"{purpose} needs {' and '.join(absent)}: run `pip install "
             f"{' '.join(_INSTALLED_AS[package] for package in absent)}`, or use --method stack."
+            f"{elsewhere if 'torch' in absent else ''}"
         )
 
 
