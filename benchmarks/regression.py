@@ -1,6 +1,7 @@
 """`regress` on held-out bloggers, beside the labelled authors alone and the naive regression."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -43,8 +44,8 @@ def _bloggers(
 ) -> tuple[dict[str, Column], dict[str, PredictedTrait]]:
     """Bloggers of the largest industries, among those who named one."""
     scored = held_out.scored(recipe, "blogs", data, cache)
-    industries = pd.Series(scored.labels["industry"]).str.lower()
-    largest = industries[industries != "indunk"].value_counts().index[:_INDUSTRIES]
+    industries = pd.Series(scored.labels["industry"])
+    largest = industries[industries != ""].value_counts().index[:_INDUSTRIES]
     eligible = np.flatnonzero(industries.isin(largest) & (scored.raw.characters > 0))
     rows = np.random.default_rng(0).choice(eligible, _AUTHORS, replace=False)
     gender, age = scored.labels["gender"][rows], scored.labels["age"][rows]
@@ -88,13 +89,12 @@ def _measures(
     held, errors, alone = [], [], []
     for _ in range(_DRAWS):
         drawn = rng.choice(_AUTHORS, _LABELS, replace=False)
-        try:
-            (estimates, low, high, _), plain = fitted(everyone, drawn), fitted(drawn, drawn)[0]
-        except InputError:
-            continue
-        held.append((low <= truth) & (truth <= high))
-        errors.append(abs(estimates - truth))
-        alone.append(abs(plain - truth))
+        with suppress(InputError):
+            estimates, low, high, _ = fitted(everyone, drawn)
+            held.append((low <= truth) & (truth <= high))
+            # The labelled authors alone may be separated. Such a draw has no error to compare.
+            alone.append(abs(fitted(drawn, drawn)[0] - truth))
+            errors.append(abs(estimates - truth))
     coverage, unit = np.mean(held, axis=0), np.mean(alone, axis=0)
     yield from (f"{coverage.mean():.3f}", f"{coverage.min():.3f}")
     for ratios in (np.mean(errors, axis=0) / unit, abs(naive - truth) / unit):

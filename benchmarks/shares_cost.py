@@ -1,4 +1,4 @@
-"""What `shares` costs beside `predict`, and whether its months are those that pandas counts."""
+"""What `shares` and `regress` cost beside `predict`, and whether months are those that pandas counts."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,16 +17,17 @@ Arguments = tuple[object, ...]
 
 
 def run(data: Path, work: Path, share: float) -> None:
-    """Time both commands on the bloggers, and on many authors with little text."""
+    """Time the commands on the bloggers, and on many authors with little text."""
     with TemporaryDirectory(dir=work) as name:
         folder = Path(name)
         posts, labels = write_many_authors(data, folder, round(_AUTHORS * share))
-        many: list[Arguments] = [(), ("--by", "group"), ("--per", "day")]
+        many: list[Arguments] = [("--by", "group"), ("--per", "day")]
         many += [("--truth", labels, "--by", "group", "--versus", 0)]
         many += [("--truth", labels, "--per", "day", "--weight", "n_texts")]
-        _compare(posts, many, folder)
+        regress = ("regress", "--truth", labels, "--formula", "age ~ gender + group")
+        _compare(posts, [*(("shares", *options) for options in many), regress], folder)
         if share >= 1:
-            _compare(data / "blogs/posts.csv", [(), ("--by", "industry")], folder)
+            _compare(data / "blogs/posts.csv", [("shares", "--by", "industry")], folder)
 
 
 def write_many_authors(data: Path, folder: Path, authors: int) -> tuple[Path, Path]:
@@ -47,9 +48,9 @@ def write_many_authors(data: Path, folder: Path, authors: int) -> tuple[Path, Pa
     return folder / "posts.csv", folder / "labels.csv"
 
 
-def _compare(posts: Path, options: list[Arguments], folder: Path) -> None:
+def _compare(posts: Path, others: list[Arguments], folder: Path) -> None:
     commands: list[Arguments] = [("predict", "--scores", folder / "scores.csv", "--force")]
-    commands += [("shares", *given) for given in options]
+    commands += others
     rounds = [
         [measure(*PROFILER, *command, "-i", posts, "-m", "general") for command in commands]
         for _ in range(_REPEATS)

@@ -212,7 +212,9 @@ def _imputations(name: str, study: Study, rng: np.random.Generator) -> Array:
     order = rng.permuted(np.tile(np.arange(_IMPUTATIONS), (len(labels), 1)), axis=1).T
     if trait.numeric:
         known = labels[is_labelled]
-        residuals = np.quantile(known - expected[is_labelled, 0], levels)
+        errors = known - expected[is_labelled, 0]
+        residuals = np.quantile(errors, levels)
+        residuals *= errors.std() / (residuals.std() or 1)  # a few quantiles lack the tails
         numbers: Array = (expected[:, 0] + residuals[order]).clip(known.min(), known.max())
         return numbers
     return np.array([(expected.cumsum(1) < level[:, None]).sum(1) for level in levels[order]])
@@ -416,7 +418,8 @@ def _uncertainty(
         for places in rows.extremes
     ]
     variance = of_population + of_sample + of_blanks
-    noise = (squares**2).sum(axis=0) / 3
+    # Normal errors would give three times these degrees of freedom. Skewed ones, as of age, do not.
+    noise = (squares**2).sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         degrees = np.where(noise > 0, variance**2 / noise, np.inf)
     return np.sqrt(variance), degrees, np.array([np.zeros(len(estimates)), *shifts])
