@@ -4,6 +4,7 @@ Each training corpus is a negative binomial model of the counts of common words 
 model, with far more spread, stands for any other kind of text. An author's unfamiliarity is the
 chance that they come from none of the corpora that taught a trait. It depends on their own texts
 alone. `training/familiarity.py` does the fitting, and `docs/calibration.md` explains it.
+Saved models depend on every constant here.
 """
 
 from collections.abc import Mapping, Sequence

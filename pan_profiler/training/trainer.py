@@ -19,12 +19,13 @@ from pan_profiler.model import manifest
 from pan_profiler.model.detector import bundled_detector
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import Entry, store_arrays
-from pan_profiler.model.vocabulary import Vocabulary
+from pan_profiler.model.vocabulary import Vocabulary, word_hashes
 from pan_profiler.training.fitting import Fitter
 from pan_profiler.training.labelled import Labelled
 from pan_profiler.training.recipe import Recipe, Resources
 
 _NO_PERSONS = {"bot", "organisation", "organization"}
+_LANGUAGE_CHARACTERS = 4_000
 _DETECTED_AUTHORS, _MOST_FLAGGED = 300, 1 / 3
 """If the detector flags more of a sample of the training authors, it does not suit their text."""
 
@@ -127,14 +128,16 @@ def choose_detector(data: TrainingSet, lang: str) -> str | None:
 
 
 def _language_of(authors: Sequence[Texts]) -> str:
-    """The first of the default model's languages that is not foreign to their texts together."""
+    """The default model's language that knows most of their words, unless it is foreign too."""
     model, pooled = ModelFolder.open(manifest.bundled_folder()), list(chain(*authors))
-    for entry in model.entries:
-        if entry.calibration and not Vocabulary.from_arrays(
-            model.arrays(entry.calibration)
-        ).is_foreign(pooled):
-            return entry.lang
-    return UNDETERMINED
+    vocabularies = {
+        entry.lang: Vocabulary.from_arrays(model.arrays(entry.calibration))
+        for entry in model.entries
+        if entry.calibration
+    }
+    words = word_hashes(pooled, _LANGUAGE_CHARACTERS)
+    lang = max(vocabularies, key=lambda lang: len(words & vocabularies[lang].hashes))
+    return UNDETERMINED if vocabularies[lang].is_foreign(pooled) else lang
 
 
 def _steps(recipes: Sequence[Recipe]) -> list[Recipe]:
