@@ -115,7 +115,10 @@ def _study(
     true = {name: np.full(len(ids), np.nan) for name in traits}
     for name, sample in samples.items():
         if not len(sample.rows):
-            raise InputError(f"--truth has too few labels for {traits[name]}: none. {_HOW_TO_DRAW}")
+            raise InputError(
+                f"--truth has too few labels for {traits[name]}: none. {_HOW_TO_DRAW} If the "
+                f"input's own column is meant, write {_INPUT}{name}."
+            )
         is_used &= sample.frame
         weights[sample.rows], true[name][sample.rows] = sample.weights, sample.values
     if not traits:

@@ -19,7 +19,7 @@ X, Y = [texts for _, _, texts in AUTHORS], [labels[0] for _, labels, _ in AUTHOR
 def test_the_public_names():
     assert all(getattr(pan_profiler, name).__name__ == name for name in pan_profiler.__all__)
     with pytest.raises(AttributeError):
-        _ = pan_profiler.predict
+        _ = pan_profiler.profile
 
 
 @pytest.mark.parametrize("method", ["stack", "hura", "dan"])

@@ -1,4 +1,4 @@
-"""The released surface. A release may add to these lists, at their ends, and never take away."""
+"""The released surface, compared exactly, so that no name is added or lost by accident."""
 
 import inspect
 import logging
@@ -6,6 +6,7 @@ import logging
 import pytest
 
 import pan_profiler
+from pan_profiler.api.arguments import Reading
 from pan_profiler.cli import main
 from tests.helpers import EXAMPLES, run, run_json
 from tests.invented import write
@@ -13,46 +14,71 @@ from tests.invented import write
 TWEETS, QUERIES = EXAMPLES / "tweets", EXAMPLES / "queries"
 
 SIGNATURES = {
-    "load": "path=None, *, method=None, device='auto'",
-    "train": "corpus, output, *, method='stack', preset='default', settings=None, truth=None, "
-    "traits=(), embeddings=None, seed=0, jobs=1, device='auto', balanced=False",
-    "evaluate": "predictions, truth, *, by=None",
-    "shares": "corpus, model=None, *, by=None, traits=(), truth=None, min_texts=1, jobs=1",
     "Model": "path, method=None, device='auto'",
-    "Model.profile": "self, texts, lang=None, *, min_texts=1",
-    "Model.profile_corpus": "self, corpus, *, keep=(), min_texts=1",
-    "Model.predict": "self, table, *, keep=(), min_texts=1",
-    "Model.write_run": "self, corpus, output=None, *, scores=None, jobs=1, keep=(), min_texts=1",
     "Prediction": "id, lang, labels, probabilities=<factory>, n_texts=0, flag='', "
-    "intervals=<factory>, columns=<factory>",
+    "intervals=<factory>, columns=<factory>, not_a_person=None",
     "ProfilerClassifier": "method='stack', *, preset='default', settings=None, embeddings=None, "
     "seed=0, jobs=1, device='auto', balanced=False",
+    "cache": "folder=None, *, clear=False",
+    "compare": "runs, truth, **reading",
+    "crossval": "corpus, *, method='stack', preset='default', settings=None, sweep=None, "
+    "truth=None, traits=(), balanced=False, embeddings=None, folds=None, split=None, repeats=1, "
+    "train_ratio=1.0, seed=0, scores=None, force=False, cache=None, no_cache=False, jobs=1, "
+    "device='auto', scheduler=None, **reading",
+    "evaluate": "predictions, truth, *, by=None, output=None, unique_keys=False, force=False, "
+    "**reading",
+    "explain": "corpus, model=None, *, method=None, authors=(), **reading",
+    "info": "model=None, *, settings=False",
+    "load": "path=None, *, method=None, device='auto'",
+    "markers": "corpus, model=None, *, method=None, truth=None, traits=(), top=20, min_texts=1, "
+    "jobs=1, device=None, **reading",
+    "regress": "corpus, model=None, *, formula, truth=None, family=None, method=None, "
+    "min_texts=1, jobs=1, device=None, scheduler=None, **reading",
+    "sample": "corpus, n, output=None, *, by=None, per=None, traits=(), model=None, seed=0, "
+    "force=False, **reading",
+    "shares": "corpus, model=None, *, method=None, by=None, per=None, versus=None, weight=None, "
+    "traits=(), truth=None, labels_chosen='random', min_texts=1, jobs=1, device=None, "
+    "scheduler=None, **reading",
+    "train": "corpus, output, *, method='stack', preset='default', settings=None, truth=None, "
+    "traits=(), embeddings=None, seed=0, jobs=1, device='auto', balanced=False, cache=None, "
+    "force=False, **reading",
+    "validate": "corpus, *, truth=None, predictions=None, **reading",
+    "Model.profile": "self, texts, lang=None, *, min_texts=1",
+    "Model.profile_corpus": "self, corpus, *, keep=(), min_texts=1, **reading",
+    "Model.predict": "self, table, *, keep=(), min_texts=1, **reading",
+    "Model.write_run": "self, corpus, output=None, *, scores=None, keep=(), min_texts=1, "
+    "resume=False, force=False, jobs=1, scheduler=None, **reading",
+    "Model.pipe": "self, authors, scores, *, keep=(), min_texts=1, **reading",
     "ProfilerClassifier.fit": "self, X, y",
     "ProfilerClassifier.predict": "self, X",
     "ProfilerClassifier.predict_proba": "self, X",
 }
 READING_KEYWORDS = "lang edition encoding user_column query_column time_column time_format"
-READING_KEYWORDS += " text_column genre keep_retweets"
+READING_KEYWORDS += " text_column genre keep_retweets truth_encoding layout author_id"
 
-READING = "--lang --edition --encoding --user-column --query-column --time-column --time-format"
-READING += " --text-column --genre --keep-retweets"
+READING = " ".join(f"--{keyword.replace('_', '-')}" for keyword in READING_KEYWORDS.split())
 TRAINING = "-i --input --method --preset --set --embeddings --tokenizer --seed --truth --trait"
-TRAINING += " --balanced"
+TRAINING += " --balanced --cache --jobs --device"
+PREDICTING = "-i --input -m -r --model --method --min-texts --jobs --device --scheduler"
+SHOWING = "--json --report --figure --force"
 OPTIONS = {
-    "predict": "-i -c --input -o --output -m -r --model --method --scores --resume --jobs --device "
-    f"--scheduler --keep --min-texts {READING}",
-    "train": f"{TRAINING} -o --output --cache --jobs --device {READING}",
-    "evaluate": f"-i --input -t --truth -o --output --report --json --by --unique-keys {READING}",
-    "crossval": f"{TRAINING} --folds --split --repeats --train-ratio --sweep --cache --no-cache "
-    f"--json --jobs --device --scheduler --scores --report {READING}",
-    "compare": f"-t --truth --json {READING}",
-    "explain": f"-i --input -o --output -m -r --model --method --author {READING}",
-    "validate": f"-i --input --predictions --truth --json {READING}",
-    "info": "--settings",
-    "shares": "-i --input -m --model --method --by --trait --truth --min-texts --report --json "
-    f"--jobs --device --scheduler {READING}",
+    "predict": f"{PREDICTING} -c -o --output --scores --resume --keep --force {READING}",
+    "sample": "-i --input -n -o --output --by --per --trait -m -r --model --seed --force "
+    f"{READING}",
+    "shares": f"{PREDICTING} --by --per --versus --weight --trait --truth --labels-chosen "
+    f"{SHOWING} {READING}",
+    "regress": f"{PREDICTING} --formula --truth --family {SHOWING} {READING}",
+    "train": f"{TRAINING} -o --output --force {READING}",
+    "evaluate": f"-i --input -t --truth -o --output --by --unique-keys {SHOWING} {READING}",
+    "crossval": f"{TRAINING} --folds --split --repeats --train-ratio --sweep --no-cache "
+    f"--scheduler --scores {SHOWING} {READING}",
+    "compare": f"-t --truth {SHOWING} {READING}",
+    "explain": f"-i --input -o --output -m -r --model --method --author --force {READING}",
     "markers": "-i --input -m --model --method --truth --trait --top --min-texts --json --jobs "
     f"--device {READING}",
+    "validate": f"-i --input --predictions --truth --json {READING}",
+    "info": "--settings --json",
+    "cache": "--clear --json",
 }
 
 
@@ -63,13 +89,16 @@ def public(path):
     return value
 
 
-def assert_starts_with(mapping, keys):
-    assert list(mapping)[: len(keys.split())] == keys.split()
+def assert_keys(mapping, keys):
+    assert list(mapping) == keys.split()
 
 
 def test_every_public_name_is_pinned_and_documented():
     assert set(pan_profiler.__all__) == {n.split(".")[0] for n in SIGNATURES} | {"ProfilerError"}
     assert all(inspect.getdoc(public(name)) for name in [*SIGNATURES, "ProfilerError"])
+    members = {f"Model.{name}" for name in dir(pan_profiler.Model) if name[0] != "_"}
+    assert members == {name for name in SIGNATURES if "Model." in name} | {"Model.languages"}
+    assert list(Reading.__annotations__) == READING_KEYWORDS.split()
     assert issubclass(pan_profiler.ProfilerError, Exception)
     assert pan_profiler.__version__ in run("--version").stdout
 
@@ -79,7 +108,6 @@ def test_parameters(name):
     parameters = [
         parameter.replace(annotation=parameter.empty)
         for parameter in inspect.signature(public(name)).parameters.values()
-        if parameter.kind != parameter.VAR_KEYWORD
     ]
     assert str(inspect.Signature(parameters)) == f"({SIGNATURES[name]})"
 
@@ -97,10 +125,10 @@ def test_the_reading_keywords_and_the_results_attributes(tmp_path):
     assert not logging.getLogger("pan_profiler").handlers
 
 
-@pytest.mark.parametrize("command", main.commands)
+@pytest.mark.parametrize("command", sorted({*OPTIONS, *main.commands}))
 def test_options(command):
     spellings = {o for option in main.commands[command].params for o in option.opts if o[0] == "-"}
-    assert spellings >= {*OPTIONS[command].split(), "--verbose"}
+    assert spellings == {*OPTIONS[command].split(), "--verbose"}
 
 
 def test_exit_statuses(corpus, model, tmp_path, monkeypatch):
@@ -121,34 +149,43 @@ def test_exit_statuses(corpus, model, tmp_path, monkeypatch):
 def test_the_json_of_evaluate_and_compare(corpus, model, tmp_path):
     run("predict", "-i", corpus, "-m", model, "-o", (predicted := tmp_path / "run"))
     result = run_json("evaluate", "-i", predicted, "-t", corpus)
-    assert_starts_with(result, "edition languages ranking ranking_rule mean official warnings")
-    assert_starts_with(result["languages"]["en"], "authors predicted measures confusion")
+    assert_keys(result, "edition languages ranking ranking_rule mean official warnings by")
+    assert_keys(result["languages"]["en"], "authors predicted measures confusion traits groups")
     measures = ["gender", "variety", "joint", "gender macro-F", "variety macro-F"]
     assert list(result["languages"]["en"]["measures"])[:5] == measures
 
-    compared = run_json("compare", "-t", corpus, predicted, predicted)
+    result = run_json("compare", "-t", corpus, predicted, predicted)
+    assert_keys(result, "runs pairs authors")
+    compared = result["pairs"][0]["differences"]
     assert (list(compared), list(compared["en"])[:5]) == (["en", "all"], measures)
     for gap in (compared["en"]["joint"], compared["all"]["ranking"]):
-        assert_starts_with(gap, "a b difference interval p")
+        assert_keys(gap, "a b difference interval p")
 
 
 def test_the_json_of_validate():
     result = run_json("validate", "-i", QUERIES)
-    assert_starts_with(result, "kind edition languages errors warnings accepted")
-    assert_starts_with(result["languages"]["und"], "authors labelled texts traits")
-    assert_starts_with(result["languages"]["und"]["texts"], "least median most")
+    assert_keys(
+        result,
+        "kind edition languages errors warnings accepted layout summary account checked official",
+    )
+    assert_keys(result["languages"]["und"], "authors labelled texts traits")
+    assert_keys(result["languages"]["und"]["texts"], "least median most")
 
 
 def test_the_json_of_crossval():
     result = run_json("crossval", "-i", QUERIES, "--folds", 2, "--jobs", 1)
-    assert_starts_with(result, "design seed results notes failures")
-    assert_starts_with(result["design"], "folds repeats ratios test_share")
+    assert_keys(result, "design seed results notes failures edition twins")
+    assert_keys(result["design"], "folds repeats ratios test_share")
     (row,) = result["results"]
-    assert_starts_with(row, "lang system train_ratio measures errors calibration_error confusion")
-    assert_starts_with(row["measures"]["gender"], "mean deviation runs p")
+    assert_keys(
+        row,
+        "lang system train_ratio measures errors calibration_error confusion traits corpora "
+        "training_authors test_authors",
+    )
+    assert_keys(row["measures"]["gender"], "mean deviation runs p best p_holm")
 
 
 def test_the_json_of_shares_is_what_the_function_returns(corpus, model):
     rows = run_json("shares", "-i", corpus, "-m", model)
-    assert_starts_with(rows[0], "group trait class share low high counted authors")
+    assert_keys(rows[0], "group trait class share low high counted authors labelled basis left_out")
     assert pan_profiler.shares(corpus, model) == rows
