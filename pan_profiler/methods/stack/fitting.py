@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import optimize, sparse, special
+from scipy import optimize, sparse
 
 from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array, Floats
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.data import Trait
 from pan_profiler.methods.base import HELD_OUT_FOLDS, Context
+from pan_profiler.methods.regression import Prior, Regression
 from pan_profiler.methods.stack.features import Features, Scaling, scale, write_features
 from pan_profiler.methods.stack.solver import Solver
 from pan_profiler.methods.stack.table import Counting, StackConfig, columns_of, compand, per_class
@@ -239,21 +240,18 @@ def _blend_classes(scores: Array, labels: Array, weights: Array) -> tuple[Array,
 
     `scores` are (authors, classes, members).
     """
-    _, width, members = scores.shape
-    truth, weights = np.eye(width)[labels], weights[:, None]
-    log_shares = np.log((truth * weights).sum(axis=0) / weights.sum() + _LEAST_SHARE)
-    centre = np.concatenate([np.full(members, _USUAL_WEIGHT / members), log_shares])
-    precision = np.repeat([_WEIGHT_SPREAD**-2, _BIAS_SPREAD**-2], [members, width])
-
-    def loss(values: Array) -> tuple[float, Array]:
-        logs = special.log_softmax(scores @ values[:members] + values[members:], axis=1)
-        errors, pull = (np.exp(logs) - truth) * weights, precision * (values - centre)
-        gradient = np.concatenate([np.einsum("ac,acm->m", errors, scores), errors.sum(axis=0)])
-        return pull @ (values - centre) / 2 - (logs * truth * weights).sum(), gradient + pull
-
-    bounds = [(0, None)] * members + [(None, None)] * width
-    best = optimize.minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds)
-    return best.x[:members], best.x[members:], best.fun
+    authors, width, members = scores.shape
+    truth = np.eye(width)[labels]
+    log_shares = np.log(weights @ truth / weights.sum() + _LEAST_SHARE)
+    prior = Prior(
+        mean=np.repeat([_USUAL_WEIGHT / members, 0], [members, width]),
+        precision=np.diag(np.repeat([_WEIGHT_SPREAD**-2, _BIAS_SPREAD**-2], [members, width])),
+        lower=np.repeat([0, -np.inf], [members, width]),
+    )
+    one_knot = np.ones((authors, 1))
+    regression = Regression(scores, one_knot, truth, weights, np.arange(authors), log_shares)
+    (best,), _ = regression.solve(prior)
+    return best[:members], best[members:] + log_shares, regression.loss(best, prior)
 
 
 def _blend_numbers(scores: Array, labels: Array, weights: Array) -> tuple[Array, float]:
