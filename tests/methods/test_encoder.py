@@ -10,9 +10,10 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 import pan_profiler
+from pan_profiler._util.arrays import load_arrays
 from pan_profiler.errors import ModelError
 from pan_profiler.methods.encoder.method import DEFAULT_ENCODER
-from pan_profiler.methods.encoder.network import TextEncoder
+from pan_profiler.methods.encoder.network import USAGE, TextEncoder
 from pan_profiler.methods.encoder.pretrained import pretrained_arrays
 from tests import invented
 from tests.helpers import contents, run
@@ -54,6 +55,66 @@ def test_vectors_are_the_mean_states_that_transformers_gives(tiny):
     halves = (plain("we " * 40) + plain("saw " * 40)) / 2  # it has 66 positions
     np.testing.assert_allclose(long, [*halves, 80], atol=5e-3)
     assert tokenizer.sep_token_id not in encoder.token_ids("a [SEP] a")
+
+
+def declare(folder, pooling, modules=("Transformer", "Pooling", "Normalize"), **settings):
+    """Add the files that sentence-transformers saves."""
+    listed = [{"type": f"sentence_transformers.models.{m}", "path": f"x_{m}"} for m in modules]
+    invented.write(folder / "modules.json", json.dumps(listed))
+    invented.write(folder / "config_sentence_transformers.json", json.dumps(settings))
+    if pooling:
+        invented.write(folder / "x_Pooling" / "config.json", json.dumps(pooling))
+
+
+MEAN = {"pooling_mode_mean_tokens": True}
+PROMPTS = {"query": "today we ", "passage": "really "}
+
+
+@pytest.mark.parametrize(
+    ("pooling", "settings", "given", "prompt", "pool"),
+    [
+        ({"pooling_mode_cls_token": True}, {}, "", "", lambda s: s[0]),
+        ({"pooling_mode": "lasttoken"}, {}, "", "", lambda s: s[-1]),
+        ({"pooling_mode": ["max"]}, {}, "", "", lambda s: s.max(0)),
+        ({"pooling_mode": "weightedmean"}, {}, "", "", lambda s: np.arange(1, 6) @ s / 15),
+        (MEAN, {"prompts": PROMPTS}, "", "really ", lambda s: s.mean(0)),
+        (MEAN, {"prompts": PROMPTS}, "query", "today we ", lambda s: s.mean(0)),
+        (MEAN, {"prompts": PROMPTS}, "none", "", lambda s: s.mean(0)),
+        (MEAN, {}, "again", "again ", lambda s: s.mean(0)),
+        (
+            MEAN | {"include_prompt": False},
+            {"prompts": PROMPTS, "default_prompt_name": "query"},
+            "",
+            "today we ",
+            lambda s: s[3:].mean(0),
+        ),
+    ],
+)
+def test_an_encoder_is_used_as_its_files_declare(tiny, pooling, settings, given, prompt, pool):
+    declare(tiny, pooling, **settings)
+    tokens = transformers.AutoTokenizer.from_pretrained(tiny)(prompt + "we saw the")
+    with torch.no_grad():
+        model = transformers.AutoModel.from_pretrained(tiny).eval()
+        states = model(torch.tensor([tokens["input_ids"]]))[0][0].numpy()
+    encoder = TextEncoder(pretrained_arrays(str(tiny), given), 512, "cpu", 1)
+    vector, empty = encoder.encode(["we saw the", ""])
+    np.testing.assert_allclose(vector, [*pool(states), 3], atol=5e-3)
+    assert not empty.any()
+
+
+def test_a_saved_model_keeps_its_pooling_and_one_saved_with_none_takes_the_mean(
+    corpus, tiny, tmp_path
+):
+    by_mean = TextEncoder(pretrained_arrays(str(tiny)), 128, "cpu", 1).encode(["we saw"])
+    declare(tiny, {"pooling_mode": "max"}, prompts=PROMPTS)
+    declared = TextEncoder(pretrained_arrays(str(tiny)), 128, "cpu", 1).encode(["we saw"])
+    train(corpus, tmp_path / "m", tiny)
+    shutil.rmtree(tiny)
+    saved = load_arrays(next((tmp_path / "m").glob("*/encoder-*")))
+    assert not np.allclose(declared, by_mean, atol=0.01)
+    np.testing.assert_allclose(TextEncoder(saved, 128, "cpu", 1).encode(["we saw"]), declared)
+    del saved[USAGE]
+    np.testing.assert_allclose(TextEncoder(saved, 128, "cpu", 1).encode(["we saw"]), by_mean)
 
 
 def test_a_blend_is_complete_without_its_encoder_and_leaves_torch_alone(corpus, tiny, tmp_path):
@@ -117,6 +178,11 @@ def without_a_layer(folder):
         (without_a_layer, "weights lack"),
         (lambda folder: (folder / "tokenizer.json").unlink(), "tokenizer"),
         (lambda folder: (folder / "model.safetensors").write_text("cut"), "cannot be used"),
+        (lambda folder: declare(folder, MEAN, ["Pooling", "Dense"]), "adds a Dense layer"),
+        (lambda folder: declare(folder, None), "which declares its pooling"),
+        (lambda folder: declare(folder, MEAN | {"pooling_mode_max_tokens": True}), "mean and max"),
+        (lambda folder: declare(folder, MEAN, prompts={"query": "we "}), "prompt=NAME"),
+        (lambda folder: (folder / "README.md").write_text('Put "query: " first'), "prompt=query:"),
         (shutil.rmtree, "is no folder"),
     ],
 )
@@ -140,8 +206,11 @@ def test_the_default_encoder_knows_words_that_training_never_showed(tmp_path):
     }
     rows = [f"{job}{w},{job},I think about {w}\n" for job, words in topics.items() for w in words]
     posts = invented.write(tmp_path / "posts.csv", "author,job,text\n" + "".join(rows))
-    result = train(posts, tmp_path / "m", DEFAULT_ENCODER, "--trait", "job")
-    assert "English only" not in result.stderr
+    spanish = posts.read_text().replace("I think about", "Siempre estoy pensando en aquellos")
+    spanish = invented.write(tmp_path / "spanish.csv", spanish)
+    refused = train(spanish, tmp_path / "m", DEFAULT_ENCODER, "--trait", "job", status=2)
+    assert "English only" in refused.stderr
+    train(posts, tmp_path / "m", DEFAULT_ENCODER, "--trait", "job")
     model = pan_profiler.load(tmp_path / "m")
     unseen = ["Frying garlic with rice", "The yacht left port"]
     assert [model.profile(text).labels["job"] for text in unseen] == ["cook", "sailor"]

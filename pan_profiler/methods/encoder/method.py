@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_limits
 
 from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array
-from pan_profiler._util.messages import warn
 from pan_profiler._util.runtime import require_packages
 from pan_profiler._util.settings import setting
 from pan_profiler.data import Texts
+from pan_profiler.errors import UsageError
 from pan_profiler.methods.base import Context, HeldOut, Method, Scores, held_out_splits, to_scores
 from pan_profiler.methods.encoder.authors import Pooler
 from pan_profiler.methods.training_set import TrainingSet
@@ -45,6 +45,10 @@ class EncoderConfig:
     """A longer text is read in even chunks. Most sentence encoders were trained at this length."""
     characters_per_author: int = setting(50_000, least=1)
     """The latest are kept."""
+    prompt: str = ""
+    """In place of the prompt that the encoder declares: another's name, a text, or `none`."""
+    check_language: bool = True
+    """Refuse to train the default encoder on texts that seem not to be English."""
 
 
 class Encoder(Method[EncoderConfig]):
@@ -64,8 +68,10 @@ class Encoder(Method[EncoderConfig]):
         require_packages("The method encoder", *cls.trains_with)
         from pan_profiler.methods.encoder.pretrained import pretrained_arrays
 
-        method = cls(config, data.traits, pretrained_arrays(config.encoder), context)
-        method._warn_unless_english(data)
+        arrays = pretrained_arrays(config.encoder, config.prompt)
+        method = cls(config, data.traits, arrays, context)
+        if config.check_language and config.encoder == DEFAULT_ENCODER:
+            method._require_english(data)
         # The scratch folder goes with the training, so the method itself must not rely on it.
         pooler = replace(method._pooler, cache=context.cache or data.scratch)
         vectors = pooler.vectors(progress.track(data, "Encoding authors", len(data)))
@@ -103,17 +109,16 @@ class Encoder(Method[EncoderConfig]):
         encoder = TextEncoder(self.arrays, config.max_tokens, context.device, context.threads)
         return Pooler(encoder, config.characters_per_author, context.cache)
 
-    def _warn_unless_english(self, data: TrainingSet) -> None:
-        if self.config.encoder != DEFAULT_ENCODER:
-            return
+    def _require_english(self, data: TrainingSet) -> None:
         words: list[str] = []
         for index in range(0, len(data), 1 + len(data) // _SAMPLED_AUTHORS):
             chunks = " ".join(self._pooler.read(data[index])).split()
             words += islice(filter(str.isalpha, chunks), _SAMPLED_WORDS)
         if len(self._pooler.encoder.token_ids(" ".join(words))) > _MOST_TOKENS_A_WORD * len(words):
-            warn(
+            raise UsageError(
                 "The default encoder knows English only, and these texts seem to be in another "
-                f"language. Try --set encoder={_MULTILINGUAL_ENCODER}."
+                f"language. Give --set encoder={_MULTILINGUAL_ENCODER}. If they are English, give "
+                "--set check_language=false."
             )
 
 
