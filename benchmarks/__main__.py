@@ -10,6 +10,7 @@ import click
 from benchmarks import (
     accuracy,
     celebrity,
+    detector,
     encoder,
     flags,
     general,
@@ -50,6 +51,9 @@ _PARTS: dict[str, Callable[[_Options], None]] = {
     **{name: partial(_contest, name) for name in accuracy.CONTESTS},
     "lengths": lambda given: lengths.run(given.data, given.cache),
     "flags": lambda given: flags.run(given.data, given.cache),
+    "detector": lambda given: detector.tweets(given.data),
+    "detector-genres": lambda given: detector.genres(given.data),
+    "detector-cost": lambda given: detector.cost(given.data),
     "languages": lambda given: languages.run(given.data),
     "reposts": lambda given: reposts.run(given.data, given.work, given.jobs),
     "twins": lambda given: twins.accuracy(

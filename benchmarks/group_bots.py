@@ -48,12 +48,12 @@ def _rows(recipe: str, data: Path, cache: Path) -> Iterator[list[object]]:
     bots = np.flatnonzero(genders == "bot")
     groups = [np.flatnonzero((places == place) & (genders != "bot")) for place in np.unique(places)]
     known = Scored.of_texts(predictor, tweeters.texts, tweeters.raw)
-    known_chances = detector.probabilities(tweeters.texts)
+    known_flags = detector.judge(tweeters.texts).flags
     for tweets in _TWEETS:
         texts = cut([account.texts for account in accounts], tweets, 0)
         added = Scored.of_texts(predictor, texts, predictor.raw_scores(texts))
         scores = ModelScores.of(predictor, 0, Scored.joined([known, added]))
-        is_flagged = detector.flags(np.append(known_chances, detector.probabilities(texts)))
+        is_flagged = np.append(known_flags, detector.judge(texts).flags)
         for share in _BOT_SHARES:
             trials = []
             for group, women, _ in product(groups, _WOMEN, range(_DRAWS)):

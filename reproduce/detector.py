@@ -21,6 +21,8 @@ from scipy.spatial.distance import squareform
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
 
 from pan_profiler._util.arrays import Array
 from pan_profiler.corpus.base import Source
@@ -34,9 +36,10 @@ from pan_profiler.model.detector import (
     MOST_TEXTS,
     WORD_BITS,
     Detector,
-    inputs,
+    bags_of_words,
+    bands_of,
     without_retweets,
-    word_rows,
+    word_scores,
 )
 from pan_profiler.text.habits import Samples, sample_texts
 
@@ -46,20 +49,20 @@ GENRES = {
     "reviewers": ("pan14/english-reviews",),
     "happy moments": ("genres/moments.csv",),
 }
-_OTHER_TWEETERS = ("pan17", "pan15")
-_WEIGHTS = {"pan19": 3, "other tweeters": 0.2, "messages": 2, "organisation": 3}
-"""Other sources count one. Some of the other tweeters only pass on a feed, as a bot does."""
+_WEIGHTS = {"pan19": 4, "organisation": 2}
+"""Of an account, by its source. Any other counts one."""
 _AUTHORS_A_CORPUS = 1_200
 _POOLED_TEXTS = 12
 _INVENTED_BOTS = 1_500
 _ACCOUNTS_A_FAMILY = 20
 """PAN 2019 cuts a timeline into up to ten accounts, and one program runs many timelines."""
 _FOLDS = 5
-_FEWEST_USERS = 10
+_FEWEST_USERS = 5
 """Of a word that gets a weight. A family counts as one user."""
-_WORD_COST, _UNITS, _PENALTY, _EPOCHS = 0.1, 24, 0.5, 20
-_FALSE_ALARMS = 0.035
-"""The threshold flags this share of PAN 2019's held-out people, when they are whole."""
+_UNITS, _PENALTY, _EPOCHS = 24, 0.5, 10
+_FALSE_ALARMS = (0.01, 0.025, 0.05)
+"""The share of PAN 2019's held-out people that each band's threshold flags. A few texts are weak
+evidence, and most authors of so few are people."""
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 
 
@@ -144,12 +147,6 @@ def _tweeters(data: Path, lang: str) -> Iterator[Account]:
         kept = [a for a in everyone if a.id not in held_out and (a.id not in bots) == is_person]
         for author, family in zip(kept, _families(kept), strict=True):
             yield Account("pan19", f"{lang} {is_person} {family}", is_person, author.texts)
-    # Many of PAN 2019's people, those of the development split too, are in PAN 2017.
-    known = {text for author in everyone for text in author.texts if len(text.split()) > 8}
-    for corpus in _OTHER_TWEETERS:
-        for author in read(data / corpus / lang, _AUTHORS_A_CORPUS):
-            if known.isdisjoint(author.texts):
-                yield Account("other tweeters", author.id, True, author.texts)
 
 
 def _families(authors: Sequence[Author]) -> Array:
@@ -162,7 +159,11 @@ def _families(authors: Sequence[Author]) -> Array:
 
 
 def _prose(author: Author, genre: str, rng: random.Random) -> Iterator[Account]:
-    for texts in (author.texts, sentences(author.texts)):
+    """An author's texts, and their sentences: all of them, or the short ones as in a chat."""
+    lines = sentences(author.texts)
+    if rng.random() < 0.3:
+        lines = [line.rstrip(".") for line in lines if len(line.split()) <= 12]
+    for texts in (author.texts, lines):
         yield Account(genre, author.id, True, _with_repeats(texts, rng))
 
 
@@ -222,6 +223,8 @@ class _Examples:
     is_bot: Array
     """Or an organisation."""
     in_pan19: Array
+    has_own_words: Array
+    """False for an invented bot, whose words may be a person's."""
     weights: Array
     families: Array
 
@@ -248,6 +251,7 @@ class _Examples:
             np.array(is_whole),
             is_bot,
             np.array([owner.source == "pan19" for owner in owners]),
+            np.array([owner.source != "templates" for owner in owners]),
             weights * np.where(is_bot, damping[families], 1),
             families,
         )
@@ -257,22 +261,20 @@ def train(accounts: Sequence[Account]) -> Detector:
     """The average of a model without each fold of the families.
 
     What the folds' models say of the families that they left out gives the network its inputs, and
-    then the calibration, the threshold and the error rates.
+    then the calibration, the thresholds and the error rates.
     """
     examples = _Examples.of(accounts)
     folds = np.random.default_rng(0).permutation(examples.families.max() + 1) % _FOLDS
     folds = folds[examples.families]
-    word_weights = list(_fit_words(examples, folds))
-    rows = np.stack([inputs(examples.samples, weights) for weights in word_weights])
-    rows = rows[folds, np.arange(len(folds))]
+    word_table, scores = _fit_words(examples, folds)
+    rows = np.column_stack([examples.samples.habits(), scores])
 
     networks, logits = [], np.empty(len(folds))
-    for fold, weights in enumerate(word_weights):
-        networks.append(_fit_network(examples, rows, folds != fold, weights, seed=fold))
+    for fold in range(_FOLDS):
+        networks.append(_fit_network(examples, rows, folds != fold, word_table, seed=fold))
         logits[folds == fold] = networks[-1].logits(rows[folds == fold])
     average = replace(
         networks[0],
-        word_weights=np.mean(word_weights, axis=0, dtype=np.float32),
         hidden_weights=np.hstack([network.hidden_weights for network in networks]),
         hidden_biases=np.hstack([network.hidden_biases for network in networks]),
         output_weights=np.hstack([network.output_weights for network in networks]) / _FOLDS,
@@ -281,26 +283,27 @@ def train(accounts: Sequence[Account]) -> Detector:
     return _calibrated(average, examples, logits)
 
 
-def _fit_words(examples: _Examples, folds: Array) -> Iterator[Array]:
-    """For each fold, a logistic regression on the single texts of the other folds."""
-    samples = examples.samples
-    lengths, columns = np.diff(samples.text_edges), word_rows(samples).astype(np.int64)
-    owners = np.repeat(np.arange(len(folds)), np.diff(samples.author_edges))
-    uses = np.unique(examples.families[owners].repeat(lengths) << WORD_BITS | columns)
-    common = np.flatnonzero(np.bincount(uses % (1 << WORD_BITS)) >= _FEWEST_USERS)
-    bags = (np.repeat(lengths**-0.5, 2 * lengths), columns.T.ravel(), 2 * samples.text_edges)
-    texts = sparse.csr_array(bags, (len(lengths), 1 << WORD_BITS))[:, common]
+def _fit_words(examples: _Examples, folds: Array) -> tuple[Array, Array]:
+    """An SVM without each fold. Returns their mean table, and every sample's held-out score."""
+    rows, edges = bags_of_words(examples.samples)
+    owners = np.repeat(examples.families, np.diff(edges))
+    uses = np.unique(owners << WORD_BITS | rows.astype(np.int64)) % (1 << WORD_BITS)
+    users = np.bincount(uses, minlength=1 << WORD_BITS)
+    idf = (np.log((owners.max() + 1) / users.clip(1)) + 1) * (users >= _FEWEST_USERS)
+    bags = (idf[rows], rows.astype(np.int32), edges.astype(np.int32))
+    vectors = normalize(sparse.csr_array(bags, (len(folds), len(idf))))
+    tables, scores = [], np.empty(len(folds))
     for fold in range(_FOLDS):
-        used = np.flatnonzero((examples.is_whole & (folds != fold))[owners])
-        regression = LogisticRegression(C=_WORD_COST, max_iter=300)
-        regression.fit(texts[used], examples.is_bot[owners[used]], examples.weights[owners[used]])
-        weights = np.zeros(1 << WORD_BITS, dtype=np.float32)
-        weights[common] = regression.coef_[0]
-        yield weights
+        used = examples.is_whole & examples.has_own_words & (folds != fold)
+        svm = LinearSVC(tol=0.05, dual=True, random_state=fold)
+        svm.fit(vectors[used], examples.is_bot[used], examples.weights[used])
+        tables.append(np.column_stack([svm.coef_[0] * idf, idf**2]))
+        scores[folds == fold] = word_scores(rows, edges, tables[-1])[folds == fold]
+    return np.mean(tables, axis=0).astype(np.float16), scores
 
 
 def _fit_network(
-    examples: _Examples, rows: Array, used: Array, word_weights: Array, seed: int
+    examples: _Examples, rows: Array, used: Array, word_table: Array, seed: int
 ) -> Detector:
     centre, spread = rows[used].mean(axis=0), rows[used].std(axis=0) + 1e-6
     network = MLPClassifier(_UNITS, alpha=_PENALTY, learning_rate_init=0.003, random_state=seed)
@@ -311,21 +314,32 @@ def _fit_network(
         network.partial_fit(standard[drawn], examples.is_bot[used][drawn], classes=[False, True])
     (hidden, output), (biases, bias) = network.coefs_, network.intercepts_
     hidden = hidden / spread[:, None]
-    unmeasured = [np.empty(0)] * 3
-    return Detector(word_weights, hidden, biases - centre @ hidden, output[:, 0], bias, *unmeasured)
+    return Detector(
+        word_table,
+        hidden_weights=hidden,
+        hidden_biases=biases - centre @ hidden,
+        output_weights=output[:, 0],
+        output_bias=bias,
+        thresholds=np.empty(0),
+        miss_rates=np.empty(0),
+        false_alarm_rates=np.empty(0),
+    )
 
 
 def _calibrated(detector: Detector, examples: _Examples, held_out_logits: Array) -> Detector:
-    """Platt's scaling on PAN 2019's accounts, then the threshold and its errors there."""
+    """Platt's scaling on PAN 2019's accounts, then the thresholds and their errors there."""
     logits, is_bot = held_out_logits[examples.in_pan19], examples.is_bot[examples.in_pan19]
-    is_whole = examples.is_whole[examples.in_pan19]
     platt = LogisticRegression(class_weight="balanced").fit(logits[:, None], is_bot)
     slope, shift = platt.coef_[0, 0], platt.intercept_[0]
     probabilities = special.expit(logits * slope + shift)
-    threshold = np.quantile(probabilities[~is_bot & is_whole], 1 - _FALSE_ALARMS)
-    wrong = (probabilities > threshold) != is_bot
-    counts = np.diff(examples.samples.author_edges)[examples.in_pan19]
-    bands = np.searchsorted(BAND_STARTS, counts, "right") - 1
+    bands = bands_of(examples.samples)[examples.in_pan19]
+    thresholds = np.array(
+        [
+            np.quantile(probabilities[~is_bot & (bands == band)], 1 - share)
+            for band, share in enumerate(_FALSE_ALARMS)
+        ]
+    )
+    wrong = (probabilities > thresholds[bands]) != is_bot
 
     def rates(among: Array) -> Array:
         return np.asarray(np.bincount(bands[among], wrong[among]) / np.bincount(bands[among]))
@@ -334,7 +348,7 @@ def _calibrated(detector: Detector, examples: _Examples, held_out_logits: Array)
         detector,
         output_weights=detector.output_weights * slope,
         output_bias=detector.output_bias * slope + shift,
-        thresholds=np.array([threshold]),
+        thresholds=thresholds,
         miss_rates=rates(is_bot),
         false_alarm_rates=rates(~is_bot),
     )
@@ -347,7 +361,8 @@ def main(data: Path, folder: Path) -> None:
     """Train on the corpora in DATA, and write the detector into FOLDER."""
     detector = train(training_accounts(data))
     detector.save(folder / FILE_NAME)
-    print(f"Threshold {detector.threshold:.3f}. On held-out families, from {BAND_STARTS} texts:")
+    print(f"On held-out families, from {BAND_STARTS} texts:")
+    print(f"thresholds {detector.thresholds.round(3)}")
     print(f"misses {detector.miss_rates.round(3)}")
     print(f"false alarms {detector.false_alarm_rates.round(3)}")
 

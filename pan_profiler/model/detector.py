@@ -1,7 +1,8 @@
 """Tell people from bots and organisations, by their habits and their words.
 
-A logistic regression on words scores each text as impersonal or not. A network with one hidden
-layer then reads the author's habits beside those scores. `reproduce/detector.py` trains both.
+A linear SVM scores the words that an author uses, and the shapes of those words. A network with one
+hidden layer then reads the author's habits beside that score.
+`reproduce/detector.py` trains both.
 """
 
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,12 +18,12 @@ from pan_profiler._util.arrays import Array, load_arrays, save_arrays
 from pan_profiler.data import Texts
 from pan_profiler.errors import DamagedFileError
 from pan_profiler.model.manifest import bundled_folder
-from pan_profiler.text.habits import Samples, means, sample_texts
+from pan_profiler.text.habits import Samples, sample_texts
 
 FILE_NAME = "detector.safetensors"
 LANGUAGES = ("en", "es")
 BAND_STARTS = (5, 10, 20)
-"""Errors are measured in these bands of numbers of texts. An author with fewer is not judged."""
+"""Each band of numbers of texts has its own threshold. An author with fewer is not judged."""
 MOST_TEXTS = 32
 """So many of an author's are read, which bounds the time that they take."""
 WORD_BITS = 18
@@ -30,19 +31,27 @@ WORD_BITS = 18
 _AUTHORS_AT_ONCE = 128
 
 
+class Verdicts(NamedTuple):
+    """What the detector says of some authors."""
+
+    probabilities: Array
+    """Of not being a person, among Twitter accounts of which half are bots. NaN if not judged."""
+    flags: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Detector:
     """The fields are the arrays of its file."""
 
-    word_weights: Array
-    """(2**WORD_BITS,): in the rows that `word_rows` gives."""
+    word_table: Array
+    """(2**WORD_BITS, 2): a word's weight times its idf, and the square of its idf."""
     hidden_weights: Array
-    """(inputs, units), for the columns that `inputs` gives."""
+    """(habits + 1, units): the last input is the words' score."""
     hidden_biases: Array
     output_weights: Array
     output_bias: Array
     thresholds: Array
-    """(1,)."""
+    """(bands,): the probability above which an author is flagged."""
     miss_rates: Array
     """(bands,): the share of bots not flagged, in families that were held out of training."""
     false_alarm_rates: Array
@@ -60,33 +69,23 @@ class Detector:
         """Write one safetensors file."""
         save_arrays(vars(self), path)
 
-    @property
-    def threshold(self) -> float:
-        """The probability above which an author is flagged."""
-        return float(self.thresholds[0])
-
-    def probabilities(self, authors: Sequence[Texts]) -> Array:
-        """Each author's probability of not being a person, or NaN if they have too few texts.
-
-        It is calibrated for Twitter accounts of which half are bots. Retweets are passed over.
-        """
-        result = np.full(len(authors), np.nan)
+    def judge(self, authors: Sequence[Texts]) -> Verdicts:
+        """Judge each author by their own texts alone. Retweets are passed over."""
+        probabilities, flags = np.full(len(authors), np.nan), np.zeros(len(authors), dtype=bool)
         sampled = (sample_texts(without_retweets(texts), MOST_TEXTS) for texts in authors)
         judged = ((row, texts) for row, texts in enumerate(sampled) if len(texts) >= BAND_STARTS[0])
         while part := dict(islice(judged, _AUTHORS_AT_ONCE)):
-            samples = Samples.of(list(part.values()))
-            logits = self.logits(inputs(samples, self.word_weights))
-            result[list(part)] = (1 + np.tanh(logits / 2)) / 2
-        return result
+            rows, samples = list(part), Samples.of(list(part.values()))
+            scores = word_scores(*bags_of_words(samples), self.word_table)
+            logits = self.logits(np.column_stack([samples.habits(), scores]))
+            probabilities[rows] = (1 + np.tanh(logits / 2)) / 2
+            flags[rows] = probabilities[rows] > self.thresholds[bands_of(samples)]
+        return Verdicts(probabilities, flags)
 
     def logits(self, rows: Array) -> Array:
-        """The network's output for each row of `inputs`."""
+        """The network's output for each row of an author's habits and words' score."""
         hidden = np.maximum(rows @ self.hidden_weights + self.hidden_biases, 0)
         return np.asarray(hidden @ self.output_weights + self.output_bias)
-
-    def flags(self, probabilities: Array) -> Array:
-        """Which of these authors are taken for no person."""
-        return np.asarray(probabilities > self.threshold)
 
     def error_rates(self, n_texts: Array) -> tuple[Array, Array]:
         """The miss rate and the false-alarm rate, for authors with so many texts of their own."""
@@ -113,16 +112,22 @@ def without_retweets(texts: Texts) -> list[str]:
     return [text for text in texts if not text.startswith("RT @")]
 
 
-def word_rows(samples: Samples) -> Array:
-    """(2, words): the rows among the weights of each word, and of its shape."""
-    return np.stack([samples.hashes, samples.shapes()]) >> (32 - WORD_BITS)
+def bands_of(samples: Samples) -> Array:
+    """Each author's band."""
+    return np.searchsorted(BAND_STARTS, np.diff(samples.author_edges), "right") - 1
 
 
-def inputs(samples: Samples, word_weights: Array) -> Array:
-    """A row an author: the habits, then the mean, spread and minimum of the texts' scores."""
-    weights, texts = word_weights.take(word_rows(samples)).sum(axis=0), samples.author_edges
-    scores = means(weights, samples.text_edges) * np.sqrt(np.diff(samples.text_edges))
-    mean = means(scores, texts)
-    spread = np.sqrt(np.maximum(means(scores**2, texts) - mean**2, 0))
-    least = np.minimum.reduceat(scores, texts[:-1])
-    return np.column_stack([samples.habits(), mean, spread, least])
+def bags_of_words(samples: Samples) -> tuple[Array, Array]:
+    """The rows of each author's distinct words and shapes, and where each author's start."""
+    edges = samples.word_edges
+    places = np.arange(len(edges), dtype=np.min_scalar_type(len(edges) << WORD_BITS)) << WORD_BITS
+    hashes = np.stack([samples.hashes, samples.shapes()])
+    keys = np.sort(hashes >> (32 - WORD_BITS) | places[:-1].repeat(np.diff(edges)), axis=None)
+    keys = keys[np.append(True, keys[1:] != keys[:-1])]
+    return keys & ((1 << WORD_BITS) - 1), keys.searchsorted(places)
+
+
+def word_scores(rows: Array, edges: Array, word_table: Array) -> Array:
+    """The SVM's score for each of these bags, whose idf is scaled to unit length."""
+    sums = np.add.reduceat(word_table.take(rows, axis=0), edges[:-1], dtype=np.float64)
+    return np.asarray(sums[:, 0] / np.sqrt(np.maximum(sums[:, 1], 1)))

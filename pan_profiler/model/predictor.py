@@ -185,10 +185,10 @@ class Predictor:
             self.detector and genre == "posts" and (detector := bundled_detector(self.detector))
         ):
             return [(None, "")] * len(authors)
-        chances = detector.probabilities([author.own_texts for author in authors])
+        chances, flags = detector.judge([author.own_texts for author in authors])
         return [
             (None if math.isnan(chance) else chance, "not_a_person" if is_flagged else "")
-            for chance, is_flagged in zip(chances.tolist(), detector.flags(chances), strict=True)
+            for chance, is_flagged in zip(chances.tolist(), flags, strict=True)
         ]
 
     def _flag(self, texts: Texts, min_texts: int) -> Flag:

@@ -173,7 +173,7 @@ class Samples:
         hashes[handles] = handles - words[words.searchsorted(handles, "right") - 1]
         first, last = self.text_edges[:-1], self.text_edges[1:] - 1
         log_lengths = np.log(np.diff(self.text_edges))
-        mean_length = means(log_lengths, texts)
+        mean_length = _means(log_lengths, texts)
         # The pair that ends a text would reach into the next, so it is that last word alone.
         pairs = hashes * _STEP + np.roll(hashes, -1)
         pairs[last] = hashes[last]
@@ -183,7 +183,7 @@ class Samples:
             [
                 np.log(np.diff(texts)),
                 mean_length,
-                np.sqrt(np.maximum(means(log_lengths**2, texts) - mean_length**2, 0)),
+                np.sqrt(np.maximum(_means(log_lengths**2, texts) - mean_length**2, 0)),
                 _distinct_shares(np.add.reduceat(pairs, first, dtype=np.uint32), texts),
                 _distinct_shares(pairs[first], texts),
                 _distinct_shares(pairs[np.maximum(last - 1, first)], texts),
@@ -199,17 +199,17 @@ class Samples:
         )
 
 
-def means(values: Array, edges: Array) -> Array:
+def _means(values: Array, edges: Array) -> Array:
     """The mean of the values between each pair of edges. No such run may be empty."""
     return np.asarray(np.add.reduceat(values, edges[:-1]) / np.diff(edges))
 
 
 def _marked_shares(marks: Array, wanted: Sequence[_Mark], edges: Array) -> list[Array]:
-    return [means(marks & mark.value != 0, edges) for mark in wanted]
+    return [_means(marks & mark.value != 0, edges) for mark in wanted]
 
 
 def _distinct_shares(hashes: Array, edges: Array) -> Array:
     """The share of distinct hashes between each pair of edges."""
     owners = np.repeat(np.arange(len(edges) - 1) << 32, np.diff(edges))
     ordered = np.sort(owners | hashes)
-    return means(np.append(True, ordered[1:] != ordered[:-1]), edges)
+    return _means(np.append(True, ordered[1:] != ordered[:-1]), edges)

@@ -121,7 +121,7 @@ def choose_detector(data: TrainingSet, lang: str) -> str | None:
     language = _language_of(authors) if lang == UNDETERMINED else lang.partition("-")[0]
     if not (detector := bundled_detector(language)):
         return None
-    if detector.flags(detector.probabilities(authors)).mean() > _MOST_FLAGGED:
+    if detector.judge(authors).flags.mean() > _MOST_FLAGGED:
         inform(f"{lang}: many of these authors write as bots do, so the model will flag none.")
         return None
     return language

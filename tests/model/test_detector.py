@@ -1,0 +1,99 @@
+"""The bundled detector, and the recipe that trains it. All the texts are invented."""
+
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pan_profiler
+from pan_profiler.model.detector import Detector, bundled_detector
+from reproduce import detector as recipe
+
+CHAT = [
+    "Hi, how are you doing today?",
+    "I thought the article was really sad.",
+    "Yes, I agree. Somebody should have helped them much sooner.",
+    "I can't imagine losing my home like that.",
+    "Do you think the government will do anything about it?",
+    "Probably not.",
+    "My aunt went through something similar, and it took her years to recover.",
+    "That is a good point.",
+    "I would donate if I knew where the money was going.",
+    "It was nice talking with you!",
+    "Bye",
+]
+MESSAGES = [
+    "ok", "u coming anot?", "haha ya lor", "reaching in 5 min", "ok", "Gd nite dear",
+    "where r u", "cant talk now call u later", "Thanks!", "eat already?", "ok see u there",
+]  # fmt: skip
+SPANISH = [
+    "hola, qué tal?", "jajaja no puede ser", "Mañana te llamo", "vale", "ya voy llegando",
+    "Me encantó la película, aunque era muy larga.", "y tu madre cómo está?", "no sé, ya veremos",
+    "Qué sueño tengo hoy", "nos vemos a las 8", "gracias!!",
+]  # fmt: skip
+BOTS = {
+    "weather": "Temp {n}.4C, wind {n} km/h, humidity 6{n}%. Pressure: 10{n} hPa #weather",
+    "adverts": "Save {n}% on Garden Chairs - Free Delivery https://a.example/{n} #deal",
+    "Spanish": "Oferta de empleo: Camarero {n} en Valencia https://a.example/{n} #empleo",
+}
+
+
+def bot(template=BOTS["adverts"], count=30):
+    return [template.format(n=n) for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    "texts", [CHAT, MESSAGES, SPANISH, MESSAGES * 2], ids=["chat", "messages", "Spanish", "resent"]
+)
+def test_people_who_do_not_tweet_are_people(texts):
+    assert bundled_detector("en").judge([texts]).probabilities[0] < 0.5
+
+
+@pytest.mark.parametrize("template", BOTS.values(), ids=BOTS)
+def test_a_template_is_no_person(template):
+    assert bundled_detector("es").judge([bot(template)]).flags[0]
+
+
+def test_a_verdict_depends_on_the_authors_own_texts_alone():
+    detector = bundled_detector("en")
+    retweets = [f"RT @shop: {text}" for text in bot()]
+    alone = [detector.judge([texts]).probabilities[0] for texts in (CHAT, bot())]
+    together = detector.judge([[], retweets + CHAT, retweets, bot(), [" "] * 9] * 70)
+    expected = [np.nan, alone[0], np.nan, alone[1], np.nan] * 70
+    np.testing.assert_allclose(together.probabilities, expected, rtol=1e-6)
+    assert together.flags.tolist() == [False, False, False, True, False] * 70
+
+
+def test_the_flag_changes_no_label(monkeypatch):
+    posts = pd.DataFrame({"author": "shop", "text": bot()})
+    (flagged,) = pan_profiler.load().profile_corpus(posts, lang="en")
+    monkeypatch.setattr("pan_profiler.model.predictor.bundled_detector", lambda lang: None)
+    (plain,) = pan_profiler.load().profile_corpus(posts, lang="en")
+    assert (flagged.flag, plain.flag) == ("not_a_person", "")
+    assert (flagged.labels, flagged.probabilities) == (plain.labels, plain.probabilities)
+
+
+def test_every_bot_with_too_few_texts_is_missed():
+    misses, false_alarms = bundled_detector("en").error_rates(np.array([4, 5, 10, 500]))
+    assert (misses[0], false_alarms[0]) == (1, 0)
+    assert (np.diff(misses) < 0).all()
+    assert bundled_detector("ar") is None
+
+
+def test_the_recipe_gives_a_detector_that_can_be_saved(tmp_path):
+    rng = random.Random(0)
+    templates = list(BOTS.values())
+    accounts = [
+        recipe.Account("pan19", f"{is_person} {number}", is_person, texts)
+        for number in range(100)
+        for is_person, texts in [
+            (True, rng.sample(CHAT + MESSAGES + SPANISH, 25)),
+            (False, bot(rng.choice(templates))),
+        ]
+    ]
+    recipe.train(accounts).save(tmp_path / "file")
+    detector = Detector.load(tmp_path / "file")
+    person, advertiser = detector.judge([CHAT + SPANISH, bot()]).probabilities
+    assert person < 0.1
+    assert advertiser > 0.9
