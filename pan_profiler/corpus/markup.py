@@ -95,7 +95,7 @@ def from_slack(text: str) -> tuple[str, int]:
 
 def from_telegram(text: str | list[Any]) -> tuple[str, int]:
     """Telegram's text, which is a list of pieces if any part of it is formatted."""
-    if isinstance(text, str) and text.startswith("[") and "'type': " in text:
+    if isinstance(text, str) and text.startswith("[") and re.search(r"type['\"]:", text):
         with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             text = list(ast.literal_eval(text))  # a data frame has printed the list
     if isinstance(text, str):

@@ -272,6 +272,40 @@ SHAPES = {
     "edited.csv": "tweet_id,user,text\n1,a,x\n2,a,y\n1,a,z\n",
     "ids-of-threads.csv": "post_id,user,text\n1,a,x\n1,a,y\n1,a,y\n",
     "mixed-epochs.csv": "user,time,text\na,1772359300,y\na,1772359200000,x\n",
+    "telegram-few-columns.csv": "from_id,type,text\na,message,x\nb,service,z\n"
+    + as_csv([("a", "message", json.dumps([{"type": "bold", "text": "y"}]))]),
+    "discord-few-fields.json": {
+        "guild": {"id": "1"},
+        "messages": [
+            discord(text, type=kind, author={"id": "a"})
+            for text, kind in [("x", "Default"), ("y", "Reply"), ("z", "GuildMemberJoin")]
+        ],
+    },
+    "slack-app.json": [slack(1, "x"), slack(2, "y"), slack(3, "z", bot_profile={"id": "B1"})],
+    "outbox-for-nobody.json": [
+        {"type": "Create", "actor": "a", "to": [], "cc": cc, "object": {"content": text}}
+        for text, cc in [("x", ["Public"]), ("y", ["as:Public"]), ("z", [])]
+    ],
+    "tiktok.jsonl": [
+        {"source_platform": "tiktok.com", "data": {"id": t, "desc": t, "author": {"id": "a"}}}
+        for t in "xyx"
+    ],
+    "youtube-flat.csv": "id,authorChannelId,textDisplay\n1,a,<b>x</b>\n2,a,y<br>\n",
+    "crossposts.jsonl": [reddit("x"), reddit("y"), reddit("z", crosspost_parent="t3_1")],
+    "rtweet.csv": "user_id,text,retweet_status_id\na,x,NA\na,y,NA\nb,z,x123\n",
+    "marked.csv": "user,text,visibility,is_forward\na,x,,0\na,y,,0\na,z,direct,0\na,z,,1\n",
+    "a-late-long-post.jsonl": [{"user": "a", "text": t} for t in [""] * 1_001 + ["x"]]
+    + [{"user": "a", "text": "cut", "note_post": {"text": "y"}}]
+    + [{"user": "b", "text": "z", "is_repost": True}],
+    "late-replies.jsonl": [{"user": "a", "text": "", "replies": []}] * 1_001
+    + [{"user": "a", "text": "x", "replies": [{"user": "a", "text": "y"}]}],
+    "replies-in-pages.json": [
+        {"User": "a", "Text": "x", "Comments": {"data": [{"User": "a", "Text": "y"}]}}
+    ],
+    "hidden-authors.csv": "user,text\nRedacted,z\n<REDACTED>,z\nDeleted User,z\n-,z\na,x\na,y\n",
+    "missing-ids.csv": "tweet_id,user,text\nnan,a,x\nnan,a,y\n",
+    "joined.csv": "\ufeffuser,text\na,x\n\ufeffuser,text\na,y\n",
+    "the-same-text-twice.csv": "user,text,body\na,x,x\na,y,y\n",
     "spaces-after-commas.csv": 'user, text, n\na, "x", 1\na, y, 2\n',
 }
 
@@ -330,6 +364,8 @@ def test_a_sheet_may_have_no_header(tmp_path):
 def test_naming_an_exports_own_text_changes_nothing():
     path = CASES / "telegram/result.json"
     assert texts_of(path, text_column="messages.text") == texts_of(path)
+    path = CASES / "x-long-posts/pages.jsonl"
+    assert texts_of(path, text_column="data.text") == texts_of(path)
 
 
 def test_a_very_wide_table_is_read(tmp_path):
@@ -384,12 +420,12 @@ def test_a_part_that_has_lost_its_header_is_no_side_file(tmp_path):
 
 
 def test_a_slack_export_keeps_its_channels_and_not_its_direct_messages(tmp_path):
-    bot = {"type": "message", "subtype": "bot_message", "text": "z", "ts": "1"}
+    bot = {"type": "message", "bot_id": "B1", "ts": "1"}
     days = {
         "alerts": [bot],
         "garden": [slack(1, "x")],
         "hr": [slack(2, "y")],
-        "D01ABCDEFG": [slack(3, "z")],
+        "D01AB": [slack(3, "z")],
     }
     for channel, messages in days.items():
         write(tmp_path / channel / "2026-03-01.json", json.dumps(messages))
@@ -402,6 +438,37 @@ def test_known_exports_are_found_in_subfolders(tmp_path):
     for folder, text in (("one/deeper", "x"), ("two", "y")):
         write(tmp_path / folder / "chat.json", json.dumps({"messages": [discord(text)]}))
     assert texts_of(tmp_path) == {"a": ["x", "y"]}
+
+
+def test_a_download_that_was_renamed_is_read_beside_the_others(tmp_path):
+    for number, name in enumerate(["one/result.json", "two/garden.json"]):
+        write(tmp_path / name, json.dumps({"messages": [telegram(number, "xy"[number])]}))
+    assert texts_of(tmp_path) == {"a": ["x", "y"]}
+
+
+def test_peoples_histories_are_neither_merged_nor_lost(tmp_path):
+    def histories(folder, *names):
+        for name in names:
+            search = {"header": "Search", "title": f"Searched for {name}", "time": "2026-03-01"}
+            write(tmp_path / folder / name, json.dumps([search]))
+        return counts(texts_of(tmp_path / folder))
+
+    assert histories("1", "g/a.json", "g/b.json", "c/c.json") == {"g/a": 1, "g/b": 1, "c": 1}
+    products = ("a/Search/MyActivity.json", "a/Maps/MyActivity.json")
+    assert histories("2", *products, "b/MyActivity.json") == {"a": 1, "b": 1}
+
+
+def test_a_side_file_does_not_refuse_a_file_for_each_author(tmp_path):
+    for name in "abc":
+        write(tmp_path / f"{name}.txt", "x\n")
+    write(tmp_path / "about.json", '{"year": 2026}')
+    assert counts(texts_of(tmp_path)) == dict.fromkeys("abc", 1)
+
+
+def test_a_post_that_is_json_is_a_text_like_the_others(tmp_path):
+    texts = ["a first post", '{"key": 1}', "a last post"]
+    path = write(tmp_path / "t.csv", as_csv([("user", "text"), *(("a", t) for t in texts)]))
+    assert texts_of(path) == {"a": texts}
 
 
 def test_each_persons_download_is_one_author(tmp_path):
@@ -448,6 +515,26 @@ WRITTEN = {
         "user,screen_name,text\nSam,s1,x\nSam,s2,y\n",
         "'user' or in 'screen_name'",
     ),
+    "text-and-body.csv": ("user,text,body\na,x,y\n", "may be in text or in body"),
+    "one-name-twice.csv": ("user,text,text\na,x,y\n", "may be in text or in text"),
+    "a-late-text.jsonl": (
+        as_lines([{"user": "a", "text": "x"}] * 1_001 + [{"user": "a", "body": "y"}]),
+        "may be in body or in text",
+    ),
+    "other-replies.jsonl": (
+        as_lines([{"user": "a", "text": "x", "comments": [{"user": "b", "body": "y"}]}]),
+        r"in text or in comments\.body",
+    ),
+    "a-chats-name.json": ('{"name": "Garden", "messages": [{"text": "x"}]}', "no column of auth"),
+    "a-videos-id.json": ('{"id": "v", "comments": [{"text": "x"}]}', "'id' may be the id"),
+    "a-threads-author.json": (
+        '{"author": "a", "comments": [{"by": "b", "text": "x"}]}',
+        r"no column of authors.*comments\.by",
+    ),
+    "reddits-names.csv": ("name,body\nt1_a,x\nt1_b,y\n", "no column of authors"),
+    "joined.csv": ("user,text\na,x\ntext,user\ny,a\n", "line 3, is the header again"),
+    "discord.txt": ("====\nGuild: g\nChannel: c\n====\n[3/1/2026 10:00 AM] a\nx\n", "a chat"),
+    "irc.txt": ("[10:00] <a> x\n[10:01] <b> y\n", "a chat"),
     "late-rounding.csv": ("user,text\n" + "1,x\n" * 1_001 + "9.06e+17,y\n", "rounded"),
     "zeros.csv": ("user,text\n906123456789012000,x\n", "rounded"),
     "survey.dta": (b"<stata_dta>\xff", "no table that can be read.*CSV"),

@@ -60,11 +60,19 @@ class _Parser:
     def rows(self, block: str, is_last: bool, most: int = -1) -> list[tuple[int, list[str]]]:
         """Each whole row, blank or not, with its line. What follows them is left in `rest`."""
         text = self.rest + block
+        if self.quotes(text) or self.bare_na:
+            return self._quoted_rows(text, is_last, most)
+        *lines, self.rest = with_line_feeds(text).split("\n", most)
+        if self.rest and len(lines) != most:  # the last line has no end
+            lines, self.rest = [*lines, self.rest], ""
+        first, self.line = self.line, self.line + len(lines)
+        return [(n, line.split(self.separator)) for n, line in enumerate(lines, first)]
+
+    def _quoted_rows(self, text: str, is_last: bool, most: int) -> list[tuple[int, list[str]]]:
         rows: list[tuple[int, list[str]]] = []
         stream, start = io.StringIO(text, newline=""), 0
-        mark = '"' if self.quotes(text) else None
-        reader = csv.reader(stream, delimiter=self.separator, quotechar=mark, strict=True)
-        has_padding = mark and f'{self.separator} "' in text
+        reader = csv.reader(stream, delimiter=self.separator, strict=True)
+        has_padding = f'{self.separator} "' in text
         callers_limit = csv.field_size_limit(limits.LINE_CHARACTERS)
         try:
             while start < len(text) and len(rows) != most:
@@ -183,13 +191,18 @@ class DelimitedTable(Grid):
 
     def _filled(self, rows: Sequence[tuple[int, list[str]]]) -> Records:
         """Without blank rows, and without the header, which comes again where files were joined."""
-        header = list(self.header) if self.has_header else None
-        last = self.header[-1]
+        header = list(self.header) if self.has_header else []
+        names = {*header}
         for line, cells in rows:
-            if cells and (cells[0].strip() or "".join(cells).strip()):
-                is_header = cells[-1].strip() == last and header == _stripped(cells)
-                if not is_header:
-                    yield line, cells
+            if not (cells and (cells[0].strip() or "".join(cells).strip())):
+                continue
+            if cells[-1].strip() not in names or sorted(_stripped(cells)) != sorted(header):
+                yield line, cells
+            elif _stripped(cells) != header:
+                raise InputError(
+                    f"{self.path}, line {line}, is the header again, in another order. Put the "
+                    "files that were joined here into one folder, and give that."
+                )
 
     def _bulk(self, block: str, parser: _Parser) -> Bulk | None:
         """The block for DuckDB, if it would be cut into the same cells as here."""
@@ -233,19 +246,22 @@ def open_delimited(file: TextFile, is_header: HeaderTest) -> DelimitedTable | No
     if not text.strip():
         return None
     lines = with_line_feeds(text).split("\n", 3 * TITLE_ROWS)[: 3 * TITLE_ROWS]
-    tried = {}
-    for separator in [each for each in _SEPARATORS if each in text] or [","]:
-        if any(separator in line for line in lines[:TITLE_ROWS]) or separator not in text:
-            rows = _Parser(separator).rows(text, True, TITLE_ROWS)
-            tried[separator] = [(line, _stripped(cells)) for line, cells in rows]
-    tried = tried or {",": list(enumerate(([line] for line in lines), 1))}
+    top = "\n".join(lines[:TITLE_ROWS])
+    separators = [each for each in _SEPARATORS if each in top] or [","]
+    if len(first := [each for each in separators if each in lines[0]]) == 1:
+        separators = first if is_header(lines[0].split(first[0])) else separators
+    tried = {
+        each: [(n, _stripped(cells)) for n, cells in _Parser(each).rows(text, True, TITLE_ROWS)]
+        for each in separators
+    }
 
     def agreement(separator: str) -> float:
         widths = Counter(len(cells) for _, cells in tried[separator] if len(cells) > 1)
         is_tabbed = separator == "\t" and 2 * widths.total() > len(tried[separator])
         return TITLE_ROWS + 1 if is_tabbed else max(widths.values(), default=0)
 
-    separators = sorted(tried, key=agreement, reverse=True)
+    if separators[1:]:
+        separators.sort(key=agreement, reverse=True)
     found = ((s, header_row([row for _, row in tried[s]], is_header)) for s in separators)
     separator, titles = next((pair for pair in found if pair[1] is not None), (separators[0], None))
     numbers, rows_above = zip(*tried[separator], strict=True)
@@ -266,6 +282,8 @@ def open_delimited(file: TextFile, is_header: HeaderTest) -> DelimitedTable | No
 
 def header_row(rows: Sequence[Sequence[str]], is_header: HeaderTest) -> int | None:
     """The first row that passes the test, unless it is data whose cells happen to be names."""
+    if _width(rows[0]) > 1 and is_header(rows[0]):
+        return 0
     for number, row in sorted(enumerate(rows), key=lambda pair: _width(pair[1]) < 2):
         below = [len(other) for other in rows[number + 1 :] if any(other)]
         is_title = _width(row) < 2 and len(below) > 1 and min(below) == max(below) > len(row)

@@ -3,6 +3,7 @@
 import html
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -26,7 +27,7 @@ _DOWNLOADS = [
 _DEEPEST = 5  # as in `<group>/<participant>/Takeout/My Activity/Search/`
 _TRIED_FILES = 10
 _SCRIPTS = (".js", ".json")
-_SLACKS_PRIVATE_FOLDER = re.compile(r"D[A-Z0-9]{8,}|mpdm-.*")
+_SLACKS_PRIVATE_FOLDER = re.compile(r"D(?=.*\d|.{8})[A-Z0-9]+|mpdm-.*")
 # The header of a score table, or of a sheet from `sample`.
 _OUR_HEADER = re.compile(rb"(\xef\xbb\xbf)?id(,lang,.*(n_texts|,([^,:]+),\4:)|\W.*chance\Wtexts)")
 _HEADER_BYTES, _FOOTER_BYTES = 2**12, 2**20
@@ -49,19 +50,42 @@ def table_files(path: Path, truth: Path | None = None, encoding: str = "utf-8") 
         return [path]
     loose, beneath = [*_loose_files(path, truth)], [*_files_beneath(path, _DEEPEST)]
     layout_in = partial(layout_of, options=ReadOptions(encoding=encoding))
-    download = []
+    download: list[Path] = []
+    names = {file: f"{file.parent.name}/{file.name}" for file in (*loose, *beneath)}
     for layout, pattern in _DOWNLOADS:
-        named = [f for f in (*loose, *beneath) if pattern.fullmatch(f"{f.parent.name}/{f.name}")]
-        if any(layout_in(file) is layout for file in named[:_TRIED_FILES]):
-            is_private = _SLACKS_PRIVATE_FOLDER.fullmatch if layout.folder_column else None
-            download += [f for f in named if not (is_private and is_private(f.parent.name))]
+        named = [file for file, name in names.items() if pattern.fullmatch(name)]
+        if not any(layout_in(file) is layout for file in named[:: 1 + len(named) // _TRIED_FILES]):
+            continue
+        if layout.folder_column:
+            download += [f for f in named if not _SLACKS_PRIVATE_FOLDER.fullmatch(f.parent.name)]
+        else:
+            renamed = _maybe_renamed(path, beneath, named, layout)
+            download += [*named, *(file for file in renamed if layout_in(file) is layout)]
     if not download:
+        rest = [file for file in loose if not file.name.lower().endswith(".txt")]
+        if rest and 3 * len(rest) < len(loose) and not any(map(layout_in, rest)):
+            return sorted({*loose} - {*rest})  # a file for each author, and a few side files
         return loose or [f for f in beneath if (found := layout_in(f)) and found.signature]
     others = {file: layout_in(file) for file in sorted({*loose} - {*download})}
     tables = [f for f, layout in others.items() if layout and f.suffix.lower() not in _SCRIPTS]
     if tables and len(others) == len(loose):  # the downloads are in subfolders, put aside
         return loose
     return [*download, *(f for f, layout in others.items() if layout and layout.authors)]
+
+
+def _maybe_renamed(
+    path: Path, beneath: Sequence[Path], named: Sequence[Path], layout: Layout
+) -> list[Path]:
+    """The files that may be further downloads, under other names.
+
+    One person's own download has other files of the same layout, such as deleted posts or searches
+    of maps. So where posts name no author, only the folders of other people count.
+    """
+    homes = set() if layout.authors else {file.relative_to(path).parts[0] for file in named}
+    if "Search" in homes or named[0].suffix == ".js":
+        return []
+    others = (file for file in sorted({*beneath} - {*named}) if file.suffix == named[0].suffix)
+    return [file for file in others if file.relative_to(path).parts[0] not in homes]
 
 
 def passed_over(path: Path, files: Sequence[Path], truth: Path | None) -> list[Path]:
@@ -74,8 +98,7 @@ def passed_over(path: Path, files: Sequence[Path], truth: Path | None) -> list[P
 
 def warn_of_unread(path: Path, unread: Sequence[Path], files: Sequence[Path]) -> None:
     """Name the files that were passed over, unless they are ordinary parts of a download."""
-    name = f"{files[0].parent.name}/{files[0].name}"
-    if any(pattern.fullmatch(name) for _, pattern in _DOWNLOADS) and files[0] not in unread:
+    if _is_part(files[0]) and files[0] not in unread:
         ordinary = (*_SCRIPTS, files[0].suffix.lower())
         unread = [f for f in unread if f.parent == path and f.suffix.lower() not in ordinary]
     if names := [os.path.relpath(file, path) for file in unread]:
@@ -87,17 +110,28 @@ def warn_of_unread(path: Path, unread: Sequence[Path], files: Sequence[Path]) ->
 
 def owners(files: Sequence[Path]) -> dict[Path, str]:
     """Whose each file is, if it does not say: by its folder if they differ, or by its name."""
-    places = {file.parent: file.parent.absolute().parts for file in files}
-    if len(places) > 1:
-        common = len(Path(os.path.commonpath([place.absolute() for place in places])).parts)
-        depth = common + 1
-        while len({parts[:depth] for parts in places.values()}) < len(places):
-            depth += 1
-        names = {place: "/".join(parts[common:depth]) for place, parts in places.items()}
-        return {file: names[file.parent] or _stem(file) for file in files}
-    if len(files) > 1 and all(any(p.fullmatch(f.name) for _, p in _DOWNLOADS) for f in files):
-        return dict.fromkeys(files, files[0].absolute().parent.name)  # the parts of one download
-    return {file: _stem(file) for file in files}
+    sizes = Counter(file.parent for file in files)
+    if len(sizes) == 1:
+        if len(files) > 1 and all(map(_is_part, files)):
+            return dict.fromkeys(files, files[0].absolute().parent.name)
+        return {file: _stem(file) for file in files}
+    places = {folder: folder.absolute().parts for folder in sizes}
+    common = len(Path(os.path.commonpath([place.absolute() for place in places])).parts)
+    depth = common + 1
+    while len({parts[:depth] for parts in places.values()}) < len(places):
+        depth += 1
+
+    def owner(file: Path) -> str:
+        name = places[file.parent][common:depth]
+        is_enough = name and (sizes[file.parent] == 1 or _is_part(file))
+        return "/".join(name if is_enough else (*name, _stem(file)))
+
+    return {file: owner(file) for file in files}
+
+
+def _is_part(file: Path) -> bool:
+    """Whether a file has the name that it has in some service's download."""
+    return any(pattern.fullmatch(f"{file.parent.name}/{file.name}") for _, pattern in _DOWNLOADS)
 
 
 def origin(path: Path, layout: Layout, owner: str, options: ReadOptions) -> Origin:

@@ -29,9 +29,14 @@ _MARK = quote(spool.RECORD_MARK)
 _OWN = f"(left_out IS NULL OR left_out = {quote(layouts.EMPTY)})"
 # Twitter marks tweets of links with `q..`.
 _NO_LANGUAGE = "und|unk|zxx|art|mis|mul|nan?|q[a-t][a-z]"
-_MISSING = r"NA N/A n/a nan NaN None null NULL <NA> #N/A #NULL! #NAME? #VALUE! \N undefined"
-_ANONYMOUS = """REDACTED redacted [REDACTED] [redacted] anonymous Anonymous unknown Unknown UNKNOWN
-    guest Guest deleted [deleted] [removed]"""
+_MISSING = r"NA N/A n/a nan NaN NAN None NONE null Null NULL <NA> #N/A #NULL! #NAME? #VALUE! \N - ?"
+_HIDDEN = "redacted,anonymous,anonymized,anonymised,unknown,undefined,guest,deleted,removed"
+_ANONYMOUS = {
+    brackets.format(case(word))
+    for word in (*_HIDDEN.split(","), "deleted user", "deleted account")
+    for case in (str.lower, str.upper, str.title)
+    for brackets in ("{}", "[{}]", "<{}>", "({})")
+}
 """What tools write where they hide an author, and so may stand for many people."""
 _ROUNDED = r"\d([.,]\d+)?[eE]\+\d+|\d[.,]\d+[eE]\d\d|\d{16,}\.0"
 _ID_NAME = re.compile(r"(?!client|visitor).*(id|idstr|url|pk)")  # a person may have several devices
@@ -91,7 +96,7 @@ def _settle_authors(db: "DuckDBPyConnection", source: Source, loaded: Loaded) ->
     """
     ids = ["id", *(name for name in ("id1", "id2") if name in loaded.columns)]
     candidates = [f"coalesce({', '.join(ids[number::-1])})" for number in range(len(ids))]
-    nobodies = {OBJECT, *_MISSING.split(), *_ANONYMOUS.split()} - {"NA" * loaded.quotes_strings}
+    nobodies = {OBJECT, *_MISSING.split(), *_ANONYMOUS} - {"NA" * loaded.quotes_strings}
     nobody = listed(sorted(nobodies - {source.options.author_id}))
     chosen = _choose_author(db, source.path, candidates, nobody, loaded) if ids[1:] else 0
     if chosen:
@@ -325,7 +330,7 @@ def _report_losses(db: "DuckDBPyConnection", path: Path, loaded: Loaded, account
             "user or have the wrong number of fields, and were left out. The first is "
             f"{loaded.place(file, line)}."
         )
-        if id_ in _ANONYMOUS.split():
+        if id_ in _ANONYMOUS:
             lost += f" Its author is {id_!r}: it was anonymised, so who wrote it cannot be known."
     if not account.authors:
         hints = [f"Left out: {', '.join(account.reasons)}."] * bool(left_out)

@@ -51,8 +51,8 @@ class JsonTable(Table):
         return size
 
     def _lines(self) -> Iterator[tuple[int, Any, int]]:
-        lines = text_files.lines(self.path, self._file.encoding, self._file.option)
-        return ((n, _parsed(line), len(line)) for n, line in enumerate(lines, 1) if line.strip())
+        lines = enumerate(self._file.lines(), 1)
+        return ((n, _parsed(line), len(line)) for n, line in lines if line.strip())
 
     def _documents(self) -> Iterator[tuple[int, Any, int]]:
         stream, number = _Stream(self._file), 0

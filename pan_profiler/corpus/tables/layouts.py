@@ -31,7 +31,8 @@ AUTHOR, TEXT = "<author>", "<text>"
 
 DELETED = r"\[ ?(deleted|removed)( by [a-z ]+)? ?\]$"
 _TRUE = r"(true|t|yes|y|1|1\.0|wahr|vrai|verdadero|rt|retweet|retweeted|repost)$"
-_FILLED = r"[1-9]|\{.{2}|\[.{2}|https?:|at:|did:|true$"  # an id or an object, and no missing value
+# An id or an object, and no missing value. rtweet puts an `x` before its ids.
+_FILLED = r"x?[1-9]|\{.{2}|\[.{2}|https?:|at:|did:|true$"
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Mark:
     reason: str
     path: str
     pattern: str = _FILLED
-    """It is matched at the start of the value, whatever the case. JSON's null is `null`."""
+    """It is matched at the value's start, in any case. JSON's `null` and `[]` are spelt so."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Layout:
 
     name: str
     signature: str
-    """The fields by which it is known, with spaces between."""
+    """The fields by which it is known, with spaces between. `/a` lies at the record's top."""
     authors: tuple[str, ...]
     """In order of preference. Without any, the file is its owner's unless a known name is there."""
     text: str
@@ -90,11 +91,13 @@ POST_MARKS = (
 # not among them: it says that the reader has retweeted the tweet.
 _REPOSTED = """retweeted_status retweeted_status.id retweeted_status.id_str retweeted_status_user_id
     referenced_tweets.retweeted.id referenced_posts.retweeted.id retweeted_user_id retweeted_id
-    retweeted_tweet retweeted_tweet_id retweet_status_id reblog.id"""
+    retweeted_tweet retweeted_tweet_id retweet_status_id reblog.id reblog.url fwd_from"""
+_REPOSTS = "retweet repost reskeet reblog forward forwarded"
 _REFERENCE = r"(.*,)?re(tweet|post)ed|[^{]*\{[^{]*type['\"]: ?['\"]re(tweet|post)ed"
 COLUMN_MARKS = (
     *(Mark(RETWEETS, path) for path in _REPOSTED.split()),
-    *(Mark(RETWEETS, f"is_{name}", _TRUE) for name in ("retweet", "repost", "reskeet", "reblog")),
+    *(Mark(RETWEETS, f"is_{name}", _TRUE) for name in _REPOSTS.split()),
+    Mark(DIRECT, "visibility", "direct$"),
     Mark(RETWEETS, "retweet", rf"(?!1){_TRUE}"),  # in some tables it is a count
     *(
         Mark(RETWEETS, f"referenced_{name}", _REFERENCE)
@@ -111,7 +114,6 @@ _TWEET_MARKS = (
     Mark(RETWEETS, "retweeted_status"),
     Mark(RETWEETS, "referenced_tweets.type|referenced_posts.type", _REFERENCE),
 )
-USUAL_MARKS = (*_TWEET_MARKS, Mark(RETWEETS, "is_retweet", _TRUE))
 _DISCORD_DELETED = Mark(DELETED_AUTHORS, AUTHOR, "456226577798135808$")  # one id for them all
 WHOLE_TEXT = "note_post.text|note_tweet.text|extended_tweet.full_text|full_text|text"
 """Twitter cuts a long post short in `text`, and has it whole in one of the others."""
@@ -122,9 +124,9 @@ _X_V2 = Layout(
     WHOLE_TEXT, "created_at", "id", roots=("data",), marks=_TWEET_MARKS,
 )
 _MASTODON = Layout(
-    "Mastodon API", "account.url account.acct content", ("account.url|account.acct",),
-    "content|reblog.content", "created_at", "uri|id", roots=("", "statuses", "ancestors",
-    "descendants"), decode=markup.from_html,
+    "Mastodon API", "account.url account.acct|account.username content",
+    ("account.url|account.acct",), "content|reblog.content", "created_at", "uri|id",
+    roots=("", "statuses", "ancestors", "descendants"), decode=markup.from_html,
     marks=(Mark(DIRECT, "visibility", "direct$"), Mark(RETWEETS, "reblog")),
 )
 X_ARCHIVE = Layout(
@@ -154,13 +156,14 @@ LAYOUTS = (
         "record.createdAt", "uri", roots=("posts", ""),
     ),
     Layout(
-        "Telegram", "type date text from_id|actor_id", ("from_id",), "text", "date", "id",
+        "Telegram", "text from_id|actor_id type|forwarded_from", ("from_id",), "text", "date", "id",
         roots=("messages", "chats.list.messages", "left_chats.list.messages", ""),
         marks=(Mark(NOTICES, "type", "service$"), Mark(RETWEETS, "forwarded_from", ".")),
         decode=markup.from_telegram, files=r"result\.json",
     ),
     Layout(
-        "Discord", "author.id content timestamp author.isBot|author.discriminator|channel_id",
+        "Discord", "author.id content timestamp|author.isBot "
+        "author.isBot|author.discriminator|channel_id|/guild.id",
         ("author.id",), "content", "timestamp", "id", roots=("messages", ""),
         marks=(Mark(BOTS, "author.isBot|author.bot", _TRUE), _DISCORD_DELETED,
                Mark(NOTICES, "type", "(?!(Default|Reply|0|19|)$)"),
@@ -174,16 +177,17 @@ LAYOUTS = (
                r"|Started a thread|(Added|Removed) a recipient|Started a call that lasted .*)\.$")),
     ),
     Layout(
-        "Slack", "ts text type|subtype|client_msg_id user|bot_id|subtype", ("user",), "text", "ts",
-        "ts", roots=("", "messages"), decode=markup.from_slack,
+        "Slack", "ts text|bot_id type|subtype|client_msg_id user|bot_id|subtype", ("user",), "text",
+        "ts", "ts", roots=("", "messages"), decode=markup.from_slack,
         marks=(Mark(BOTS, "bot_id", "B"), Mark(BOTS, "subtype", "bot_message"),
-               Mark(BOTS, AUTHOR, "USLACKBOT$"),
+               Mark(BOTS, "bot_profile"), Mark(BOTS, AUTHOR, "USLACKBOT$"),
                Mark(NOTICES, "subtype", r"(?!(\w+_broadcast|file_share|me_message|null|)$)")),
         files=r"\d{4}-\d\d-\d\d\.json", folder_column="channel",
     ),
     Layout(
         "ConvoKit", "id speaker|user text conversation_id|root reply-to|timestamp",
-        ("speaker|user",), "text", "timestamp", "id", is_json=True, files=r"utterances\.jsonl?",
+        ("speaker.id|speaker|user",), "text", "timestamp", "id", is_json=True,
+        files=r"utterances\.jsonl?",
     ),
     Layout(
         "Meta Content Library", "post_owner.id text", ("post_owner.id", "post_owner.username"),
@@ -194,8 +198,9 @@ LAYOUTS = (
         "id",
     ),
     Layout(
-        "YouTube Data Tools", "authorChannelId text", ("authorChannelId", "authorName"), "text",
-        "publishedAt", "id", decode=markup.from_html,
+        "YouTube Data Tools", "authorChannelId|authorChannelUrl text|textDisplay",
+        ("authorChannelId.value|authorChannelId|authorChannelUrl", "authorName"),
+        "text|textDisplay", "publishedAt", "id", decode=markup.from_html,
     ),
     Layout(
         "YouTube API", "snippet.authorChannelId.value snippet.textOriginal",
@@ -238,13 +243,15 @@ LAYOUTS = (
         "body|title+selftext", "created_utc|created", "id",
         roots=("", "data", "data.children.data"),
         replies=("replies.data.children.data", "replies", "comments"), decode=markup.from_reddit,
+        marks=(Mark(RETWEETS, "crosspost_parent", "t3_"),),
     ),
     _REDDIT_DOWNLOAD,
     Layout(
         "Mastodon outbox", "actor type object", ("actor",), "object.content", "published", "id",
         roots=("orderedItems", ""), decode=markup.from_html, files=r"outbox\.json",
         marks=(Mark(NOT_POSTS, "type", "(?!Create$)"),
-               Mark(DIRECT, "to+cc|object.to+object.cc", r"(?!.*([#:]Public|/followers)\b).")),
+               Mark(DIRECT, "to+cc|object.to+object.cc",
+                    r"(?!null$|(.*[#:, ])?Public\b|.*/followers\b).")),
     ),
     _MASTODON,
     replace(_MASTODON, signature="account.acct content", authors=("account.acct", "account.id")),

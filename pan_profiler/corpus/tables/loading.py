@@ -8,12 +8,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, count, zip_longest
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from pan_profiler._util import progress
+from pan_profiler.corpus import limits
 from pan_profiler.corpus.account import Reading
 from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.tables import files, reading, recognition, spool, text_files, times
@@ -107,18 +108,38 @@ def load(db: "DuckDBPyConnection", paths: Sequence[Path], source: Source, folder
                     is_there = keys or plain_name(name) == first.roles.layout.folder_column
                     absent[name] = None if is_there else absent.get(name, no_column(table, name))
 
+            seen = set() if table.header else {keys[0] for keys in table.fields.values()}
             columns = {column for each in extractors for column in each.columns} or {0}
             for batch in table.log_records(columns) if first.is_plain else [table.records(columns)]:
                 if isinstance(batch, Bulk):
                     store.add_bulk(batch, first)
                     continue
                 for line, record in batch:
+                    if type(record) is dict and not record.keys() <= seen:
+                        extractors = _widened(table, record, seen, extractors)
                     for post in _posts(line, record, extractors, origin):
                         store.add(post)
         store.finish()
     if error := next(filter(None, absent.values()), None):
         raise error
     return loaded
+
+
+def _widened(
+    table: Table, record: dict[str, Any], seen: set[str], extractors: list[Extractor]
+) -> list[Extractor]:
+    """How to go on from a record with fields that are not yet `seen`. The authors' stay."""
+    is_telling = not recognition.TELLING_NAMES.isdisjoint(map(plain_name, record.keys() - seen))
+    if is_telling or len(seen) < limits.COLUMNS:
+        seen.update(record)
+    first = extractors[0]
+    if not is_telling or first.roles.root:
+        return extractors
+    table.add_to_sample(record)
+    roles, *others = recognition.recognise(table, first.source.options)
+    if others or roles.root or roles.genre != first.roles.genre:
+        return extractors
+    return [Extractor(table, replace(roles, authors=first.roles.authors), first.source)]
 
 
 def _posts(
@@ -198,7 +219,7 @@ class _Store:
             content, offset = text.encode(errors="ignore"), self.long_texts.tell()
             size = self.long_texts.write(content)
             text, place = f"{hash(text)} {size}", f"[{offset},{size}]"
-        id_, id1, id2, *_ = *(author or NOBODY for author in post.authors), None, None, None
+        id_, id1, id2, *_ = *[author or NOBODY for author in post.authors], None, None, None
         is_marked = post.is_repost and not self.source.options.keep_retweets
         cells = (len(self.loaded.files) - 1, post.line, id_, post.left_out, text, post.time)
         optional = (id1, id2, place, size, hash(post.key) or None, is_marked or None)

@@ -51,7 +51,7 @@ def open_table(
     if path.suffix.lower() in _EXCEL:
         return _open_workbook(path, is_header)
     suffix, file = text_files.plain_suffix(path), text_files.TextFile(path, encoding, option)
-    start = "" if _OTHER_KINDS.fullmatch(suffix) else next(file.chunks(_START_CHARACTERS))
+    start = "" if _OTHER_KINDS.fullmatch(suffix) else file.start[:_START_CHARACTERS]
     if _OTHER_KINDS.fullmatch(suffix) or re.match(r"(?i)\s*<(\?xml|!doctype|html)", start):
         raise OtherKindError(f"{path} is no table that can be read. {archives.KINDS_READ}")
     if "\0" in start.lstrip().partition("\n")[0]:

@@ -4,13 +4,20 @@ Values never give a role. They may refute one, and then the table is refused.
 """
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
 from pan_profiler.corpus.options import LOG_LAYOUTS, ReadOptions
-from pan_profiler.corpus.tables.layouts import HEADERLESS, LAYOUTS, MORE, WHOLE_TEXT, Layout
+from pan_profiler.corpus.tables.layouts import (
+    COLUMN_MARKS,
+    HEADERLESS,
+    LAYOUTS,
+    MORE,
+    WHOLE_TEXT,
+    Layout,
+)
 from pan_profiler.corpus.tables.reading import open_table
 from pan_profiler.corpus.tables.table import (
     Grid,
@@ -34,10 +41,12 @@ AUTHOR_NAMES = _names(
     """user userid anonid uid author authorid username visitorid clientid useridstr screenname
     userscreenname authorusername authorhandle userhandle handle accountid account fromuserid
     fromuser twitteruserid twitterid participantid participant respondentid reviewerid senderid
-    speaker speakerid fromid authordid userpk authorname"""
+    speaker speakerid fromid authordid userpk authorchannelid authorname"""
 )
 LANGUAGE_NAMES = _names("lang language tweetlang tweetlanguage langs")
-CLEAR_POST_NAMES = _names("fulltext text tweet tweettext texts posttext rawcontent body")
+CLEAR_POST_NAMES = _names(
+    "fulltext text tweet tweettext texts posttext rawcontent textoriginal body"
+)
 QUERY_NAMES = _names("query querytext querystring searchquery searchterm searchterms")
 CLEAR_NAMES = (*CLEAR_POST_NAMES, *QUERY_NAMES)
 # A table may have these for something else, beside its texts.
@@ -57,7 +66,19 @@ POST_ID_NAMES = _names("tweetid statusid commentid")
 _VAGUE_POST_ID_NAMES = _names("messageid postid idstr id uri")  # perhaps a thread's, or a row's
 _LISTS_OF_POSTS = _names("posts messages comments data items results records rows")
 _ID_KEYS = _names("id_str id user_id did pk uid username screen_name acct handle")
-_LAYOUT_AUTHORS = {plain_name(layout.authors[0]) for layout in LAYOUTS if layout.authors}
+_REPLY_NAMES = _names("replies comments children kids answers responses")
+_HEADER_AUTHORS = {*AUTHOR_NAMES, "id", "name"} | {
+    plain_name(path) for layout in LAYOUTS for each in layout.authors for path in each.split("|")
+}
+TELLING_NAMES = {*_TEXT_NAMES, *_REPLY_NAMES, *LANGUAGE_NAMES} | {
+    plain_name(path.partition(".")[0])
+    for path in (*WHOLE_TEXT.split("|"), *(mark.path for mark in COLUMN_MARKS))
+}
+"""A field of such a name changes how a table is read, however late it first comes."""
+_PERSON = re.compile("user|author|sender|owner|from|by$|writer|speaker|poster|creator|nick|who")
+_CONVERSATION = re.compile("|".join((*_REPLY_NAMES, "messages", "reviews")))
+# A flag, a time, or Reddit's `name` of a post.
+_NO_PERSON = re.compile(r"(?i)true|false|yes|no|\d{4}-\d\d-\d\d([ T].*)?|t[13]_\w+")
 _NUMBER = re.compile(r"(?i)[-+]?[\d.,]+(e[-+]?\d+)?|true|false|na")
 _SHARE_THAT_FITS = 0.9  # real logs have some broken rows
 _SHOWN_FIELDS, _SHOWN_CHARACTERS = 40, 25
@@ -80,8 +101,8 @@ class Scope:
         return [f"{self.table.name_of(self.root[:end])}." if end else "" for end in ends]
 
     def own(self, path: str) -> Keys | None:
-        """A field of the post itself."""
-        return self.table.find(self._prefixes[0] + path)
+        """A field of the post itself, or of the record if the path starts with `/`."""
+        return self.table.find(path[1:] if path[0] == "/" else self._prefixes[0] + path)
 
     def nearest(self, path: str) -> Keys | None:
         """A field of the post, or else of what holds it."""
@@ -132,16 +153,15 @@ def is_header(row: Sequence[str], options: ReadOptions) -> bool:
     """Whether a row names a column of texts, and one of authors if any is needed."""
     cells = set(map(plain_name, row)) - {""}
 
-    def has(option: str | None, names: Iterable[str]) -> bool:
+    def has(option: str | None, names: set[str]) -> bool:
         if option and option.isdecimal():
             return 0 < int(option) <= len(row)
         return not cells.isdisjoint(
             map(plain_name, (option, option.split(".")[0])) if option else names
         )
 
-    authors = (*AUTHOR_NAMES, *_LAYOUT_AUTHORS, "id", "name")
-    has_text = has(options.text_column, _TEXT_NAMES)
-    return has_text and bool(options.author_id or has(options.user_column, authors))
+    has_text = has(options.text_column, _TEXT_NAMES) or "textdisplay" in cells
+    return has_text and bool(options.author_id or has(options.user_column, _HEADER_AUTHORS))
 
 
 def open_texts(path: Path, options: ReadOptions) -> Table | None:
@@ -253,9 +273,11 @@ def _fitting(table: Table, layout: Layout, options: ReadOptions) -> list[Scope]:
 
 
 def _names_own_text(scopes: Sequence[Scope], layout: Layout, options: ReadOptions) -> bool:
-    """Whether the option names the very field that the layout would read."""
+    """Whether the option names the field that the layout would read, whole or cut short."""
     given = options.text_column or ""
-    return any([[scope.chosen(given)]] == alternatives(scope, layout.text) for scope in scopes)
+    return "+" not in layout.text and any(
+        [scope.chosen(given)] in alternatives(scope, layout.text) for scope in scopes
+    )
 
 
 def _by_names(table: Table, options: ReadOptions) -> tuple[Scope, Layout]:
@@ -284,9 +306,26 @@ def _by_names(table: Table, options: ReadOptions) -> tuple[Scope, Layout]:
     elif name in _TEXT_NAMES or re.search("text|tweet|post|body|message|comment|content", name):
         genre = "posts"
     scope = Scope(table, text if table.holds(text, list) else text[:-1])
-    nested = (each for each in ("replies", "comments", "children") if scope.own(f"{each}.{name}"))
-    layout = Layout("", "", (), "", genre=genre, replies=tuple(nested))
-    return scope, replace(layout, text=table.name_of(text))
+    replies = tuple(_replies(scope, text, options))
+    return scope, Layout("", "", (), table.name_of(text), genre=genre, replies=replies)
+
+
+def _replies(scope: Scope, text: Keys, options: ReadOptions) -> Iterator[str]:
+    """The paths from a post to more posts of its own shape. Those of another shape are refused."""
+    table = scope.table
+    for root in filter(None, (scope.own(n + end) for n in _REPLY_NAMES for end in ("", ".data"))):
+        inner = _text_of(Scope(table, root), options) if table.holds(root, dict) else None
+        if inner and inner[-1] != text[-1] and not options.text_column:
+            raise _several_texts(table, [text, inner])
+        if inner[-1] == text[-1] if inner else not table.values(root):
+            yield ".".join(map(str, root[len(scope.root) :]))
+
+
+def _several_texts(table: Table, found: Sequence[Keys]) -> MissingRoleError:
+    problem = f"the texts may be in {' or in '.join(map(table.name_of, found))}"
+    return missing_role(
+        table, problem, "Name their column, or give its number, with --text-column."
+    )
 
 
 def _text_of(scope: Scope, options: ReadOptions) -> Keys | None:
@@ -294,12 +333,15 @@ def _text_of(scope: Scope, options: ReadOptions) -> Keys | None:
     table = scope.table
 
     def named(names: Sequence[str]) -> list[Keys]:
-        fields = (keys for keys in map(scope.own, names) if keys and not table.holds(keys, dict))
-        values = ((keys, table.values(keys)) for keys in fields)
-        return [keys for keys, texts in values if not all(map(_NUMBER.fullmatch, texts))]
+        fields = [keys for keys in map(scope.own, names) if keys and not table.holds(keys, dict)]
+        twins = {table.name_of(keys) for keys in fields}
+        fields += [(column,) for column, name in enumerate(table.header) if name in twins]
+        distinct = {tuple(table.values(keys)): keys for keys in reversed(fields)}
+        return [keys for texts, keys in distinct.items() if not all(map(_NUMBER.fullmatch, texts))]
 
-    posts = named(CLEAR_POST_NAMES)[:1] or named(_VAGUE_POST_NAMES)
-    queries = named(QUERY_NAMES)[:1] or ([] if posts else named(_VAGUE_QUERY_NAMES))
+    # Twitter's `text` is its `full_text`, cut short.
+    posts = named(["fulltext"]) or named(CLEAR_POST_NAMES) or named(_VAGUE_POST_NAMES)
+    queries = named(QUERY_NAMES) or ([] if posts else named(_VAGUE_QUERY_NAMES))
     if posts and queries:
         kinds = [len(set(table.values(fields[0]))) for fields in (posts, queries)]
         if options.genre == "queries":
@@ -307,8 +349,7 @@ def _text_of(scope: Scope, options: ReadOptions) -> Keys | None:
         elif options.genre == "posts" or (kinds[1] == 1 <= kinds[0]) or 2 * kinds[1] <= kinds[0]:
             queries = []
     if len(found := [*posts, *queries]) > 1:
-        problem = f"the texts may be in {' or in '.join(map(table.name_of, found))}"
-        raise missing_role(table, problem, "Name their column with --text-column.")
+        raise _several_texts(table, sorted(found))
     clear = (keys for keys in map(scope.own, CLEAR_NAMES) if keys)
     return next(iter(found), None) or next((k for k in clear if not table.holds(k, dict)), None)
 
@@ -359,9 +400,7 @@ def _authors(scope: Scope, layout: Layout, options: ReadOptions, text: Keys) -> 
         return [[author]]
     stated = ([each[0] for each in alternatives(scope, paths)] for paths in layout.authors)
     found = [fields for fields in stated if fields]
-    if not found:
-        named = (keys for keys in scope.named(AUTHOR_NAMES) if keys != text)
-        found = [[keys] for keys in named if not _are_flags(table.values(keys))]
+    found = found or [[keys] for keys in _people(scope, AUTHOR_NAMES, text)]
     if options.author_id:
         if found and len(set(table.values(found[0][0]))) > 1:
             raise InputError(
@@ -372,17 +411,30 @@ def _authors(scope: Scope, layout: Layout, options: ReadOptions, text: Keys) -> 
     if found or layout.name:
         return found
     if ids := Scope(table).named(["id"]) or scope.named(["id"]):
-        if _is_persons(scope, ids[0], text):
+        if _people(scope, ["id"], text) and _is_persons(scope, ids[0], text):
             return [ids]
         problem = "no column of authors is recognised, and 'id' may be the id of a post or a thread"
         raise missing_role(table, problem, remedy)
-    if names := scope.named(["name"]):
+    if names := _people(scope, ["name"], text):
         return [names]
     raise missing_role(table, "no column of authors is recognised", remedy)
 
 
-def _are_flags(values: Sequence[str]) -> bool:
-    return bool(values) and {value.lower() for value in values} <= {"true", "false"}
+def _people(scope: Scope, names: Sequence[str], text: Keys) -> list[Keys]:
+    """The fields of these names that may hold the author.
+
+    One that lies outside the posts may not, if they seem to name a person of their own. Nor may a
+    conversation's `id` or `name`.
+    """
+    table, depth = scope.table, len(scope.root)
+    own = (k[depth] for k in table.fields.values() if k[:depth] == scope.root and k[depth:])
+    is_shared = depth and (
+        any(_PERSON.match(plain_name(key)) for key in own)
+        or (names is not AUTHOR_NAMES and _CONVERSATION.search(table.name_of(scope.root).lower()))
+    )
+    fields = (k for k in scope.named(names) if k[:depth] == scope.root or not is_shared)
+    values = ((keys, table.values(keys)) for keys in fields if keys != text)
+    return [keys for keys, ids in values if not (ids and all(map(_NO_PERSON.fullmatch, ids)))]
 
 
 def _is_persons(scope: Scope, id_: Keys, text: Keys) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 from pan_profiler.corpus import markup
@@ -33,6 +34,9 @@ Chain = tuple[Any, ...]
 Getter = Callable[[Chain], str]
 
 _NO_TIME = ("NA", "nan", "NaT")
+_BLANKS = {type(None): "null", list: "[]"}
+_NO_ID = re.compile(r"(?i)\W*(n/?a|nan|null|none|0|-1)?\W*")
+_ROUNDED_ID = re.compile(r"(?i)\d([.,]\d+)?e\+?\d+")
 _DELETED = re.compile(layouts.DELETED, re.IGNORECASE)
 
 
@@ -87,8 +91,6 @@ class Extractor:
 
         marks = list(layout.marks)
         if roles.genre == "posts":
-            # JSON may first have a mark's field after the sample.
-            marks += layouts.USUAL_MARKS * (not layout.name)
             marks += [*layouts.POST_MARKS, *(m for m in layouts.COLUMN_MARKS if scope.own(m.path))]
         marks = list(dict.fromkeys(marks))
         marks.sort(key=lambda mark: mark.reason == layouts.RETWEETS)  # which may be kept
@@ -151,6 +153,9 @@ class Extractor:
         if record is None:
             yield Post(line, left_out=layouts.UNUSABLE)
             return
+        if not (self.roles.root or self._replies):
+            yield self._post(line, (record,), origin)
+            return
         for first in spread((record,), self.roles.root):
             chains = [first]
             while chains:
@@ -164,7 +169,11 @@ class Extractor:
     def _post(self, line: int, chain: Chain, origin: Origin) -> Post:
         layout, text = self.roles.layout, self._text(chain)
         authors = [get(chain) for get in self._authors]
-        reason = next((why for why, get, matches in self._marks if matches(get(chain))), "")
+        marked, reason = (*chain, authors[0] if authors else "", text), ""
+        for why, get, matches in self._marks:
+            if matches(get(marked)):
+                reason = why
+                break
         if text == OBJECT and not self._pieces:
             reason = layouts.UNUSABLE
         elif not (reason or text or any(authors)) and (layout.signature or not self.table.header):
@@ -191,14 +200,14 @@ class Extractor:
         post.text = self._cleaned(text)
         if post.quoted_lines and not post.text:
             post.left_out = layouts.QUOTED
-        if post_id := self._post_id(chain):
+        if (post_id := self._post_id(chain)) and not _NO_ID.fullmatch(post_id):
             post.key = self._key(post_id, post)
         return post
 
     def _key(self, post_id: str, post: Post) -> str:
         """An id that may be a thread's or a row's, or that was rounded, needs the same text too."""
-        is_exact = "+" not in post_id and post_id != "NA"
-        if is_exact and self._names_post and not post_id.endswith("00"):
+        is_exact = not _ROUNDED_ID.fullmatch(post_id)
+        if is_exact and self._names_post and not post_id.endswith(("00", ".0")):
             return post_id
         # Telegram numbers the messages of each chat from 1, so the time tells those apart.
         is_enough = is_exact and self.roles.layout.post_id and post.time
@@ -261,15 +270,13 @@ class Extractor:
         raise no_column(table, name)
 
     def _mark_getter(self, scope: Scope, path: str) -> Getter | None:
-        if path == layouts.TEXT:
-            return self._text
-        if path == layouts.AUTHOR:
-            return next(iter(self._authors), None)
-        fields = alternatives(scope, path)
-        if len(fields) != 1 or len(fields[0]) != 1:
-            return self._getter(fields) if fields else None
-        raw = self._raw(fields[0][0])
-        return lambda chain: "null" if (value := raw(chain)) is None else text_of(value)
+        """Gets a mark's value from a chain that the author and the text were added to."""
+        if path in (layouts.AUTHOR, layouts.TEXT):
+            return itemgetter(-1 if path == layouts.TEXT else -2)
+        if not (fields := alternatives(scope, path)):
+            return None
+        get, raw = self._getter(fields), self._raw(fields[0][0])
+        return lambda chain: get(chain) or _BLANKS.get(type(raw(chain)), "")
 
     def _raw(self, keys: Keys) -> Callable[[Chain], Any]:
         """Gets a field from the nearest value that holds both it and the post."""
@@ -277,13 +284,18 @@ class Extractor:
             self.columns.add(keys[0])
         root = self.roles.root
         depth = next(n for n in range(len(root), -1, -1) if keys[:n] == root[:n])
-        return lambda chain: value_at(chain[depth], keys[depth:])
+        rest = keys[depth:]
+        return lambda chain: value_at(chain[depth], rest)
 
     def _getter(self, fields: Sequence[Sequence[Keys]], joiner: str = " ") -> Getter:
         """Gets the first alternative that is filled, with its fields joined."""
         raws = [[self._raw(keys) for keys in each] for each in fields]
+        if not raws:
+            return lambda chain: ""
         if len(raws) == 1 and len(raws[0]) == 1:
-            only = raws[0][0]
+            only, column = raws[0][0], fields[0][0][0]
+            if isinstance(self.table, DelimitedTable) and fields[0][0] == (column,):
+                return lambda chain: chain[0][column].strip() if column < len(chain[0]) else ""
             return lambda chain: text_of(only(chain))
 
         def get(chain: Chain) -> str:

@@ -14,7 +14,7 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import count, islice
+from itertools import count, islice, zip_longest
 from pathlib import Path
 from typing import Any, Self
 
@@ -111,6 +111,15 @@ class Table(ABC):
         chains = (chain for record in self.sample for chain in spread((record,), keys))
         return [text for chain in chains if (text := text_of(chain[-1]))]
 
+    def add_to_sample(self, record: Any) -> None:
+        """Take in the fields of a later record."""
+        self.sample.append(record)
+        self._forget("fields", "_shapes", "_by_plain_name")
+
+    def _forget(self, *properties: str) -> None:
+        for name in properties:
+            vars(self).pop(name, None)
+
     def _size_of(self, record: Any) -> int:
         return sum(len(cell) for cell in record or () if type(cell) is str)
 
@@ -123,7 +132,7 @@ class Table(ABC):
             if keys not in shapes and len(keys) > 1 and next(nested) >= _MOST_PATHS:
                 return
             kinds = shapes.setdefault(keys, set())
-            for item in value[:SAMPLE_ROWS] if type(value) is list else (value,):
+            for item in value if type(value) is list else (value,):
                 if type(item) is dict and len(keys) < _DEEPEST:
                     kinds.add(dict)
                     for key, inner in item.items():
@@ -131,15 +140,15 @@ class Table(ABC):
             if type(value) is list:
                 kinds.add(list)
 
-        for record in self.sample:
-            if not self.header:
-                visit(record, ())
-                continue
-            for column, cell in enumerate(record[: len(self.header)]):
-                if type(cell) is not str:
-                    visit(cell, (column,))
-                elif cell.startswith(('{"', "{'")):
-                    visit(_object_in(cell), (column,))
+        if not self.header:
+            visit(self.sample, ())
+        for column, cells in zip(range(len(self.header)), zip_longest(*self.sample), strict=False):
+            texts = [cell for cell in cells if type(cell) is str and len(cell) > len("null")]
+            printed = [text for text in texts if text.startswith(('{"', "{'"))]
+            are_objects = 2 * len(printed) > len(texts)  # a post may happen to be JSON
+            for value in (*cells, *map(_object_in, printed * are_objects)):
+                if type(value) is not str:
+                    visit(value, (column,))
         shapes.pop((), None)
         return shapes
 
@@ -158,8 +167,7 @@ class Grid(Table):
     def numbered(self, width: int = 0, layout: Layout | None = None) -> Self:
         """The same table, with its header taken as its first row and numbers for names."""
         table = copy(self)
-        for name in ("sample", "fields", "_shapes", "_by_plain_name"):
-            vars(table).pop(name, None)
+        table._forget("sample", "fields", "_shapes", "_by_plain_name")
         table.header = [str(column + 1) for column in range(width or len(self.header))]
         table.has_header, table.layout = False, layout
         return table

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TextIO
 
@@ -15,6 +16,7 @@ from pan_profiler.errors import InputError
 BLOCK_CHARACTERS = 2**22
 """A file is read in blocks of this size, which bounds the memory however long its texts are."""
 
+_SMALL_CHARACTERS = 2**16
 _COMPRESSED = (".gz", ".zst")
 _LARGEST_ZSTD_WINDOW = 31  # as a power of two; Reddit's dumps use it
 
@@ -27,26 +29,44 @@ class TextFile:
     encoding: str
     option: str = "--encoding"
 
+    @cached_property
+    def start(self) -> str:
+        """The first characters, without a BOM. A small file is opened for these, and not again."""
+        with self._opened() as file:
+            return file.read(_SMALL_CHARACTERS + 1).removeprefix("\ufeff")
+
     def chunks(self, size: int) -> Iterator[str]:
         """The text in pieces that may end anywhere, without a BOM."""
+        if len(self.start) < min(size, _SMALL_CHARACTERS):
+            yield self.start
+            return
         with self._opened() as file:
             yield file.read(size).removeprefix("\ufeff")
             yield from iter(lambda: file.read(size), "")
 
     def blocks(self, size: int | None = None) -> Iterator[str]:
-        """The text in blocks of whole lines, without a BOM. Line ends stay as they were written."""
+        """The text in blocks of whole lines. Line ends stay as they were written.
+
+        A BOM is dropped at the start of any line, since files that were joined each bring theirs.
+        """
         size = size or BLOCK_CHARACTERS
+        if len(self.start) < min(size, _SMALL_CHARACTERS):
+            yield self.start.replace("\n\ufeff", "\n")
+            return
         with self._opened() as file:
-            block = file.read(size).removeprefix("\ufeff")
-            while block:
+            while block := file.read(size):
                 rest = file.readline(limits.LINE_CHARACTERS)
                 if len(rest) == limits.LINE_CHARACTERS:
                     raise InputError(
                         f"{self.path} has a line past the limit of {limits.LINE_CHARACTERS:,} "
                         "characters. Split it."
                     )
-                yield block + rest
-                block = file.read(size)
+                yield (block + rest).removeprefix("\ufeff").replace("\n\ufeff", "\n")
+
+    def lines(self) -> Iterator[str]:
+        """Each line, without its end."""
+        for block in filter(None, self.blocks(_SMALL_CHARACTERS)):
+            yield from with_line_feeds(block).removesuffix("\n").split("\n")
 
     @contextmanager
     def _opened(self) -> Iterator[TextIO]:
@@ -82,8 +102,7 @@ class TextFile:
 
 def lines(path: Path, encoding: str, option: str = "--encoding") -> Iterator[str]:
     """Each line of a file, without its end."""
-    for block in TextFile(path, encoding, option).blocks(2**16):
-        yield from with_line_feeds(block).removesuffix("\n").split("\n")
+    return TextFile(path, encoding, option).lines()
 
 
 def with_line_feeds(text: str) -> str:

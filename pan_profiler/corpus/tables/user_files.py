@@ -22,7 +22,10 @@ _SAMPLE_FILES, _SAMPLE_LINES = 5, 200
 _TIMED = re.compile(
     r"([^\t]*)\t(\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?)\s*(?:\t[\d\s]*(?:http\S*)?)?"
 )
-_CHAT_LINE = re.compile(r"\W{0,2}\d{1,4}[-/.]\d\d?[-/.]\d{1,4},? \d\d?[:.]\d\d.{0,9}(\]| -) .*")
+_CHAT_LINE = re.compile(
+    r"\W{0,2}\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}\W? \D{0,4}\d\d?[:.]\d\d.{0,12}(\]| -) .*"
+    r"|\[?[\d:]{5,8}\]? <\S+> .*"
+)
 _CLICK = re.compile(r"(?:\d+\s+)?(?:https?|ftp)://\S*\s*")
 
 
@@ -102,7 +105,7 @@ def _is_chat(path: Path, options: ReadOptions) -> bool:
     except (InputError, OSError):
         return False  # reading the user reports it
     dated = [bool(_CHAT_LINE.fullmatch(line)) for line in lines]
-    return any(dated[:3]) and 10 * sum(dated) > len(lines)  # a message may have many lines
+    return any(dated[:8]) and 10 * sum(dated) > len(lines)  # a message may have many lines
 
 
 def have_times(files: Sequence[Path], options: ReadOptions) -> bool:
