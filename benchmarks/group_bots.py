@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import held_out, report
-from benchmarks.groups import holds, thinned
+from benchmarks.groups import estimate_people, holds, thinned
 from benchmarks.lengths import cut
 from pan_profiler._util.arrays import Array
-from pan_profiler.groups.unlabelled import ModelScores, Scored, estimate
+from pan_profiler.groups.unlabelled import ModelScores, Scored
 from pan_profiler.model.detector import bundled_detector
 from reproduce.detector import development_ids, read
 
@@ -70,16 +70,14 @@ def _trial(
     scores: ModelScores, is_flagged: Array, people: Array, bots: Array, true: float
 ) -> list[float]:
     """How far three estimates move, whether the last one's interval holds, and its width."""
-    results = []
-    for rows in people, np.sort(np.append(people, bots)):
-        kept, flagged = rows[~is_flagged[rows]], rows[is_flagged[rows]]
-        results.append(
-            [
-                estimate(scores, rows, np.ones(len(rows))),
-                estimate(scores, kept, np.ones(len(kept))),
-                estimate(scores, kept, np.ones(len(kept)), (flagged, np.ones(len(flagged)))),
-            ]
-        )
+    results = [
+        [
+            estimate_people(scores, rows, None),
+            estimate_people(scores, rows[~is_flagged[rows]], None),
+            estimate_people(scores, rows, is_flagged),
+        ]
+        for rows in (people, np.sort(np.append(people, bots)))
+    ]
     moves = [abs(after.value[0] - before.value[0]) for before, after in zip(*results, strict=True)]
     last = results[1][-1]
     return [*moves, holds(last, true), last.high[0] - last.low[0]]

@@ -11,13 +11,18 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from pandas import DataFrame
 
+import pan_profiler
 from benchmarks import held_out, report
 from benchmarks.lengths import DRAWS, cut
 from pan_profiler._util.arrays import Array
 from pan_profiler.groups.estimates import Estimate, difference
 from pan_profiler.groups.mixture import Mixture
 from pan_profiler.groups.unlabelled import NEAR, ModelScores, Scored, Widening, estimate
+from pan_profiler.model.detector import bundled_detector
+from pan_profiler.model.folder import ModelFolder
+from pan_profiler.model.predictor import Predictor
 
 SHARES = np.linspace(0.2, 0.8, 7)
 """Every country is half women, so each group is also thinned to these shares."""
@@ -25,10 +30,10 @@ SHARES = np.linspace(0.2, 0.8, 7)
 _FEWEST, _MOST_THINNED = 100, 1_000
 """Authors of a group."""
 _AGE_BANDS = ((13, 17), (18, 27), (28, 49), (50, 99))
-_WIDENINGS = {"gender": np.arange(1, 17) / 8, "age": np.arange(1, 17) / 2}
+_WIDENINGS = {"gender": np.arange(3, 16) / 10, "age": np.arange(1, 17) / 2}
 _FITTED_COVERAGE = 0.95
 _PAIRS = 200
-_DRAWN_AUTHORS, _DRAWN_SHARES = 300, np.linspace(0.1, 0.9, 9)
+_DRAWN_FOLDS, _DRAWN_AUTHORS, _DRAWN_SHARES = 3, 300, np.linspace(0.1, 0.9, 9)
 _FIGURES = ["Groups", "Distance", "Error of counting", "Error", "Coverage", "Width"]
 
 
@@ -41,6 +46,8 @@ class Trial:
     truth: Array
     """Of every author: 1 for a woman and 0 for a man, or their age."""
     name: str = ""
+    is_flagged: Array | None = None
+    """Of every author, whether they are taken for no person. They still count in the truth."""
     is_thinned: bool = False
 
     @property
@@ -61,7 +68,7 @@ class Trial:
         scores = self.scores
         if widening is not None:
             scores = replace(scores, widening=Widening(widening, widening))
-        return estimate(scores, self.rows, np.ones(len(self.rows)))
+        return estimate_people(scores, self.rows, self.is_flagged)
 
 
 @dataclass(frozen=True)
@@ -87,15 +94,29 @@ def model_scores(authors: held_out.Scored, trait: str) -> ModelScores:
     return ModelScores.of(predictor, number, Scored.of_texts(predictor, authors.texts, authors.raw))
 
 
+def estimate_people(scores: ModelScores, rows: Array, is_flagged: Array | None) -> Estimate:
+    """As `shares` does it, without the accounts that are flagged."""
+    flagged = rows[:0] if is_flagged is None else rows[is_flagged[rows]]
+    kept = np.setdiff1d(rows, flagged)
+    return estimate(scores, kept, np.ones(len(kept)), (flagged, np.ones(len(flagged))))
+
+
 def run(data: Path, cache: Path) -> None:
     """Print the tables of `docs/groups.md` for real groups."""
     rng = np.random.default_rng(0)
     trials: dict[str, dict[_Source, list[Trial]]] = {"gender": {}, "age": {}}
+    detector, flags = bundled_detector("en"), dict[str, Array]()
+    assert detector
     for source in _sources():
         authors = held_out.scored(source.recipe, source.corpus, data, cache, source.unseen)
+        authors = replace(authors, predictor=replace(authors.predictor, detector="en"))
+        if source.corpus not in flags:
+            flags[source.corpus] = detector.flags(detector.probabilities(authors.texts))
         for trait in authors.predictor.traits:
             if trait.name in trials and trait.name in authors.labels:
-                trials[trait.name][source] = list(_trials(authors, trait.name, rng))
+                trials[trait.name][source] = list(
+                    _trials(authors, trait.name, flags[source.corpus], rng)
+                )
     for name, by_source in trials.items():
         _report(name, by_source, rng)
 
@@ -103,14 +124,12 @@ def run(data: Path, cache: Path) -> None:
 def lengths(data: Path, cache: Path) -> None:
     """Groups that are drawn from each class at random, with authors cut to a few tweets."""
     rng, everyone = np.random.default_rng(0), held_out.people("pan17", data, cache)
-    predictor, fits = held_out.trained("default", None, data, cache)
     results: dict[int, list[tuple[Trial, Estimate]]] = defaultdict(list)
-    for fold, fit in enumerate(fits):
-        rows = np.flatnonzero(held_out.folds_of(everyone.ids) == fold)
-        scorer, is_woman = (
-            replace(predictor, members=[fit]),
-            everyone.labels["gender"][rows] == "female",
-        )
+    for fold in range(_DRAWN_FOLDS):
+        is_held_out = held_out.folds_of(everyone.ids) == fold
+        scorer = _trained_apart(everyone, ~is_held_out, data, cache / f"held-out/whole-fold-{fold}")
+        rows = np.flatnonzero(is_held_out)
+        is_woman = everyone.labels["gender"][rows] == "female"
         for count, draws in DRAWS.items():
             for draw in range(draws):
                 authors = cut([everyone.texts[row] for row in rows.tolist()], count, draw)
@@ -125,6 +144,18 @@ def lengths(data: Path, cache: Path) -> None:
         ["Tweets", *_FIGURES, "Error of the likeliest shares"],
         ([count, *figures(some), _likeliest_error(some)] for count, some in results.items()),
     )
+
+
+def _trained_apart(
+    everyone: held_out.People, is_kept: Array, data: Path, folder: Path
+) -> Predictor:
+    """A model with a calibration of its own. On a tweet or two, each fit has its own bias, which
+    the calibration that `held_out`'s folds share would leave in."""
+    if not (folder / "model.json").exists():
+        truth = DataFrame({"id": everyone.ids, "gender": everyone.labels["gender"]})[is_kept]
+        pan_profiler.train(data / "pan17/en", folder, truth=truth)
+    model = ModelFolder.open(folder)
+    return model.predictor(model.entries[0])
 
 
 def _likeliest_error(results: _Results) -> str:
@@ -144,15 +175,17 @@ def _sources() -> Iterator[_Source]:
     yield from (_Source("general", name, unseen=True) for name in corpora)
 
 
-def _trials(authors: held_out.Scored, trait: str, rng: np.random.Generator) -> Iterator[Trial]:
+def _trials(
+    authors: held_out.Scored, trait: str, is_flagged: Array, rng: np.random.Generator
+) -> Iterator[Trial]:
     scores, labels = model_scores(authors, trait), authors.labels[trait]
     is_known = np.isfinite(labels) if trait == "age" else labels != ""
     truth = labels if trait == "age" else labels == "female"
     for name, is_member in _real_groups(authors.labels):
         if len(rows := np.flatnonzero(is_member & is_known)) >= _FEWEST or name == "all":
-            yield Trial(scores, rows, truth, name)
+            yield (whole := Trial(scores, rows, truth, name, is_flagged))
             for share in SHARES if trait == "gender" else ():
-                yield Trial(scores, thinned(rows, truth, share, rng), truth, name, is_thinned=True)
+                yield replace(whole, rows=thinned(rows, truth, share, rng), is_thinned=True)
 
 
 def _real_groups(labels: Mapping[str, Array]) -> Iterator[tuple[str, Array]]:
@@ -181,7 +214,7 @@ def _report(trait: str, trials: Mapping[_Source, list[Trial]], rng: np.random.Ge
     def fitted(without: str | None) -> float:
         others = [s for s in trials if held_out.CORPORA[s.corpus].genre != without]
         return _fit(
-            [(t, need) for s in others for t, need in zip(trials[s], needs[s], strict=True)]
+            [(t, need) for s in others for t, need in zip(trials[s], needs[s], strict=True)], trait
         )
 
     widenings = {source: fitted(held_out.CORPORA[source.corpus].genre) for source in trials}
@@ -208,10 +241,14 @@ def _least_widening(trial: Trial, trait: str) -> float:
     )
 
 
-def _fit(needs: Sequence[tuple[Trial, float]]) -> float:
-    """The least widening at which enough intervals hold, both near and far."""
+def _fit(needs: Sequence[tuple[Trial, float]], trait: str) -> float:
+    """The least widening at which enough intervals hold, both near and far.
+
+    A far mean's interval does not depend on it.
+    """
     near, far = ([n for t, n in needs if (t.distance > NEAR) == is_far] for is_far in (False, True))
-    return float(max(np.quantile(n, _FITTED_COVERAGE, method="higher") for n in (near, far) if n))
+    fitted_on = [near] if trait == "age" else [near, far]
+    return float(max(np.quantile(some, _FITTED_COVERAGE, method="higher") for some in fitted_on))
 
 
 def _summaries(

@@ -43,11 +43,11 @@ _LEAST_DISTANCE = 0.035
 """A group may differ from the reference in ways that its commonest words do not show."""
 _TRUST_POWER = 6
 """Trust stays whole within a genre, and is gone soon after `NEAR`."""
-_FAR_WIDENING = 1.5
+_FAR_WIDENING = 2
 """Far away, the scores also tell the classes apart less well than they claim to."""
 _FAR_SPREAD = 1.25
 """Of far groups' means about their mean predictions, in the number's standard deviations."""
-_PSEUDO_COUNT, _BIAS_PSEUDO_COUNT = 1, 20
+_PSEUDO_COUNT, _BIAS_PSEUDO_COUNT = 1, 17
 """How hard shares are drawn towards the reference's, against chance and against bias."""
 _PRIOR_DEGREES_OF_FREEDOM = 3
 """They give a group of one or two authors a variance."""
@@ -62,9 +62,9 @@ _DETECTOR_ERROR = 0.5
 
 @dataclass(frozen=True)
 class Widening:
-    """How fast the bias grows with the distance. `python -m benchmarks groups` fits both."""
+    """How fast the bias grows with the distance: a little above what the benchmark fits."""
 
-    shares: float = 1.0
+    shares: float = 0.8
     means: float = 3.0
 
 
