@@ -111,7 +111,7 @@ def run(data: Path, cache: Path) -> None:
         authors = held_out.scored(source.recipe, source.corpus, data, cache, source.unseen)
         authors = replace(authors, predictor=replace(authors.predictor, detector="en"))
         if source.corpus not in flags:
-            flags[source.corpus] = detector.flags(detector.probabilities(authors.texts))
+            flags[source.corpus] = detector.judge(authors.texts).flags
         for trait in authors.predictor.traits:
             if trait.name in trials and trait.name in authors.labels:
                 trials[trait.name][source] = list(
