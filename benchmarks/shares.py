@@ -5,6 +5,7 @@ labels other authors of it. Coverage is of the file's own share or mean, and err
 the same draws.
 """
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -171,6 +172,7 @@ def _cells(trials: Sequence[Sequence[float]]) -> list[str]:
 
 def run(data: Path, cache: Path) -> None:
     """Print all the tables."""
+    logging.getLogger("pan_profiler").setLevel(logging.ERROR)  # a warning would repeat in each draw
     files = _Files(data, cache)
     for table in (random_labels, differences, blank_rows, weights, by_class, refusals):
         table(files)

@@ -10,7 +10,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -24,7 +24,7 @@ from pan_profiler.groups.design import NOT_A_PERSON, OTHER_LANGUAGE, Sample
 from pan_profiler.groups.estimates import Estimate, Members, pooled
 from pan_profiler.groups.labelled import RegressionEstimator
 from pan_profiler.groups.population import Language, Population, Predictions, placement
-from pan_profiler.groups.unlabelled import ModelScores, Scored
+from pan_profiler.groups.unlabelled import NEAR, ModelScores, Scored, Widening
 from pan_profiler.methods.base import softmax
 from pan_profiler.methods.regression import Prior, Regression, combined
 
@@ -37,6 +37,9 @@ _MOST_IN_A_CLASS = 5_000
 _SLOPE_SPREAD, _BIAS_SPREAD = 1.0, 3.0
 """Of a normal prior around no recalibration. It matters if the scores part the classes fully."""
 _LEAST_PROBABILITY = 1e-9
+_OFF_GENRE_WIDENING = 1.75
+"""Off its genre, a model takes more of a group's topics for signs of a class, and one recalibration
+for all groups cannot mend that."""
 
 Part = tuple[Members, Estimate]
 
@@ -168,7 +171,9 @@ class FromASample(FromTheModel):
         self._labelled, self._blank = np.zeros((2, len(sample.frame)), bool)
         self._labelled[sample.rows], self._blank[sample.rows] = sample.is_labelled, sample.is_blank
 
-        overruled = self._labelled | (sample.frame & (self._reasons == OTHER_LANGUAGE))
+        doubted = [OTHER_LANGUAGE, *([NOT_A_PERSON] if sample.flagged_are_people else [])]
+        overruled = sample.frame & np.isin(population.flags, doubted) & ~non_persons
+        overruled |= self._labelled
         self._reasons_with_labels = np.where(overruled, "", self._reasons)
         self._kept_with_labels = self._reasons_with_labels == ""
 
@@ -315,6 +320,9 @@ def _obstacle(trait: Trait, true: Array, scores: Array) -> str | None:
 
 def _recalibrated(scores: ModelScores, trait: Trait, rows: Array, true: Array) -> ModelScores:
     """The scores as they would be from a model that was calibrated on the labelled authors."""
+    if scores.distance(rows, np.ones(len(rows))) > NEAR:
+        wider = _OFF_GENRE_WIDENING * np.array(astuple(scores.widening))
+        scores = replace(scores, widening=Widening(*wider))
     if trait.numeric:
         slope, intercept = np.polyfit(scores.values[rows, 0], true, 1)
         values = intercept + slope * scores.values

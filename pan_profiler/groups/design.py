@@ -60,7 +60,7 @@ class Sample:
     """The authors who were drawn, and their labels for one trait.
 
     One who is neither labelled nor blank is outside the population: a bot, an organisation, or an
-    account that was flagged as one and that the labeller skipped.
+    account that was flagged as one and that the labeller skipped, unless `flagged_are_people`.
     """
 
     frame: Array
@@ -75,6 +75,8 @@ class Sample:
     """How many authors each stands for."""
     chances: Array | None = None
     """If the truth states them."""
+    flagged_are_people: bool = False
+    """By the labels, most of the accounts flagged `not_a_person` are people after all."""
 
     @property
     def is_labelled(self) -> Array:
@@ -123,9 +125,11 @@ class Sample:
         for language in population.languages:
             if (own := population.langs[rows] == language.lang).any():
                 weights[own] *= frame[language.rows].sum() / weights[own].sum()
-        is_blank = (blank & (population.flags != NOT_A_PERSON))[rows]
+        flagged = frame & (population.flags == NOT_A_PERSON)
+        are_people = bool(weights @ (flagged & labelled)[rows] > flagged.sum() / 2)
+        is_blank = blank[rows] & (are_people | ~flagged[rows])
         stated = None if chances is None else chances[rows]
-        return cls(frame, rows, values[rows], is_blank, weights, stated)
+        return cls(frame, rows, values[rows], is_blank, weights, stated, are_people)
 
 
 def _is_a_roster(frame: Array, listed: Array, blank: Array, chances: Array | None) -> bool:

@@ -225,6 +225,25 @@ def test_bots_and_organisations_are_no_part_of_the_population(shares):
     assert "not_a_person" in str(result)
 
 
+def test_labels_decide_which_flagged_accounts_are_people():
+    feed = "New job: Software Engineer {0} in London, apply now https://jobs.example/{0} #jobs"
+    rows = [(f"feed{n}", feed.format(n * 30 + k)) for n in range(10) for k in range(30)]
+    rows += [(f"user{n}", "I think that my sister will come too") for n in range(10)]
+    posts = pd.DataFrame(rows, columns=["author", "text"])
+    labels = {f"user{n}": "male" for n in range(10)} | {f"feed{n}": "bot" for n in range(10)}
+    labels |= {"feed0": "female", "feed1": "female", "feed2": ""}
+
+    def counts(labels):
+        truth = labels and pd.DataFrame(labels.items(), columns=["id", "gender"])
+        result = pan_profiler.shares(posts, traits=["gender"], truth=truth, lang="en")
+        return result[0]["authors"], result[0]["left_out"], result[0]["share"]
+
+    assert counts(None)[:2] == (10, 10)
+    assert counts(labels) == (12, 8, pytest.approx(2 / 12))
+    half = {f"{kind}{n}": "male" for kind in ("feed", "user") for n in range(5)}
+    assert counts(half) == (20, 0, 0)
+
+
 def test_a_label_overrules_the_flag_of_another_language(shares):
     text = "ein zwei drei vier fünf sechs sieben acht neun zehn elf zwölf dreizehn vierzehn"
     foreign = [post | {"text": text + post["author"]} for post in authors(200, red=1, seed=2)]
