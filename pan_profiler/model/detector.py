@@ -18,7 +18,7 @@ from pan_profiler._util.arrays import Array, load_arrays, save_arrays
 from pan_profiler.data import Texts
 from pan_profiler.errors import DamagedFileError
 from pan_profiler.model.manifest import bundled_folder
-from pan_profiler.text.habits import Samples, sample_texts
+from pan_profiler.text.habits import Samples, sample_texts, sorted_by_author
 
 FILE_NAME = "detector.safetensors"
 LANGUAGES = ("en", "es")
@@ -109,7 +109,8 @@ def _loaded(path: Path) -> Detector:
 
 def without_retweets(texts: Texts) -> list[str]:
     """PAN's XML has retweets and a table does not, and both must give the same answer."""
-    return [text for text in texts if not text.startswith("RT @")]
+    # Those that start with "RT @" sort between these two, and comparing is quicker than a call.
+    return [text for text in texts if not "RT @" <= text < "RT A"]
 
 
 def bands_of(samples: Samples) -> Array:
@@ -119,12 +120,11 @@ def bands_of(samples: Samples) -> Array:
 
 def bags_of_words(samples: Samples) -> tuple[Array, Array]:
     """The rows of each author's distinct words and shapes, and where each author's start."""
-    edges = samples.word_edges
-    places = np.arange(len(edges), dtype=np.min_scalar_type(len(edges) << WORD_BITS)) << WORD_BITS
-    hashes = np.stack([samples.hashes, samples.shapes()])
-    keys = np.sort(hashes >> (32 - WORD_BITS) | places[:-1].repeat(np.diff(edges)), axis=None)
-    keys = keys[np.append(True, keys[1:] != keys[:-1])]
-    return keys & ((1 << WORD_BITS) - 1), keys.searchsorted(places)
+    rows = np.stack([samples.hashes, samples.shapes()]) >> (32 - WORD_BITS)
+    keys = sorted_by_author(rows, WORD_BITS, samples.word_edges)
+    keys = keys.compress(np.append(True, keys[1:] != keys[:-1]))
+    starts = np.arange(len(samples.word_edges), dtype=keys.dtype) << WORD_BITS
+    return keys & ((1 << WORD_BITS) - 1), keys.searchsorted(starts)
 
 
 def word_scores(rows: Array, edges: Array, word_table: Array) -> Array:

@@ -21,8 +21,10 @@ from pan_profiler.data import Texts
 _CHARACTERS_READ = 280
 """Of each text. It is the length of a tweet."""
 _KEY_BYTES = 8
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+_SCRAMBLE, _SHORT_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15), np.uint32(0x9E3779B9)
 _STEP = np.uint32(0x01000193)
+_COMPARED_BITS = 24
+"""Of a hash. A batch's keys then fit in 32 bits, which sort twice as fast as 64."""
 _END_OF_TEXT = 0xFFFF
 _FOLDED = bytes.maketrans(
     (string.ascii_uppercase + string.digits + string.whitespace).encode(),
@@ -109,9 +111,9 @@ HABITS = (
 
 def sample_texts(texts: Texts, most: int) -> list[bytes]:
     """The beginnings of at most so many texts, spread evenly over the author's. None is blank."""
-    if len(texts) > most:
-        texts = [texts[place * len(texts) // most] for place in range(most)]
-    encoded = [text[:_CHARACTERS_READ].encode(errors="replace").strip() for text in texts]
+    if (count := len(texts)) > most:
+        texts = [texts[place // most] for place in range(0, count * most, count)]
+    encoded = [text[:_CHARACTERS_READ].encode("utf-8", "replace").strip() for text in texts]
     return list(filter(None, encoded))
 
 
@@ -163,7 +165,7 @@ class Samples:
         """(words,): a hash of the marks of each word and of the next, or of the text's end."""
         following = np.roll(self.marks, -1).astype(np.uint32)
         following[self.text_edges[1:] - 1] = _END_OF_TEXT
-        return np.asarray((self.marks * _STEP + following) * np.uint32(_SCRAMBLE >> np.uint64(32)))
+        return np.asarray((self.marks * _STEP + following) * _SHORT_SCRAMBLE)
 
     def habits(self) -> Array:
         """(authors, habits), in the order of `HABITS`."""
@@ -204,12 +206,18 @@ def _means(values: Array, edges: Array) -> Array:
     return np.asarray(np.add.reduceat(values, edges[:-1]) / np.diff(edges))
 
 
+def sorted_by_author(values: Array, bits: int, edges: Array) -> Array:
+    """Values of so many bits, each below its author's number, in order. `edges` delimit authors."""
+    authors = np.arange(len(edges) - 1, dtype=np.min_scalar_type(len(edges) << bits))
+    return np.sort((authors << bits).repeat(np.diff(edges)) | values, axis=None)
+
+
 def _marked_shares(marks: Array, wanted: Sequence[_Mark], edges: Array) -> list[Array]:
     return [_means(marks & mark.value != 0, edges) for mark in wanted]
 
 
 def _distinct_shares(hashes: Array, edges: Array) -> Array:
     """The share of distinct hashes between each pair of edges."""
-    owners = np.repeat(np.arange(len(edges) - 1) << 32, np.diff(edges))
-    ordered = np.sort(owners | hashes)
-    return _means(np.append(True, ordered[1:] != ordered[:-1]), edges)
+    shortened = hashes.astype(np.uint32) * _SHORT_SCRAMBLE >> (32 - _COMPARED_BITS)
+    keys = sorted_by_author(shortened, _COMPARED_BITS, edges)
+    return _means(np.append(True, keys[1:] != keys[:-1]), edges)
