@@ -5,9 +5,9 @@ so that is set here, from models that were tried on genres they had not seen.
 """
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import islice
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from pan_profiler.training.held_out import truncations
 
 _FEWEST_AUTHORS, _MOST_AUTHORS, _TRUNCATED_AUTHORS = 10, 1_200, 250
 """Of a corpus. Half of them give its rates, and the others show how far its authors stray."""
+_BATCH_AUTHORS = 100
 _USUAL_DISPERSION, _DISPERSION_PSEUDO_COUNT, _DISPERSIONS = 0.5, 5, (0.02, 20)
 _OTHER_DISPERSIONS = 3, 0.3
 """What other text adds to the dispersion of a mark, and of a word. Genres differ most in marks."""
@@ -56,7 +57,7 @@ def fit_familiarity(data: TrainingSet, profiles: WordProfiles, seed: int) -> Fam
     if not (corpora := [order[data.corpus[order] == corpus] for corpus in _corpora(data)]):
         return None
     hashes = profiles.hashes
-    halves = (list(data.subset(rows[:_MOST_AUTHORS:2])) for rows in corpora)
+    halves = (data.subset(rows[:_MOST_AUTHORS:2]) for rows in corpora)
     rates, dispersions, shortest = map(
         np.array, zip(*(_describe(h, hashes) for h in halves), strict=True)
     )
@@ -140,12 +141,8 @@ def _with_log_odds(
     from scipy.optimize import brentq
     from scipy.special import expit, logsumexp
 
-    rng, parts = random.Random(seed), []
-    for corpus in corpora:
-        authors = list(corpus)
-        cut = (list(truncations(texts, rng))[3:] for texts in authors[:_TRUNCATED_AUTHORS])
-        authors += chain.from_iterable(cut)
-        parts.append((familiarity.origins(authors), np.array(list(map(characters_of, authors)))))
+    rng = random.Random(seed)
+    parts = [_measure(familiarity, _whole_and_truncated(corpus, rng)) for corpus in corpora]
     origins, characters = map(np.concatenate, zip(*parts, strict=True))
     sizes = np.array([len(part) for part, _ in parts])
     knots = knots_over(amounts := log_amount(characters))
@@ -164,6 +161,22 @@ def _with_log_odds(
 
     table = [[log_odds(n, place) for place in range(len(knots))] for n in range(shares.shape[1])]
     return replace(familiarity, knots=knots, log_odds=np.array(table))
+
+
+def _whole_and_truncated(corpus: TrainingSet, rng: random.Random) -> Iterator[Texts]:
+    for row, texts in enumerate(corpus):
+        yield texts
+        if row < _TRUNCATED_AUTHORS:  # past the whole author, and two of three single texts
+            yield from islice(truncations(texts, rng), 3, None)
+
+
+def _measure(familiarity: Familiarity, authors: Iterator[Texts]) -> tuple[Array, Array]:
+    """The authors' origins and amounts of text. Only a few are in memory at a time."""
+    origins, characters = [], list[int]()
+    while batch := list(islice(authors, _BATCH_AUTHORS)):
+        origins.append(familiarity.origins(batch))
+        characters += map(characters_of, batch)
+    return np.vstack(origins), np.array(characters)
 
 
 def _broad_prior(data: TrainingSet, trait: int) -> Array:

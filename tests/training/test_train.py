@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 import pan_profiler
+from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import FORMAT_VERSION, bundled_folder, read_manifest
 from tests import invented
 from tests.helpers import FIXTURES, contents, predictions, run, start, wait_until
@@ -224,7 +225,14 @@ def test_the_bundled_models_are_complete_and_within_their_size():
     held = {(entry.lang, entry.method) for entry in read_manifest(folder)}
     methods = ("stack", "hura", "dan", "stack+hura")
     assert held == {(lang, method) for lang in ("ar", "en", "es") for method in methods}
-    assert all(entry.calibration for entry in read_manifest(folder))
+    for path in (folder, folder / "general"):
+        model = ModelFolder.open(path)
+        for entry in model.entries:
+            assert {"profile_hashes", "familiarity_rates"} <= model.arrays(entry.calibration).keys()
+            assert (entry.retweets, entry.detector) == (
+                False,
+                entry.lang if entry.lang != "ar" else None,
+            )
     assert sum(map(len, contents(folder).values())) <= 60_000_000
     assert str(folder) in run("info").stdout
 
@@ -232,6 +240,8 @@ def test_the_bundled_models_are_complete_and_within_their_size():
 def test_the_general_model_tells_age_in_years_with_an_interval():
     assert "general" in run("info").stdout
     model = pan_profiler.load("general")
+    assert model.languages == ["en", "es"]
+    assert model.profile(["Mañana llevo a mis hijos al colegio"], "es").intervals.keys() == {"age"}
     pupil = model.profile(["omg sooo much homework lol", "my mom grounded me, school sux"] * 3)
     parent = model.profile(["My husband and I took our daughter to college", "Mortgage is due"] * 3)
     assert pupil.labels.keys() == {"gender", "variety", "age"}
