@@ -5,6 +5,7 @@ being ours when a user adds to it.
 """
 
 import errno
+import hashlib
 import os
 import re
 import stat
@@ -109,44 +110,59 @@ def _naming(path: Path) -> Iterator[None]:
         raise ProfilerError(f"{path} cannot be written: {error.strerror or error}.") from error
 
 
-# Pages from before the generator's tag are known by their policy and the start of their style.
-_PAGE_HEAD = re.compile(
-    rb"<!doctype html>\s.*?(<meta name=\"generator\" content=\"pan-profiler[ \"]"
-    rb"|content=\"default-src 'none'; style-src 'unsafe-inline'.*?</title>\s+<style>\s+"
-    rb"body \{ font: 15px/1\.5 system-ui, sans-serif; color: #1b1f24;)",
+def write_drawing(path: Path, pieces: Iterable[bytes]) -> None:
+    """Write a page or a figure. One that is text ends in its checksum, which any edit breaks."""
+    digest = hashlib.sha256()
+    with writing(path) as temporary, temporary.open("wb") as file:
+        for piece in pieces:
+            digest.update(piece)
+            file.write(piece)
+        if path.suffix.lower() not in _BINARY_FIGURES:
+            file.write(_SEAL % digest.hexdigest().encode())
+
+
+_SEAL = b"\n<!-- pan-profiler sha256 %b -->\n"
+_BINARY_FIGURES = {
+    ".pdf": re.compile(rb"/Creator \(pan-profiler [^)]*\)\s+/Producer \(Matplotlib "),
+    ".png": re.compile(rb"tEXtSoftware\0pan-profiler "),
+}
+"""An editor of these puts its own name in place of the last."""
+# A page of version 0.1 has no checksum, and its title follows its policy.
+_UNSEALED_PAGE = re.compile(
+    rb"<!doctype html>\s.*?content=\"default-src 'none'; style-src 'unsafe-inline'[^>]*>\s+<title>"
+    rb".*?</title>\s+<style>\s+body \{ font: 15px/1\.5 system-ui, sans-serif; color: #1b1f24;",
     re.DOTALL,
 )
-_CREATOR = re.compile(
-    rb"<dc:creator>\s*<cc:Agent>\s*<dc:title>pan-profiler "  # SVG
-    rb"|/Creator \(pan-profiler "  # PDF
-    rb"|tEXtSoftware\0pan-profiler "  # PNG
-)
-_SVG_START = re.compile(rb"<\?xml [^>]*>\s*<!DOCTYPE svg ")
-"""An editor such as Inkscape keeps the creator, but writes its own first lines."""
 _MEASURES = re.compile(rb'(measure\{\n(\t|  )key: ?"[^\n]*" ?\n(\t|  )value: ?"[^\n]*"\n\}\n)+')
 _HEAD_BYTES = 4_096
-_LARGEST_FILE = 64 << 20
+_LARGEST_FILE = 256 << 20
+
+
+def _content(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_LARGEST_FILE)
+
+
+def _is_sealed(content: bytes) -> bool:
+    body = content[: content.rfind(b"\n<!--")]
+    return content[len(body) :] == _SEAL % hashlib.sha256(body).hexdigest().encode()
 
 
 def _is_our_page(path: Path) -> bool:
-    with path.open("rb") as file:
-        return bool(_PAGE_HEAD.match(file.read(_HEAD_BYTES)))
+    content = _content(path)
+    return _is_sealed(content) or bool(_UNSEALED_PAGE.match(content[:_HEAD_BYTES]))
 
 
 def _is_our_figure(path: Path) -> bool:
-    if path.stat().st_size > _LARGEST_FILE:
-        return False
-    content = path.read_bytes()
-    is_edited = {
-        ".svg": not _SVG_START.match(content),
-        ".pdf": content.count(b"%%EOF") > 1,  # comments are saved after the first end
-    }.get(path.suffix.lower())
-    return not is_edited and bool(_CREATOR.search(content))
+    content = _content(path)
+    if creator := _BINARY_FIGURES.get(path.suffix.lower()):
+        # A PDF's annotations are saved after its first end.
+        return bool(creator.search(content)) and content.count(b"%%EOF") <= 1
+    return _is_sealed(content)
 
 
 def _is_our_prototext(path: Path) -> bool:
-    with path.open("rb") as file:
-        return bool(_MEASURES.fullmatch(file.read(_LARGEST_FILE)))
+    return bool(_MEASURES.fullmatch(_content(path)))
 
 
 PROTOTEXT = Kind("an evaluation", (), _is_our_prototext)

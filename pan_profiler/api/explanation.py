@@ -5,7 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from pan_profiler._util.outputs import PAGE, check_output
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.api.arguments import Input, Place, Reading, as_source
 from pan_profiler.api.model import Model, chosen_model
@@ -67,9 +66,8 @@ class Explanations(Result):
         Raises:
             ProfilerError: The file cannot be written, or is someone else's.
         """
-        check_output(Path(path), PAGE, force=force)
         methods = " and ".join(sorted(set(self._report.methods.values())))
-        write_page(Path(path), self._shown.page(methods, self.warnings, self._signature))
+        write_page(Path(path), self._shown.page(methods, self.warnings, self._signature), force)
 
     def _summary(self) -> Iterator[Block]:
         yield self._report.describe("explained")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from pan_profiler._util.messages import collecting_warnings
-from pan_profiler._util.outputs import FIGURE, PAGE, check_output, writing
+from pan_profiler._util.outputs import FIGURE, PAGE, check_output, write_drawing
 from pan_profiler.errors import UsageError
 from pan_profiler.reports import charts
 from pan_profiler.reports.charts import Chart
@@ -95,9 +95,8 @@ class IllustratedResult(Result):
         Raises:
             ProfilerError: The file cannot be written, or is someone else's.
         """
-        check_output(Path(path), PAGE, force=force)
         blocks = [*map(Remark, self.warnings), *self._page()]
-        write_page(Path(path), as_page(self._title, blocks, self._signature))
+        write_page(Path(path), as_page(self._title, blocks, self._signature), force)
 
     def save_figure(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write `plot()` to a file, as `--figure` does.
@@ -111,17 +110,13 @@ class IllustratedResult(Result):
         """
         check_output(path := Path(path), FIGURE, force=force)
         content = charts.render(self.plot(), path.suffix.lower()[1:], str(self._signature))
-        with writing(path) as temporary:
-            temporary.write_bytes(content)
+        write_drawing(path, [content])
 
 
-def write_page(path: Path, pieces: Iterable[str]) -> None:
-    """The page replaces `path` only when it is whole."""
-    with (
-        writing(path) as temporary,
-        temporary.open("w", encoding="utf-8", errors="replace") as file,
-    ):
-        file.writelines(pieces)
+def write_page(path: Path, pieces: Iterable[str], force: bool) -> None:
+    """The page replaces `path` only when it is whole, and if that loses nothing."""
+    check_output(path, PAGE, force=force)
+    write_drawing(path, (piece.encode(errors="replace") for piece in pieces))
 
 
 def command(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:

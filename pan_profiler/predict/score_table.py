@@ -104,7 +104,7 @@ class ScoreTable:
         return [round(cell, _DECIMALS) if isinstance(cell, float) else cell for cell in cells]
 
     def row_check(self, is_csv: bool) -> Callable[[Sequence[Any]], bool]:
-        """A test of whether a row could be one of `row`'s, as read from CSV or JSON."""
+        """A test of whether a row could be one of `row`'s, as read from a CSV or another table."""
         header = self.header
         flag, flags = header.index(self._unless_taken("flag"), 2), get_args(Flag)
         traits = [
@@ -206,9 +206,12 @@ def _is_our_parquet(path: Path) -> bool:
         metadata = f"parquet_file_metadata({database.file(path)})"
         [(writer,)] = db.execute(f"SELECT created_by FROM {metadata}").fetchall()
         described = db.execute(f"DESCRIBE FROM {database.parquet(path)}").fetchall()
-    columns = [(name, kind.replace("VARCHAR", "TEXT")) for name, kind, *_ in described]
-    table = ScoreTable.for_header([name for name, _ in columns])
-    return str(writer).startswith("DuckDB") and bool(table and columns == list(table.columns()))
+        columns = [(name, kind.replace("VARCHAR", "TEXT")) for name, kind, *_ in described]
+        table = ScoreTable.for_header([name for name, _ in columns])
+        if not (str(writer).startswith("DuckDB") and table and columns == list(table.columns())):
+            return False
+        rows = iter(db.execute(f"FROM {database.parquet(path)}").fetchone, None)
+        return all(map(table.row_check(is_csv=False), rows))
 
 
 SCORE_TABLE = Kind("a score table", (".csv", ".parquet", ".jsonl"), _is_ours)

@@ -75,14 +75,15 @@ def test_a_table_that_a_user_has_worked_on_is_theirs(predict, tmp_path, change, 
     assert_theirs(path, predict, "--scores", path)
 
 
-def test_a_note_in_one_row_or_a_column_added_by_duckdb_is_noticed(predict, tmp_path):
+def test_a_note_in_one_row_or_a_change_made_in_duckdb_is_noticed(predict, tmp_path):
     for name in ("s.csv", "s.jsonl", "s.parquet"):
         predict("--scores", tmp_path / name)
     write(tmp_path / "s.csv", (tmp_path / "s.csv").read_text().rstrip() + ",ask her\n")
     write(tmp_path / "s.jsonl", (tmp_path / "s.jsonl").read_text()[:-2] + ', "note": 1}\n')
-    added = duckdb.read_parquet(str(tmp_path / "s.parquet")).project("*, 'x' AS note")
-    added.write_parquet(str(tmp_path / "t.parquet"))
-    for name in ("s.csv", "s.jsonl", "t.parquet"):
+    ours = duckdb.read_parquet(str(tmp_path / "s.parquet"))
+    ours.project("*, 'x' AS note").write_parquet(str(tmp_path / "t.parquet"))
+    ours.project("* REPLACE ('male' AS gender)").write_parquet(str(tmp_path / "u.parquet"))
+    for name in ("s.csv", "s.jsonl", "t.parquet", "u.parquet"):
         assert_theirs(tmp_path / name, predict, "--scores", tmp_path / name)
 
 
@@ -99,6 +100,21 @@ def test_explain_replaces_only_our_pages(model, corpus, tmp_path):
         pan_profiler.explain(corpus, model).report(page)
     assert_theirs(page, run, "explain", "-i", corpus, "-m", model, "-o", page)
     run("explain", "-i", corpus, "-m", model, "-o", page)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: text.replace("</h1>", "</h1><p>Ask Ann about this.</p>"),
+        lambda text: text + "<p>Ask Ann about this.</p>",
+        lambda text: text.partition("</html>")[0],
+    ],
+)
+def test_a_page_that_a_user_has_edited_is_theirs(model, corpus, tmp_path, edit):
+    command = ("explain", "-i", corpus, "-m", model, "-o", page := tmp_path / "p.html")
+    run(*command)
+    write(page, edit(page.read_text(encoding="utf-8")))
+    assert_theirs(page, run, *command)
 
 
 def test_a_page_of_the_first_release_is_ours():

@@ -48,8 +48,15 @@ def test_a_legend_keeps_every_name():
     assert texts_in(svg) >= {*NAMES, "a\\x00b", "$t$", "$x$", "$y$"}
 
 
-@pytest.mark.parametrize(("suffix", "start"), [("pdf", b"%PDF"), ("PNG", b"\x89PNG")])
-def test_a_figure_replaces_only_our_own(posts, model, tmp_path, suffix, start):
+@pytest.mark.parametrize(
+    ("suffix", "start", "edit"),
+    [
+        ("svg", b"<?xml", (b"female", b"women")),
+        ("pdf", b"%PDF", (b"/Producer (Matplotlib", b"/Producer (An editor")),
+        ("PNG", b"\x89PNG", (b"Software\0pan-profiler", b"Software\0an editor")),
+    ],
+)
+def test_a_figure_replaces_only_our_own_as_we_wrote_it(posts, model, tmp_path, suffix, start, edit):
     result, path = pan_profiler.shares(posts, model, traits=["gender"]), tmp_path / f"f.{suffix}"
     path.write_bytes(b"mine")
     with pytest.raises(pan_profiler.ProfilerError, match="--force"):
@@ -58,3 +65,6 @@ def test_a_figure_replaces_only_our_own(posts, model, tmp_path, suffix, start):
     result.save_figure(path, force=True)
     result.save_figure(path)
     assert path.read_bytes().startswith(start)
+    path.write_bytes(path.read_bytes().replace(*edit))
+    with pytest.raises(pan_profiler.ProfilerError, match="--force"):
+        result.save_figure(path)
