@@ -6,7 +6,6 @@ from typing import Any, get_args
 
 import click
 
-from pan_profiler._util.messages import warn
 from pan_profiler.api.choices import EDITIONS, LOG_LAYOUTS, Genre
 
 _COLUMN = "by its name, its number from 1, or a path such as user.id_str"
@@ -28,7 +27,7 @@ _OPTIONS = (
     click.option("--author-id", metavar="ID", help="The author of a table that is one person's."),
     click.option("--user-column", metavar="COLUMN", help=f"A table's authors, {_COLUMN}."),
     click.option("--text-column", metavar="COLUMN", help="A table's texts, likewise."),
-    click.option("--query-column", metavar="COLUMN", help="The same as --text-column."),
+    click.option("--query-column", metavar="COLUMN", help="--text-column, for queries."),
     click.option("--time-column", metavar="COLUMN", help="A table's times, likewise."),
     click.option("--time-format", metavar="FORMAT", help="A table's times, as '%d/%m/%Y %H:%M'."),
     click.option(
@@ -45,15 +44,9 @@ def reading(callback: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(callback)
     def collected(**arguments: Any) -> None:
-        # The arguments come in the order in which they were given.
-        spellings = [name for name in arguments if name in ("text_column", "query_column")]
-        if all(arguments[name] for name in spellings):
-            dropped, kept = arguments.pop(spellings[0]), arguments[spellings[1]]
-            if dropped != kept:
-                warn(f"--text-column and --query-column are one option, so {dropped!r} is dropped.")
         from pan_profiler.api.arguments import Reading
 
-        options = {name: arguments.pop(name, None) for name in Reading.__annotations__}
+        options = {name: arguments.pop(name) for name in Reading.__annotations__}
         options = {name: value for name, value in options.items() if value is not None}
         callback(options=options, **arguments)
 
