@@ -104,7 +104,6 @@ def _to_arrays(predictions: Sequence[Prediction], traits: Sequence[Trait]) -> di
         values = [prediction.labels[trait.name] for prediction in predictions]
         if trait.numeric:
             labels[:, number] = values
-            columns[f"scores{number}"] = labels[:, [number]]
             columns[f"intervals{number}"] = [p.intervals[trait.name] for p in predictions]
         else:
             labels[:, number] = [trait.classes.index(str(value)) for value in values]

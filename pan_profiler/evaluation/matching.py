@@ -11,6 +11,7 @@ from pan_profiler.corpus import folders
 from pan_profiler.corpus.editions import Edition
 from pan_profiler.corpus.labels import Truth, TruthFile
 from pan_profiler.corpus.pan import f1
+from pan_profiler.corpus.pan.runs import Attributes, Run
 from pan_profiler.corpus.traits import (
     AGE,
     AGE_GROUP,
@@ -22,7 +23,6 @@ from pan_profiler.corpus.traits import (
 from pan_profiler.data import UNDETERMINED, Label, Labels, Trait
 from pan_profiler.errors import InputError
 from pan_profiler.evaluation.measures import INTERVAL_ENDS, Outcomes
-from pan_profiler.evaluation.runs import Attributes, Run
 from pan_profiler.predict.score_table import KEPT, TEXT_COUNT
 
 _ROUNDING = 0.03

@@ -11,9 +11,7 @@ from pan_profiler.corpus import archives, folders
 from pan_profiler.corpus.editions import Edition, edition_of
 from pan_profiler.corpus.labels import Truth, json_truths, read_truth
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.pan.runs import Attributes as Attributes
-from pan_profiler.corpus.pan.runs import Run as Run
-from pan_profiler.corpus.pan.runs import read_pan_run
+from pan_profiler.corpus.pan.runs import Attributes, Run, read_pan_run
 from pan_profiler.corpus.traits import AGE, to_number, trait_name
 from pan_profiler.errors import InputError
 from pan_profiler.evaluation.measures import INTERVAL_ENDS
