@@ -1,4 +1,4 @@
-"""What `shares` and `regress` cost beside `predict`, and whether months are those that pandas counts."""
+"""What `shares` and `regress` cost beside `predict`, and whether pandas counts the same months."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,10 +8,9 @@ import pandas as pd
 
 import pan_profiler
 from benchmarks import report
-from benchmarks.measure import PROFILER, measure, typical
+from benchmarks.measure import PROFILER, measure
 
 _AUTHORS, _POSTS, _CHARACTERS, _GROUPS, _LABELS = 100_000, 3, 300, 100, 2_000
-_REPEATS = 3
 
 Arguments = tuple[object, ...]
 
@@ -21,11 +20,12 @@ def run(data: Path, work: Path, share: float) -> None:
     with TemporaryDirectory(dir=work) as name:
         folder = Path(name)
         posts, labels = write_many_authors(data, folder, round(_AUTHORS * share))
-        many: list[Arguments] = [("--by", "group"), ("--per", "day")]
-        many += [("--truth", labels, "--by", "group", "--versus", 0)]
-        many += [("--truth", labels, "--per", "day", "--weight", "n_texts")]
-        regress = ("regress", "--truth", labels, "--formula", "age ~ gender + group")
-        _compare(posts, [*(("shares", *options) for options in many), regress], folder)
+        commands: list[Arguments] = [
+            ("shares", "--by", "group", "--versus", 0),
+            ("shares", "--truth", labels, "--per", "day", "--weight", "n_texts"),
+            ("regress", "--truth", labels, "--formula", "age ~ gender + group"),
+        ]
+        _compare(posts, commands, folder)
         if share >= 1:
             _compare(data / "blogs/posts.csv", [("shares", "--by", "industry")], folder)
 
@@ -51,11 +51,7 @@ def write_many_authors(data: Path, folder: Path, authors: int) -> tuple[Path, Pa
 def _compare(posts: Path, others: list[Arguments], folder: Path) -> None:
     commands: list[Arguments] = [("predict", "--scores", folder / "scores.csv", "--force")]
     commands += others
-    rounds = [
-        [measure(*PROFILER, *command, "-i", posts, "-m", "general") for command in commands]
-        for _ in range(_REPEATS)
-    ]
-    costs = list(map(typical, zip(*rounds, strict=True)))
+    costs = [measure(*PROFILER, *command, "-i", posts, "-m", "general") for command in commands]
     rows = [
         [
             " ".join(word.name if isinstance(word, Path) else str(word) for word in command),

@@ -4,7 +4,7 @@ An estimate from the design is only as good as the draw. Every author has a scor
 labelled or not, so a draw that was not random can often be seen, and is then refused.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import NormalDist
@@ -16,6 +16,7 @@ from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import some, warn
 from pan_profiler.corpus.labels import LabelledSample, read_sample
 from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.data import Trait
 from pan_profiler.errors import InputError
 from pan_profiler.groups.population import Population, Predictions, merged
 from pan_profiler.predict.plan import Plan
@@ -26,7 +27,7 @@ _TOO_LITTLE_TEXT = ("no_text", "few_texts")
 
 _NEARLY_EVERYONE, _FAR_FROM_A_CENSUS = 0.9, 0.75
 """A truth that lists this many of the authors, with a mean chance this low, was not all drawn."""
-_SCORES_LEVEL, _LENGTH_LEVEL, _EACH_GROUP_LEVEL = 2e-4, 1e-4, 1e-4
+_SCORES_LEVEL, _LENGTH_LEVEL, _COLUMNS_LEVEL, _EACH_GROUP_LEVEL = 2e-4, 1e-4, 1e-4, 1e-4
 """For each kind of test, the chance that it refuses a random sample."""
 _TIE_SEED = 48_271
 """Ties are broken by a generator that no sample is likely to have been drawn with."""
@@ -146,11 +147,12 @@ def require_random(
     population: Population,
     remedy: str,
     groups: Sequence[Array] = (),
+    columns: Mapping[str, Array] | None = None,
 ) -> None:
     """Refuse a sample whose scores or lengths differ from everyone's by more than chance allows.
 
     The tests are on ranks within groups: in each group alone, and summed over the groups, with each
-    author in their first (van Elteren's test). Together they refuse under one random sample in
+    author in their first (van Elteren's test). Together they refuse at most one random sample in
     2,000, however many traits and groups there are.
 
     Args:
@@ -158,6 +160,7 @@ def require_random(
         population: Whom they were drawn from.
         remedy: The end of the error's message.
         groups: Each group's rows. Groups may have been sampled at different rates.
+        columns: By name, further numbers that every author has, and that are compared too.
     """
     groups = groups or [np.arange(len(population.ids))]
     rows, numbers = np.concatenate(groups), np.repeat(range(len(groups)), list(map(len, groups)))
@@ -165,9 +168,13 @@ def require_random(
     kinds = np.unique(np.char.add(population.langs, population.flags), return_inverse=True)[1]
     strata = numbers * (kinds.max() + 1) + kinds[rows]
     first = np.unique(rows, return_index=True)[1]
+    columns = columns or {}
     for sample, predictions in samples:
         apart, together = _Strata(sample, rows, strata), _Strata(sample, rows[first], strata[first])
         features = _features(predictions, population, np.bincount(rows, minlength=len(kinds)))
+        features += [
+            (f"values of {n}", v, _COLUMNS_LEVEL / len(columns)) for n, v in columns.items()
+        ]
         for name, values, level in features:
             ranks = _ranks(values)
             sums, variances = apart.sums(ranks)
@@ -182,6 +189,7 @@ def require_random(
                         f"them would be biased. {remedy}"
                     )
         _warn_of_missing_rows(sample)
+        _warn_of_quotas(sample, predictions.trait)
 
 
 def _features(
@@ -239,6 +247,21 @@ class _Strata:
         return (
             np.abs(totals(weights * ranks)) - _LARGEST_RANK * missed,
             np.maximum(totals(spreads), totals(spreads * ranks**2)),
+        )
+
+
+def _warn_of_quotas(sample: Sample, trait: Trait) -> None:
+    """A weak model's scores cannot show quotas. Equal counts hint at them, but come by chance
+    too often to be refused: in one of 18 samples of 200 from an even mix."""
+    is_a_census = len(sample.rows) >= _NEARLY_EVERYONE * sample.frame.sum()
+    if trait.numeric or sample.chances is not None or is_a_census:
+        return
+    counts = np.unique(sample.values[sample.is_labelled], return_counts=True)[1]
+    if len(counts) > 1 and not np.ptp(counts):
+        warn(
+            f"The labels have exactly {counts[0]:,} authors in each class of {trait.name}. If they "
+            "were chosen so, they are no random sample, and these estimates are wrong: give "
+            "`shares` --labels-chosen by-class, or state the chances in a column `chance`."
         )
 
 

@@ -106,9 +106,10 @@ def _study(
     ids = population.ids
     predictions = {name: population.predictions(trait) for name, trait in traits.items()}
     samples = {name: design.Sample.of(labels, population, one) for name, one in predictions.items()}
+    series = {name: pd.Series(by_id).reindex(ids) for name, by_id in values.items()}
     pairs = [(samples[name], one) for name, one in predictions.items() if len(samples[name].rows)]
     remedy = f"{_HOW_TO_DRAW} If their chances were unequal, state those in a column `chance`."
-    design.require_random(pairs, population, remedy)
+    design.require_random(pairs, population, remedy, columns=dict(_compared(series)))
 
     is_used, is_believed = np.ones(len(ids), bool), population.flags == ""
     is_non_person, weights = labels.is_non_person(ids), np.full(len(ids), np.nan)
@@ -120,8 +121,11 @@ def _study(
                 f"input's own column is meant, write {_INPUT}{name}."
             )
         is_used &= sample.frame
-        weights[sample.rows], true[name][sample.rows] = sample.weights, sample.values
-    if not traits:
+        true[name][sample.rows] = sample.values
+    if samples:  # One trait may be known for everyone, and another only for those who were drawn.
+        drawn = min(samples.values(), key=lambda sample: len(sample.rows))
+        weights[drawn.rows] = drawn.weights
+    else:
         weights[:] = 1
         is_non_person |= population.flags == design.NOT_A_PERSON
     # A flagged author whom the labeller skipped is outside the population, as in `shares`.
@@ -133,7 +137,6 @@ def _study(
             "a language with no labels."
         )
 
-    series = {name: pd.Series(by_id).reindex(ids) for name, by_id in values.items()}
     for name, column in series.items():
         if lacking := int((is_used & column.isna().to_numpy()).sum()):
             warn(f"Left out of the regression: {count(lacking, 'author')} with no {name}.")
@@ -150,6 +153,14 @@ def _study(
         is_non_person[is_used],
         (is_believed if traits else ~is_non_person)[is_used],
     )
+
+
+def _compared(series: Mapping[str, "pd.Series"]) -> Iterator[tuple[str, Array]]:
+    """Each column as numbers. A category goes by its size, as small ones get oversampled."""
+    for name, column in series.items():
+        if not pd.api.types.is_numeric_dtype(column):
+            column = column.map(column.value_counts().rank(method="first"))
+        yield name, column.to_numpy(float)
 
 
 def _as_column(values: "pd.Series") -> Column:

@@ -176,6 +176,25 @@ def test_labels_that_are_no_random_sample_are_refused(people, model):
         regress(people, model, "likes ~ gender", chosen)
 
 
+def test_labels_chosen_by_a_column_of_the_formula_are_refused(people, model):
+    people = people.assign(site=np.where(people.index % 10, "large", "small"))
+    as_many_of_each = people.groupby("site").sample(80, random_state=0)
+    with pytest.raises(pan_profiler.ProfilerError, match="values of site"):
+        regress(people, model, "age ~ site", as_many_of_each)
+    with pytest.raises(pan_profiler.ProfilerError, match="values of likes"):
+        regress(people, model, "age ~ likes", people.nlargest(200, "likes"))
+    chances = as_many_of_each.site.map(80 / people.site.value_counts())
+    assert regress(people, model, "age ~ site", as_many_of_each.assign(chance=chances))
+
+
+@pytest.mark.parametrize("formula", ["age ~ gender", "gender ~ age"])
+def test_a_trait_that_is_known_for_everyone_makes_no_blanks(people, model, formula):
+    everyone = people.assign(gender=people.gender[:200])
+    ours, drawn = (regress(people, model, formula, truth) for truth in (everyone, people[:200]))
+    assert ours[1]["estimate"] == pytest.approx(drawn[1]["estimate"], abs=0.01)
+    assert ours[1]["high"] == pytest.approx(drawn[1]["high"], abs=0.01)
+
+
 @pytest.mark.parametrize(
     "code",
     ["open({!r}, 'w')", "{{open({!r}, 'w')}}", "log(open({!r}, 'w'))", "I([open({!r}, 'w')])"],

@@ -150,6 +150,14 @@ def test_labels_chosen_by_class_are_refused_unless_that_is_said(shares):
     assert find(shares(posts, stated))["share"] == pytest.approx(0.15, abs=0.03)
 
 
+def test_equal_counts_are_pointed_out_where_the_scores_show_nothing(shares):
+    posts = authors(200, seed=1)
+    red, blue = ([post for post in posts if post["team"] == team] for team in ("red", "blue"))
+    assert "exactly 40" in str(shares(posts, labels_of(red, 40) + labels_of(blue, 40)).warnings)
+    for labels in labels_of(red, 41) + labels_of(blue, 40), labels_of(posts):
+        assert "exactly" not in str(shares(posts, labels).warnings)
+
+
 def test_labels_for_those_who_wrote_most_are_refused(shares):
     long, short = authors(100, posts=8, seed=1), authors(200, posts=2, seed=2)
     with pytest.raises(pan_profiler.ProfilerError, match="amounts of text"):
