@@ -5,18 +5,16 @@ people are those of that split, and the countries of PAN 2017 out of fold.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks import held_out, report
-from benchmarks.groups import estimate_people, holds, thinned
+from benchmarks import report
+from benchmarks.groups import estimate_people, flags_of, held_out_authors, holds, thinned
 from benchmarks.lengths import cut
 from pan_profiler._util.arrays import Array
 from pan_profiler.groups.unlabelled import ModelScores, Scored
-from pan_profiler.model.detector import bundled_detector
 from reproduce.detector import development_ids, read
 
 _TWEETS = (10, 50)
@@ -36,24 +34,21 @@ def run(data: Path, cache: Path) -> None:
 
 
 def _rows(recipe: str, data: Path, cache: Path) -> Iterator[list[object]]:
-    rng, detector, chosen = np.random.default_rng(0), bundled_detector("en"), development_ids(data)
-    assert detector
+    rng, chosen = np.random.default_rng(0), development_ids(data)
     lines = (data / "pan19/en/truth.txt").read_text(encoding="utf-8").splitlines()
     gender_of = {line.split(":::")[0]: line.split(":::")[2] for line in lines}
     accounts = [account for account in read(data / "pan19/en") if account.id in chosen]
-    tweeters = held_out.scored(recipe, "pan17", data, cache)
-    predictor = replace(tweeters.predictor, detector="en")
+    tweeters = held_out_authors(recipe, "pan17", data, cache, False)
+    predictor = tweeters.predictor
     genders = np.append(tweeters.labels["gender"], [gender_of[account.id] for account in accounts])
     places = np.append(tweeters.labels["variety"], ["pan19"] * len(accounts))
     bots = np.flatnonzero(genders == "bot")
     groups = [np.flatnonzero((places == place) & (genders != "bot")) for place in np.unique(places)]
-    known = Scored.of_texts(predictor, tweeters.texts, tweeters.raw)
-    known_flags = detector.judge(tweeters.texts).flags
     for tweets in _TWEETS:
         texts = cut([account.texts for account in accounts], tweets, 0)
         added = Scored.of_texts(predictor, texts, predictor.raw_scores(texts))
-        scores = ModelScores.of(predictor, 0, Scored.joined([known, added]))
-        is_flagged = np.append(known_flags, detector.judge(texts).flags)
+        scores = ModelScores.of(predictor, 0, Scored.joined([tweeters.scored, added]))
+        is_flagged = np.append(tweeters.is_flagged, flags_of(texts))
         for share in _BOT_SHARES:
             trials = []
             for group, women, _ in product(groups, _WOMEN, range(_DRAWS)):

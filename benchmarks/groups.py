@@ -7,6 +7,7 @@ show it fail. Each real group is scored by a model that saw none of its authors.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache as remembered
 from functools import cached_property
 from pathlib import Path
 
@@ -17,6 +18,7 @@ import pan_profiler
 from benchmarks import held_out, report
 from benchmarks.lengths import DRAWS, cut
 from pan_profiler._util.arrays import Array
+from pan_profiler.data import Texts
 from pan_profiler.groups.estimates import Estimate, difference
 from pan_profiler.groups.mixture import Mixture
 from pan_profiler.groups.unlabelled import NEAR, ModelScores, Scored, Widening, estimate
@@ -87,11 +89,46 @@ class _Source:
 _Results = Sequence[tuple[Trial, Estimate]]
 
 
-def model_scores(authors: held_out.Scored, trait: str) -> ModelScores:
-    """Held-out scores, as `shares` would hold them."""
-    predictor = authors.predictor
-    number = [one.name for one in predictor.traits].index(trait)
-    return ModelScores.of(predictor, number, Scored.of_texts(predictor, authors.texts, authors.raw))
+@dataclass(frozen=True)
+class Authors:
+    """A held-out corpus as `shares` would hold it, with its true labels."""
+
+    labels: Mapping[str, Array]
+    predictor: Predictor
+    scored: Scored
+    is_flagged: Array
+    """As no person."""
+    n_texts: Array
+
+    def has(self, trait: str) -> bool:
+        """Whether both the corpus and the model have it."""
+        return trait in self.labels and trait in [one.name for one in self.predictor.traits]
+
+    def model_scores(self, trait: str) -> ModelScores:
+        number = [one.name for one in self.predictor.traits].index(trait)
+        return ModelScores.of(self.predictor, number, self.scored)
+
+
+@remembered
+def held_out_authors(recipe: str, corpus: str, data: Path, cache: Path, unseen: bool) -> Authors:
+    """The arguments are those of `held_out.scored`."""
+    found = held_out.scored(recipe, corpus, data, cache, unseen)
+    predictor = replace(found.predictor, detector="en")
+    scored = Scored.of_texts(predictor, found.texts, found.raw)
+    n_texts = np.array(list(map(len, found.texts)))
+    return Authors(found.labels, predictor, scored, _flags(corpus, data, cache), n_texts)
+
+
+@remembered
+def _flags(corpus: str, data: Path, cache: Path) -> Array:
+    return flags_of(held_out.people(corpus, data, cache).texts)
+
+
+def flags_of(authors: Sequence[Texts]) -> Array:
+    """Whether the bundled detector takes each for no person."""
+    detector = bundled_detector("en")
+    assert detector
+    return detector.judge(authors).flags
 
 
 def estimate_people(scores: ModelScores, rows: Array, is_flagged: Array | None) -> Estimate:
@@ -105,18 +142,10 @@ def run(data: Path, cache: Path) -> None:
     """Print the tables of `docs/groups.md` for real groups."""
     rng = np.random.default_rng(0)
     trials: dict[str, dict[_Source, list[Trial]]] = {"gender": {}, "age": {}}
-    detector, flags = bundled_detector("en"), dict[str, Array]()
-    assert detector
     for source in _sources():
-        authors = held_out.scored(source.recipe, source.corpus, data, cache, source.unseen)
-        authors = replace(authors, predictor=replace(authors.predictor, detector="en"))
-        if source.corpus not in flags:
-            flags[source.corpus] = detector.judge(authors.texts).flags
-        for trait in authors.predictor.traits:
-            if trait.name in trials and trait.name in authors.labels:
-                trials[trait.name][source] = list(
-                    _trials(authors, trait.name, flags[source.corpus], rng)
-                )
+        authors = held_out_authors(source.recipe, source.corpus, data, cache, source.unseen)
+        for trait in filter(authors.has, trials):
+            trials[trait][source] = list(_trials(authors, trait, rng))
     for name, by_source in trials.items():
         _report(name, by_source, rng)
 
@@ -175,15 +204,13 @@ def _sources() -> Iterator[_Source]:
     yield from (_Source("general", name, unseen=True) for name in corpora)
 
 
-def _trials(
-    authors: held_out.Scored, trait: str, is_flagged: Array, rng: np.random.Generator
-) -> Iterator[Trial]:
-    scores, labels = model_scores(authors, trait), authors.labels[trait]
+def _trials(authors: Authors, trait: str, rng: np.random.Generator) -> Iterator[Trial]:
+    scores, labels = authors.model_scores(trait), authors.labels[trait]
     is_known = np.isfinite(labels) if trait == "age" else labels != ""
     truth = labels if trait == "age" else labels == "female"
     for name, is_member in _real_groups(authors.labels):
         if len(rows := np.flatnonzero(is_member & is_known)) >= _FEWEST or name == "all":
-            yield (whole := Trial(scores, rows, truth, name, is_flagged))
+            yield (whole := Trial(scores, rows, truth, name, authors.is_flagged))
             for share in SHARES if trait == "gender" else ():
                 yield replace(whole, rows=thinned(rows, truth, share, rng), is_thinned=True)
 

@@ -51,8 +51,8 @@ def _bloggers(
     gender, age = scored.labels["gender"][rows], scored.labels["age"][rows]
     columns = {
         "industry": pd.Categorical(industries[rows]),
-        "input:gender": pd.Categorical(gender),
-        "input:age": age,
+        "gender": pd.Categorical(gender),
+        "age": age,
     }
     true = {"gender": (gender == "male").astype(float), "age": age}
     scores = scored.predictor.calibrated(scored.raw.take(rows))
@@ -66,34 +66,33 @@ def _bloggers(
 def _measures(
     formula: Formula, columns: Mapping[str, Column], traits: Mapping[str, PredictedTrait]
 ) -> Iterator[str]:
-    def study(authors: Array, drawn: Array) -> Study:
-        chances = np.where(np.isin(authors, drawn), 1, np.nan)
-        return Study(
-            {name: columns[name][authors] for name in formula.names if name in columns},
-            {
-                name: replace(one, scores=one.scores[authors], labels=one.labels[authors] * chances)
-                for name, one in traits.items()
-                if name in formula.names
-            },
-            chances,
-            np.zeros(len(authors), bool),
-            np.ones(len(authors), bool),
-        )
-
-    def fitted(authors: Array, drawn: Array) -> Array:
-        fit = fit_regression(formula, study(authors, drawn))
+    def fitted(authors: Array, chances: Array, predicted: Mapping[str, PredictedTrait]) -> Array:
+        """A name that is not `predicted` has its true values."""
+        known = {
+            name: columns[name.removeprefix("input:")][authors]
+            for name in formula.names
+            if name not in predicted
+        }
+        people = np.ones(len(authors), bool)
+        fit = fit_regression(formula, Study(known, predicted, chances, ~people, people))
         return np.array([[c.estimate, c.low, c.high, c.naive] for c in fit.coefficients]).T
 
     everyone, rng = np.arange(_AUTHORS), np.random.default_rng(1)
-    truth, _, _, naive = fitted(everyone, everyone)
+    truth = fitted(everyone, np.ones(_AUTHORS), {})[0]
     held, errors, alone = [], [], []
     for _ in range(_DRAWS):
         drawn = rng.choice(_AUTHORS, _LABELS, replace=False)
+        chances = np.where(np.isin(everyone, drawn), 1, np.nan)
+        predicted = {
+            name: replace(one, labels=one.labels * chances)
+            for name, one in traits.items()
+            if name in formula.names
+        }
         with suppress(InputError):
-            estimates, low, high, _ = fitted(everyone, drawn)
+            estimates, low, high, naive = fitted(everyone, chances, predicted)
             held.append((low <= truth) & (truth <= high))
             # The labelled authors alone may be separated. Such a draw has no error to compare.
-            alone.append(abs(fitted(drawn, drawn)[0] - truth))
+            alone.append(abs(fitted(drawn, np.ones(_LABELS), {})[0] - truth))
             errors.append(abs(estimates - truth))
     coverage, unit = np.mean(held, axis=0), np.mean(alone, axis=0)
     yield from (f"{coverage.mean():.3f}", f"{coverage.min():.3f}")

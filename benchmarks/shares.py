@@ -14,32 +14,30 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import held_out, report
-from benchmarks.groups import thinned
+from benchmarks import report
+from benchmarks.groups import Authors, held_out_authors, thinned
 from pan_profiler._util.arrays import Array
 from pan_profiler.errors import InputError
 from pan_profiler.groups.basis import FromASample, FromChosenLabels
-from pan_profiler.groups.design import Sample, require_random
+from pan_profiler.groups.design import NOT_A_PERSON, Sample, require_random
 from pan_profiler.groups.estimates import Estimate, Members, difference
 from pan_profiler.groups.population import Language, Population, Predictions, ScoredAuthors
-from pan_profiler.groups.unlabelled import Scored
 from pan_profiler.predict.report import RunReport
 
 LABELS = 200
 _RECIPES = ("default", "general")
-_CORPORA = ("pan17", "accounts", "blogs", "reviews", "essays")
+_CORPORA = ("pan17", "accounts", "blogs", "reviews", "essays", "moments")
 _SPLITS = {"countries": "pan17", "industries": "blogs", "age bands": "blogs"}
 _THINNED_TO = (0.2, 0.4, 0.6, 0.8)
 _SMALLEST_GROUP = 100
-_DRAWS, _DRAWS_BY_GROUP, _DRAWS_TO_REFUSE = 1_500, 100, 10_000
+_DRAWS, _DRAWS_BY_GROUP, _DRAWS_TO_REFUSE = 1_000, 100, 5_000
 
 
 @dataclass(frozen=True)
 class _File:
     """Some of a corpus's authors, in groups, and one trait."""
 
-    corpus: held_out.Scored
-    scored: Scored
+    corpus: Authors
     rows: Array
     split: Array
     """Each author's group in the corpus."""
@@ -50,9 +48,8 @@ class _File:
         size, predictor = len(self.rows), self.corpus.predictor
         labels = np.zeros((size, len(predictor.traits)))
         ids = list(map(str, range(size)))
-        authors = ScoredAuthors(
-            ids, [""] * size, np.ones(size), labels, self.scored.take(self.rows)
-        )
+        flags = np.where(self.corpus.is_flagged[self.rows], NOT_A_PERSON, "").tolist()
+        authors = ScoredAuthors(ids, flags, self.posts, labels, self.corpus.scored.take(self.rows))
         return Population([Language("en", predictor, authors)], RunReport())
 
     @cached_property
@@ -71,7 +68,7 @@ class _File:
 
     @cached_property
     def posts(self) -> Array:
-        return np.array([len(self.corpus.texts[row]) for row in self.rows], float)
+        return self.corpus.n_texts[self.rows].astype(float)
 
     @cached_property
     def nobody(self) -> Array:
@@ -118,16 +115,12 @@ class _Files:
 
     def __init__(self, data: Path, cache: Path) -> None:
         self._data, self._cache = data, cache
-        self._scored: dict[tuple[str, str], tuple[held_out.Scored, Scored]] = {}
 
     def of(self, recipe: str, name: str, trait: str = "gender") -> list[_File]:
         """A corpus, or a split of one: as it is, and then thinned. Empty if it lacks the trait."""
-        key = recipe, _SPLITS.get(name, name)
-        if key not in self._scored:
-            corpus = held_out.scored(*key, self._data, self._cache, unseen=key[1] == "essays")
-            self._scored[key] = corpus, Scored.of_texts(corpus.predictor, corpus.texts, corpus.raw)
-        corpus, scored = self._scored[key]
-        if trait not in corpus.labels or trait not in [t.name for t in corpus.predictor.traits]:
+        whole = _SPLITS.get(name, name)
+        corpus = held_out_authors(recipe, whole, self._data, self._cache, whole == "essays")
+        if not corpus.has(trait):
             return []
         split, rng = _split(corpus, name), np.random.default_rng(0)
         known = np.isin(corpus.labels["gender"], ["female", "male"])
@@ -140,14 +133,14 @@ class _Files:
             files.append(
                 [thinned(g, is_woman, s, rng, len(g)) for g, s in zip(groups, shares, strict=True)]
             )
-        return [_File(corpus, scored, np.sort(np.concatenate(f)), split, trait) for f in files]
+        return [_File(corpus, np.sort(np.concatenate(f)), split, trait) for f in files]
 
 
-def _split(corpus: held_out.Scored, name: str) -> Array:
+def _split(corpus: Authors, name: str) -> Array:
     if name == "age bands":
         return np.digitize(corpus.labels["age"], [20, 30]).astype(str)
     column = {"countries": "variety", "industries": "industry"}.get(name)
-    return corpus.labels[column] if column else np.full(len(corpus.ids), "all")
+    return corpus.labels[column] if column else np.full(len(corpus.n_texts), "all")
 
 
 def _members(split: Array) -> list[Members]:

@@ -52,8 +52,6 @@ _PSEUDO_COUNT, _BIAS_PSEUDO_COUNT = 1, 17
 _PRIOR_DEGREES_OF_FREEDOM = 3
 """They give a group of one or two authors a variance."""
 _LEAST_SLOPE = 1e-3
-_LIKENESS = 0.3
-"""A missed bot writes much as people do. Its scores go this share of the way to a flagged one's."""
 _MOST_MISSED = 0.5
 """Of the accounts that are not flagged, at most this share is taken out as bots."""
 _DETECTOR_ERROR = 0.5
@@ -227,10 +225,9 @@ def estimate(
         return of_accounts(group)
     missed, taken = _misjudged(group, flagged[0], flagged[1] / weights.sum())
     group = replace(group, misjudged=missed + taken)
+    # The bots that are missed are those that write as people do, so they score as the reference.
     usual = group.reference.anchor[: len(scores.prior)]
-    of_flagged = np.average(scores.values[flagged[0]], axis=0, weights=flagged[1])
-    of_missed = usual + _LIKENESS * (of_flagged - usual)
-    people = _without(of_accounts(group), min(missed, _MOST_MISSED), of_missed)
+    people = _without(of_accounts(group), min(missed, _MOST_MISSED), usual)
     if is_number:
         return people
     value = people.value.clip(0) / people.value.clip(0).sum()
