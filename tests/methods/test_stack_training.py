@@ -13,7 +13,9 @@ from scipy import optimize, sparse
 from pan_profiler.data import Trait
 from pan_profiler.methods.base import Context
 from pan_profiler.methods.stack import features as feature_files
+from pan_profiler.methods.stack.blend import Blend
 from pan_profiler.methods.stack.fitting import Member, solve
+from pan_profiler.methods.stack.members import MemberKind
 from pan_profiler.methods.stack.method import Stack
 from pan_profiler.methods.stack.solver import Solver
 from pan_profiler.methods.stack.table import Counting, StackConfig
@@ -82,7 +84,7 @@ def test_the_solver_reaches_the_optimum(data, features, hinge):
     targets = (data.targets[:, :2] == 1).astype(np.float32)
     solver = Solver(targets[:, None], weights[:, :, None], ridge, hinge)
 
-    solve(features, [Member(squares, inverse_norms, solver)], passes=80)
+    solve(features, None, [Member(MemberKind(None), squares, inverse_norms, solver)], passes=80)
 
     for fit, column in np.ndindex(2, 2):
         scaled = matrix * np.sqrt(squares[:, fit]) * inverse_norms[:, [fit]]
@@ -110,8 +112,13 @@ def test_no_label_of_a_fold_reaches_the_members_that_score_it(data, monkeypatch)
     from pan_profiler.methods.stack import fitting
 
     monkeypatch.setattr(TrainingSet, "folds", lambda self, count, seed: np.arange(60) // 15)
-    monkeypatch.setattr(fitting, "_blend_classes", lambda *_: (np.ones(2), 0, 0))
-    monkeypatch.setattr(fitting, "_blend_numbers", lambda *_: (np.ones(1), 0))
+
+    def evenly(scores, *_):
+        """The line-up with habits is the longer, and wins."""
+        return Blend(np.ones(scores.shape[-1]), 0, -scores.shape[-1])
+
+    monkeypatch.setattr(fitting, "blend_classes", evenly)
+    monkeypatch.setattr(fitting, "blend_numbers", evenly)
 
     def scores_by_fold(targets):
         _, folds = Stack.fit_with_folds(LARGE, replace(data, targets=targets), Context())
@@ -163,5 +170,6 @@ def test_a_pruned_model_keeps_the_features_that_matter(data):
 
 
 def test_with_no_ngram_common_enough_everyone_gets_the_prior(data):
-    drink, team, age = fit(data, replace(LARGE, min_authors=1000)).scores([["a"]])
+    config = replace(LARGE, min_authors=1000, habits=False)
+    drink, team, age = fit(data, config).scores([["a"]])
     assert np.c_[drink, team, age][0] == pytest.approx([1 / 2] * 2 + [1 / 3] * 3 + [40], abs=0.01)

@@ -43,8 +43,6 @@ _COUNT_BITS = 32 - ngrams.KEY_BITS
 _CELL = np.dtype([("column", np.uint16), ("count", np.uint8)])
 _LENGTH = np.dtype(np.uint16)
 
-_BLOCK_SHARES = (0.33, 0.43, 0.24)
-"""Of an average author's squared norm, for characters, words and word pairs."""
 _TWO_CLASSES, _MORE_CLASSES = (5.0, 1), (0.5, 2)
 """The pseudo-count of each class, and the power of the unevenness."""
 _LEAST_UNEVENNESS = 1e-6
@@ -198,19 +196,29 @@ def _in_order(
 
 
 @dataclass(frozen=True)
+class Scale:
+    """How an average author's squared norm is shared out among the n-grams."""
+
+    blocks: tuple[float, float, float]
+    """The shares of characters, words and word pairs."""
+    by_labels: float = 0
+    """The share that goes by how unevenly the classes use an n-gram. The rest goes by idf."""
+
+
+@dataclass(frozen=True)
 class Scaling:
     """The scales of one trait's members, in each fit."""
 
     squares: list[Floats]
-    """For each member, (features, fits): the square of each feature's scale."""
+    """For each scale, (features, fits): the square of each feature's."""
     inverse_norms: Floats
     """(authors, fits). All members use the first one's norm, so that they add up to one table."""
     mean_squares: Floats
     """(features,): the mean of a feature's squared value, over the trait's authors."""
 
 
-def scale(features: Features, weights: Floats, classes: Floats | None) -> Scaling:
-    """Scale by unevenness among `classes`, if they are given, and by idf, within each fit.
+def scale(features: Features, weights: Floats, classes: Floats, scales: Sequence[Scale]) -> Scaling:
+    """Measure each of `scales` within each fit.
 
     `weights` are (authors, fits), and the last fit has every labelled author. `classes` are
     (authors, classes), with a one for each author's.
@@ -219,10 +227,8 @@ def scale(features: Features, weights: Floats, classes: Floats | None) -> Scalin
     in_fit = (weights > 0).astype(np.float32)
     shares = weights[:, -1] / weights[:, -1].sum()
     mean_squares = np.empty(len(features.keys), dtype=np.float32)
-    idf = np.empty((len(features.keys), fits), dtype=np.float32)
-    members = [idf]
-    if classes is not None:
-        members.insert(0, np.empty_like(idf))
+    idf, unevenness = np.zeros((2, len(features.keys), fits), dtype=np.float32)
+    if uses_labels := any(each.by_labels for each in scales):
         by_class = weights[:, :, None] * classes[:, None]
         # Classes are compared as if each had the same amount of text.
         amounts = sum(features.map(lambda shard, _: shard.sum(axis=1)), np.zeros(len(weights)))
@@ -235,17 +241,21 @@ def scale(features: Features, weights: Floats, classes: Floats | None) -> Scalin
         # With several corpora, many n-grams are unknown to the authors who have this trait.
         is_used = users >= _LEAST_USERS
         idf[rows] = (np.log((1 + in_fit.sum(axis=0)) / (1 + users)) + 1) ** _IDF_POWER * is_used
-        if classes is not None:
+        if uses_labels:
             counts = shard.T @ by_class.reshape(len(by_class), -1)
-            members[0][rows] = _unevenness(counts.reshape(len(counts), fits, -1)) * is_used
+            unevenness[rows] = _unevenness(counts.reshape(len(counts), fits, -1)) * is_used
 
     list(features.map(measure))
-    for squares in members:
-        for block, share in zip(features.blocks, _BLOCK_SHARES, strict=True):
-            mass = np.einsum("f,fk->k", mean_squares[block], squares[block], dtype=np.float64)
-            squares[block] *= share / np.where(mass > 0, mass, 1)
-    parts = features.map(lambda s, rows: _with_values(s, np.square(s.data)) @ members[0][rows])
-    return Scaling(members, sum(parts, np.full_like(weights, NORM_FLOOR)) ** -0.5, mean_squares)
+    squares = [np.empty_like(idf) for _ in scales]
+    for number, block in enumerate(features.blocks):
+        for measured in (idf[block], unevenness[block]):
+            mass = np.einsum("f,fk->k", mean_squares[block], measured, dtype=np.float64)
+            measured /= np.where(mass > 0, mass, 1)
+        for each, scaled in zip(scales, squares, strict=True):
+            mixed = each.by_labels * unevenness[block] + (1 - each.by_labels) * idf[block]
+            scaled[block] = each.blocks[number] * mixed
+    parts = features.map(lambda s, rows: _with_values(s, np.square(s.data)) @ squares[0][rows])
+    return Scaling(squares, sum(parts, np.full_like(weights, NORM_FLOOR)) ** -0.5, mean_squares)
 
 
 def _unevenness(counts: Floats) -> Floats:

@@ -5,18 +5,20 @@ are solved side by side, so the folds' models, which the blend needs, cost no ex
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import sparse
 
 from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array, Floats
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.data import Trait
-from pan_profiler.methods.base import HELD_OUT_FOLDS, Context
-from pan_profiler.methods.regression import Prior, Regression
+from pan_profiler.methods.base import Context
+from pan_profiler.methods.stack.blend import Blend, blend_classes, blend_numbers
 from pan_profiler.methods.stack.features import Features, Scaling, scale, write_features
+from pan_profiler.methods.stack.habit_kernel import HabitFeatures
+from pan_profiler.methods.stack.members import LARGE, SMALL, LineUp, MemberKind, Plan
 from pan_profiler.methods.stack.solver import Solver
 from pan_profiler.methods.stack.table import Counting, StackConfig, columns_of, compand, per_class
 from pan_profiler.methods.training_set import TrainingSet
@@ -24,26 +26,17 @@ from pan_profiler.text.ngrams import Keys, to_gaps
 
 _SIZES = (2, 3, 5)
 """Of character n-grams. The sizes between add time, and no accuracy."""
-_SATURATIONS, _SMALL_CORPUS_SATURATIONS = (1.0,), (3.0, 30.0)
-"""One suits every large corpus that was tried. Small ones differ too much, and try two."""
-_SMALL_CORPUS_FOLDS = 10
-"""With few authors, a fit without a quarter of them would be too unlike the whole one."""
-_SMALL_CORPUS_RIDGE = 1 / 6
-"""As a share of the usual penalty."""
 _PASSES = 12, 20
 """More gain nothing out of fold: 8 are nearly enough for 16,000 authors."""
-
-# The blend's priors. With few authors to fit it on, members count about equally.
-_USUAL_WEIGHT, _WEIGHT_SPREAD, _BIAS_SPREAD = 6.0, 2.0, 0.5
-_SLOPE_SPREAD = 0.5
-_LEAST_SHARE, _LEAST_RESIDUAL = 1e-4, 1e-9  # keep logarithms finite
 
 
 @dataclass(frozen=True)
 class Member:
-    """One linear model for one trait, in each fit."""
+    """One model for one trait, in each fit."""
 
-    squares: Floats
+    kind: MemberKind
+    squares: Floats | None
+    """(features, fits): the square of each n-gram's scale. None if it reads habits alone."""
     inverse_norms: Floats
     solver: Solver
 
@@ -54,14 +47,14 @@ class _TraitTable:
 
     weights: Floats
     """(features, fits, columns)"""
+    habit_weights: Array | None
+    """(landmarks, fits, columns), if the trait gains from habits."""
     biases: Array
     """(fits, classes)"""
     norm_squares: Floats
     """(features, fits)"""
     mean_squares: Floats
     """(features,)"""
-    loss: float
-    """The negative log-likelihood of the labels, out of fold."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +65,7 @@ class Fits:
     """(authors,): the fit that left each author out."""
     keys: Keys
     counting: Counting
+    habit_arrays: dict[str, Array]
     tables: list[_TraitTable]
 
     def arrays(self, fit: int, kept_features: int) -> dict[str, Array]:
@@ -81,12 +75,15 @@ class Fits:
             moved = np.square(table.weights[:, fit], dtype=float).sum(axis=1) * table.mean_squares
             importance += moved / (moved.sum() or 1)
         kept = np.sort(np.argsort(-importance, kind="stable")[:kept_features])
-        columns = []
-        for table in self.tables:
+        columns, habits = [], {}
+        for number, table in enumerate(self.tables):
             # The kept features stand in for the rest, so that an average author's norm stays.
             masses = table.norm_squares[:, fit] * table.mean_squares
             growth = masses.sum() / (masses[kept].sum() or 1)
             columns += [table.weights[kept, fit], table.norm_squares[kept, fit, None] * growth]
+            if table.habit_weights is not None:
+                habits[f"habit_weights{number}"] = table.habit_weights[:, fit].copy()
+                habits |= self.habit_arrays
         codes, scales = compand(np.hstack(columns))
         return {
             "key_gaps": to_gaps(self.keys[kept]),
@@ -94,48 +91,58 @@ class Fits:
             "table_scales": scales,
             **self.counting.to_arrays(),
             **{f"bias{number}": table.biases[fit] for number, table in enumerate(self.tables)},
+            **habits,
         }
 
 
 def fit_all(config: StackConfig, data: TrainingSet, context: Context) -> Fits:
     """Fit every trait, without each fold and on everyone."""
-    small = len(data) < config.small_corpus
-    saturations = _SMALL_CORPUS_SATURATIONS if small else _SATURATIONS
-    countings = [Counting(_SIZES, saturation) for saturation in saturations]
-    folds = data.folds(_SMALL_CORPUS_FOLDS if small else HELD_OUT_FOLDS, context.seed)
-    ridge = config.ridge * (_SMALL_CORPUS_RIDGE if small else 1)
-
-    def fit(features: Features) -> Fits:
-        numbers = progress.track(range(len(data.traits)), "Scaling n-grams", len(data.traits))
-        problems = [_Problem(features, data, n, folds, ridge, by_labels=not small) for n in numbers]
-        members = [member for problem in problems for member in problem.members]
-        solve(features, members, config.passes or _passes(len(data)))
-        tables = [problem.blended(features) for problem in problems]
-        return Fits(folds, features.keys, features.counting, tables)
-
+    plan = SMALL if len(data) < config.small_corpus else LARGE
+    folds, counting = data.folds(plan.folds, context.seed), Counting(_SIZES, plan.saturation)
+    habits = None
+    if config.habits:
+        habits = HabitFeatures(progress.track(data, "Measuring habits", len(data)), context.seed)
     with scratch_folder(data.scratch) as folder:
-        features = write_features(data, countings[0], config, folder, context.threads)
-        rivals = (fit(replace(features, counting=counting)) for counting in countings)
-        return min(rivals, key=lambda fits: sum(table.loss for table in fits.tables))
+        features = write_features(data, counting, config, folder, context.threads)
+        numbers = progress.track(range(len(data.traits)), "Scaling n-grams", len(data.traits))
+        problems = [_Problem(features, data, number, folds, plan, config) for number in numbers]
+        members = [member for problem in problems for member in problem.members.values()]
+        solve(features, habits, members, config.passes or _passes(len(data)))
+        tables = [problem.blended(features, habits) for problem in problems]
+    return Fits(folds, features.keys, counting, vars(habits.kernel) if habits else {}, tables)
 
 
-def solve(features: Features, members: Sequence[Member], passes: int) -> None:
+def solve(
+    features: Features, habits: HabitFeatures | None, members: Sequence[Member], passes: int
+) -> None:
     """Take one step with every member's solver in each pass over the features."""
     with progress.task("Fitting", passes * len(features.keys)) as advance:
         for _ in range(passes):
-            gradients = _side_by_side(members, [member.solver.gradient() for member in members])
+            gradients = {member.solver: member.solver.gradient() for member in members}
+            readers = [member for member in members if member.squares is not None]
+            duals = _side_by_side(readers, [gradients[member.solver] for member in readers])
 
             def multiply(
-                shard: sparse.csr_array, rows: slice, gradients: Floats = gradients
+                shard: sparse.csr_array,
+                rows: slice,
+                readers: Sequence[Member] = readers,
+                duals: Floats = duals,
             ) -> tuple[Floats, int]:
-                return shard @ _feature_weights(members, gradients, shard, rows), shard.shape[1]
+                return shard @ _feature_weights(readers, duals, shard, rows), shard.shape[1]
 
-            products = np.zeros_like(gradients)
-            for product, features_done in features.map(multiply):
-                products += product
+            sums = np.zeros_like(duals)
+            for part, features_done in features.map(multiply):
+                sums += part
                 advance(features_done)
-            for member, product in zip(members, _by_member(members, products), strict=True):
-                member.solver.step(product * member.inverse_norms[:, :, None])
+            by_reader = iter(_by_member(readers, sums))
+            for member in members:
+                product = np.zeros_like(gradient := gradients[member.solver])
+                if member.squares is not None:
+                    product += next(by_reader) * member.inverse_norms[:, :, None]
+                if habits and member.kind.habits:
+                    product += member.kind.habits * habits.product(gradient)
+                member.solver.step(product)
+            members = [member for member in members if not member.kind.is_correction]
 
 
 class _Problem:
@@ -147,8 +154,8 @@ class _Problem:
         data: TrainingSet,
         number: int,
         folds: Array,
-        ridge: float,
-        by_labels: bool,
+        plan: Plan,
+        config: StackConfig,
     ) -> None:
         self._trait: Trait = data.traits[number]
         self._labelled, self._labels = data.labelled(number)
@@ -167,42 +174,67 @@ class _Problem:
             targets[self._labelled, 0] = self._labels
         else:
             targets[self._labelled, self._labels] = 1
-        classes = targets if by_labels and not self._trait.numeric else None
-        self._scaling: Scaling = scale(features, weights, classes)
+        self._line_ups = plan.line_ups(self._trait)[: 1 + config.habits]
+        self._price_of_habits, ridge = plan.price_of_habits, config.ridge * plan.ridge_share
+        kinds = dict.fromkeys(kind for line_up in self._line_ups for kind in line_up)
+        scales = list(dict.fromkeys(kind.scale for kind in kinds if kind.scale))
+        self._scaling: Scaling = scale(features, weights, targets, scales)
         goals = targets[:, None, -columns_of(self._trait) :]
-        self.members = [
-            Member(
-                squares,
+        self.members = {
+            kind: Member(
+                kind,
+                self._scaling.squares[scales.index(kind.scale)] if kind.scale else None,
                 self._scaling.inverse_norms,
                 Solver(goals, weights[:, :, None], ridge, hinge=not self._trait.numeric),
             )
-            for squares in self._scaling.squares
-        ]
+            for kind in kinds
+        }
 
-    def blended(self, features: Features) -> _TraitTable:
+    def blended(self, features: Features, habits: HabitFeatures | None) -> _TraitTable:
         """The solved members, weighted by their merit out of fold and added up."""
-        solvers = [member.solver for member in self.members]
-        held_out = [(s.scores - s.baseline)[self._labelled, self._folds] for s in solvers]
-        scores = np.stack([per_class(part, self._trait) for part in held_out], axis=-1)
-        if self._trait.numeric:
-            slopes, loss = _blend_numbers(scores[:, 0], self._labels, self._label_weights)
-            blend = slopes * self._deviation
-            bias = self._mean + solvers[0].baseline * np.float64(self._deviation)
-        else:
-            blend, bias, loss = _blend_classes(scores, self._labels, self._label_weights)
+        members, blend, bias = self._best_blend()
+        solvers = [member.solver for member in members]
         intercepts = np.stack([s.intercept - s.baseline for s in solvers], axis=-1) @ blend
-        shares = zip(solvers, blend.tolist(), strict=True)
-        duals = _side_by_side(self.members, [solver.duals * share for solver, share in shares])
+        duals = {s: s.duals * share for s, share in zip(solvers, blend.tolist(), strict=True)}
+
+        readers = [member for member in members if member.squares is not None]
+        read = _side_by_side(readers, [duals[member.solver] for member in readers])
         weights = np.empty((len(features.keys), *intercepts.shape), dtype=np.float32)
 
         def add_up(shard: sparse.csr_array, rows: slice) -> None:
-            side_by_side = _feature_weights(self.members, duals, shard, rows)
-            weights[rows] = sum(_by_member(self.members, side_by_side))
+            weights[rows] = sum(_by_member(readers, _feature_weights(readers, read, shard, rows)))
 
         list(features.map(add_up))
+        of_habits = [duals[m.solver] * m.kind.habits for m in members if m.kind.habits]
+        habit_weights = None
+        if habits and of_habits:
+            habit_weights = habits.landmark_weights(np.sum(of_habits, axis=0))
         biases = bias + per_class(intercepts, self._trait)
         scaling = self._scaling
-        return _TraitTable(weights, biases, scaling.squares[0], scaling.mean_squares, loss)
+        return _TraitTable(weights, habit_weights, biases, scaling.squares[0], scaling.mean_squares)
+
+    def _best_blend(self) -> tuple[list[Member], Array, Array]:
+        """The members of the better line-up, their weights and the biases, in the trait's units."""
+
+        def cost(kinds: LineUp) -> float:
+            reads_habits = any(kind.habits for kind in kinds)
+            return self._blend(kinds).loss + reads_habits * self._price_of_habits
+
+        kinds = min(self._line_ups, key=cost)
+        members, (weights, biases, _) = [self.members[kind] for kind in kinds], self._blend(kinds)
+        if not self._trait.numeric:
+            return members, weights, biases
+        baseline = members[0].solver.baseline * np.float64(self._deviation)
+        return members, weights * self._deviation, self._mean + baseline
+
+    def _blend(self, kinds: LineUp) -> Blend:
+        solvers = [self.members[kind].solver for kind in kinds]
+        held_out = [(s.scores - s.baseline)[self._labelled, self._folds] for s in solvers]
+        scores = np.stack([per_class(part, self._trait) for part in held_out], axis=-1)
+        if self._trait.numeric:
+            return blend_numbers(scores[:, 0], self._labels, self._label_weights)
+        is_correction = np.array([kind.is_correction for kind in kinds])
+        return blend_classes(scores, self._labels, self._label_weights, is_correction)
 
 
 def _passes(authors: int) -> int:
@@ -231,36 +263,6 @@ def _feature_weights(
     """The weights that these duals give to a shard's features."""
     weights = np.ascontiguousarray(shard.T @ duals)
     for member, view in zip(members, _by_member(members, weights), strict=True):
+        assert member.squares is not None
         view *= member.squares[rows, :, None]
     return weights
-
-
-def _blend_classes(scores: Array, labels: Array, weights: Array) -> tuple[Array, Array, float]:
-    """A non-negative weight a member and a bias a class, by log-loss, and that loss.
-
-    `scores` are (authors, classes, members).
-    """
-    authors, width, members = scores.shape
-    truth = np.eye(width)[labels]
-    log_shares = np.log(weights @ truth / weights.sum() + _LEAST_SHARE)
-    prior = Prior(
-        mean=np.repeat([_USUAL_WEIGHT / members, 0], [members, width]),
-        precision=np.diag(np.repeat([_WEIGHT_SPREAD**-2, _BIAS_SPREAD**-2], [members, width])),
-        lower=np.repeat([0, -np.inf], [members, width]),
-    )
-    one_knot = np.ones((authors, 1))
-    regression = Regression(scores, one_knot, truth, weights, np.arange(authors), log_shares)
-    (best,), _ = regression.solve(prior)
-    return best[:members], best[members:] + log_shares, regression.loss(best, prior)
-
-
-def _blend_numbers(scores: Array, labels: Array, weights: Array) -> tuple[Array, float]:
-    """Non-negative slopes by least squares, drawn towards an even blend, and the Gaussian loss.
-
-    `scores` are (authors, members), and `labels` have a mean of 0 and a deviation of 1.
-    """
-    members, roots = scores.shape[1], np.sqrt(weights)
-    rows = np.vstack([scores * roots[:, None], np.eye(members) / _SLOPE_SPREAD])
-    goals = np.append(labels * roots, np.full(members, 1 / members / _SLOPE_SPREAD))
-    slopes, residual = optimize.nnls(rows, goals)
-    return slopes, weights.sum() * np.log(residual + _LEAST_RESIDUAL)

@@ -1,8 +1,8 @@
-"""Linear members over hashed n-grams, blended on out-of-fold scores.
+"""Members on hashed n-grams and on habits, blended on out-of-fold scores.
 
 A trait's members share one normalisation of the author, so their blend folds into one weight a
-class, and a prediction is a sum of rows of one table. This module predicts with NumPy alone, and
-`fitting` trains.
+class, and a prediction is a sum of rows of one table. A trait that gains from habits adds their
+score. This module predicts with NumPy alone, and `fitting` trains.
 """
 
 import re
@@ -16,6 +16,7 @@ import numpy as np
 from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.data import Evidence, Texts, Trait, WeightedText
 from pan_profiler.methods.base import Context, HeldOut, Method, Scores, to_scores
+from pan_profiler.methods.stack.habit_kernel import HabitKernel, habits_of
 from pan_profiler.methods.stack.table import (
     NORM_FLOOR,
     Counting,
@@ -63,15 +64,22 @@ class Stack(Method[StackConfig]):
     def scores(self, authors: Sequence[Texts]) -> Scores:
         rows = [row for batch in ngrams.batches(authors) for row in self._sums(batch)]
         sums = np.array(rows, dtype=np.float64).reshape(len(authors), self._table.shape[1])
-        return [
-            to_scores(self._outputs(sums, number, columns), trait)
-            for number, trait, columns in self._traits()
-        ]
+        kernel = HabitKernel.from_arrays(self.arrays)
+        likeness = kernel.likeness(habits_of(authors)) if kernel else None
+        scores = []
+        for number, trait, columns in self._traits():
+            outputs = sums[:, columns][:, :-1] / _norm(sums, columns)
+            if (weights := self.arrays.get(f"habit_weights{number}")) is not None:
+                outputs += likeness @ weights
+            outputs = per_class(outputs, trait) + self.arrays[f"bias{number}"]
+            scores.append(to_scores(outputs, trait))
+        return scores
 
     def explain(self, texts: Texts, chosen: Sequence[int] = ()) -> list[Evidence]:
         """The margin of the chosen class, or else of the top one, over its best rival.
 
         Each n-gram's weight is shared among its occurrences, and each's among its characters.
+        Habits belong to no word, and are left out.
         """
         cleaned = [ngrams.clean(text) for text in texts]
         joined = "\n" + "\n".join(cleaned) + "\n"
@@ -81,12 +89,12 @@ class Stack(Method[StackConfig]):
         counts = np.bincount(rows)[rows]
         shares = self._counting.values(counts) / counts / (ends - starts)
         sums = np.array(self._sums([joined]), dtype=np.float64)
-        evidence = []
+        scores, evidence = self.scores([texts]), []
         for number, trait, columns in self._traits():
             weights = per_class(self._table[rows, columns.start : columns.stop - 1], trait)
             margin = weights[:, 0]
             if trait.width > 1:
-                ranked = np.argsort(self._outputs(sums, number, columns)[0])
+                ranked = np.argsort(scores[number][0])
                 label = chosen[number] if len(chosen) else ranked[-1]
                 margin = weights[:, label] - weights[:, ranked[ranked != label][-1]]
             margin = margin * shares / _norm(sums, columns)[0]
@@ -116,10 +124,6 @@ class Stack(Method[StackConfig]):
     @cached_property
     def _counting(self) -> Counting:
         return Counting.from_arrays(self.arrays)
-
-    def _outputs(self, sums: Array, number: int, columns: slice) -> Array:
-        linear = per_class(sums[:, columns][:, :-1] / _norm(sums, columns), self.traits[number])
-        return np.asarray(linear + self.arrays[f"bias{number}"])
 
     @cached_property
     def _index(self) -> KeyIndex:

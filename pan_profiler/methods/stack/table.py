@@ -88,9 +88,10 @@ class StackConfig:
     max_features: int = setting(1_000_000, least=1)
     """How many n-grams are trained on, the most widely used first. It bounds memory."""
     small_corpus: int = 500
-    """Below this many authors, the penalty is lighter, and the member that scales by the labels
-    is left out."""
+    """Below this many authors, a corpus gets the members and the penalty that suit few."""
     kept_features: int = setting(250_000, least=1)
     """How many n-grams the model keeps, those that move its scores most."""
     passes: int = 0
     """The solver's passes over the features. With 0: from 12 to 20, by the size of the corpus."""
+    habits: bool = True
+    """Whether a trait may use how an author posts, beside what they say."""
