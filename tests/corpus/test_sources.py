@@ -286,6 +286,17 @@ SHAPES = {
         {"type": "Create", "actor": "a", "to": [], "cc": cc, "object": {"content": text}}
         for text, cc in [("x", ["Public"]), ("y", ["as:Public"]), ("z", [])]
     ],
+    "mastodon-context.json": {"ancestors": [toot("x")], "descendants": [toot("y")]},
+    "mastodon-search.json": {"accounts": [], "statuses": [toot("x"), toot("y")]},
+    "twitter-search.json": {"statuses": [{"user": {"id_str": "a"}, "text": t} for t in "xy"]},
+    "youtube-threads.jsonl": [
+        {"snippet": {"topLevelComment": youtube("x")}, "replies": {"comments": [youtube("y")]}}
+    ],
+    "printed-replies.csv": as_csv(
+        [("user", "text", "replies"), ("a", "x", [{"user": "a", "text": "y", "replies": []}])]
+    ),
+    "a-persons-posts.jsonl": [{"user": "a", "posts": [{"text": t, "user_tags": 1} for t in "xy"]}],
+    "a-title-of-names.csv": "user, text\nuser\ttext\na\tx\na\ty\n",
     "tiktok.jsonl": [
         {"source_platform": "tiktok.com", "data": {"id": t, "desc": t, "author": {"id": "a"}}}
         for t in "xyx"
@@ -330,6 +341,11 @@ def test_an_export_reads_the_same_saved_another_way(tmp_path, case):
         sep=";", index=False, lineterminator="\r\n"
     )
     assert texts_of(write(tmp_path / case, text)) == texts_of(CASES / case)
+
+
+@pytest.mark.parametrize("name", ["reddit-nested.json", "nested-replies.json"])
+def test_nested_replies_are_read_from_a_data_frame(tmp_path, name):
+    assert texts_of(frame_to_file(pd.DataFrame(SHAPES[name]), tmp_path)) == {"a": ["x", "y"]}
 
 
 def test_markup_stays_in_a_table_that_does_not_define_it(tmp_path):

@@ -3,7 +3,7 @@
 import errno
 import glob
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -113,6 +113,15 @@ def identifier(name: str) -> str:
 def file(path: Path) -> str:
     """SQL for exactly this file's name: DuckDB would expand a `*` in it."""
     return quote(glob.escape(str(path.resolve())))
+
+
+def csv_piece(text: bytes, types: Mapping[str, str], dialect: str) -> str:
+    """SQL for the rows of `text`, with a parameter for the file that it will be written to."""
+    columns = ", ".join(f"{name}: '{kind}'" for name, kind in types.items())
+    room = len(text) + 2**10  # one buffer holds the piece, so no row is too long for it
+    return f"""read_csv(?, auto_detect = false, header = false, hive_partitioning = false,
+        parallel = false, max_line_size = {room}, buffer_size = {room}, columns = {{{columns}}},
+        {dialect})"""
 
 
 def parquet(path: Path) -> str:

@@ -14,7 +14,7 @@ from itertools import chain, pairwise
 
 from pan_profiler._util.messages import count, warn
 from pan_profiler.corpus import limits
-from pan_profiler.corpus.tables.database import quote, trimmed
+from pan_profiler.corpus.tables.database import csv_piece, quote, trimmed
 from pan_profiler.corpus.tables.table import Bulk, Grid, HeaderTest, Records
 from pan_profiler.corpus.tables.text_files import TextFile, with_line_feeds
 from pan_profiler.errors import InputError
@@ -224,13 +224,11 @@ class DelimitedTable(Grid):
         names = zip(cells, self.header, strict=True)
         is_no_header = " OR ".join(f"{c} IS DISTINCT FROM {quote(name)}" for c, name in names)
         # No cell is a line feed, so only an absent cell is NULL.
+        dialect = f"""delim = {quote(self.separator)}, quote = '', escape = '', new_line = '\\n',
+            null_padding = true, nullstr = chr(10)"""
         sql = f"""FROM (SELECT {parser.line - 1} + row_number() OVER () AS line,
                 {", ".join(f"{trimmed(cell)} AS {cell}" for cell in cells)}
-            FROM read_csv(?, auto_detect = false, header = false, hive_partitioning = false,
-                columns = {{{", ".join(f"{cell}: 'TEXT'" for cell in cells)}}},
-                delim = {quote(self.separator)}, quote = '', escape = '', new_line = '\\n',
-                null_padding = true, nullstr = chr(10), parallel = false,
-                max_line_size = {len(text) + 2**10}, buffer_size = {len(text) + 2**10}))
+            FROM {csv_piece(text, dict.fromkeys(cells, "TEXT"), dialect)})
             WHERE ({" OR ".join(f"{cell} <> ''" for cell in cells)})
                 AND ({is_no_header if self.has_header else "true"})"""
         parser.line += lines
@@ -248,8 +246,9 @@ def open_delimited(file: TextFile, is_header: HeaderTest) -> DelimitedTable | No
     lines = with_line_feeds(text).split("\n", 3 * TITLE_ROWS)[: 3 * TITLE_ROWS]
     top = "\n".join(lines[:TITLE_ROWS])
     separators = [each for each in _SEPARATORS if each in top] or [","]
-    if len(first := [each for each in separators if each in lines[0]]) == 1:
-        separators = first if is_header(lines[0].split(first[0])) else separators
+    first = [each for each in separators if each in lines[0]]
+    if len(first) == 1 and first[0] in "".join(lines[1:2]) and is_header(lines[0].split(first[0])):
+        separators = first  # the usual case, which spares each of many files the search
     tried = {
         each: [(n, _stripped(cells)) for n, cells in _Parser(each).rows(text, True, TITLE_ROWS)]
         for each in separators

@@ -123,19 +123,9 @@ _X_V2 = Layout(
     "Twitter API v2", "author_id text id", ("author_id", "author.username"),
     WHOLE_TEXT, "created_at", "id", roots=("data",), marks=_TWEET_MARKS,
 )
-_MASTODON = Layout(
-    "Mastodon API", "account.url account.acct|account.username content",
-    ("account.url|account.acct",), "content|reblog.content", "created_at", "uri|id",
-    roots=("", "statuses", "ancestors", "descendants"), decode=markup.from_html,
-    marks=(Mark(DIRECT, "visibility", "direct$"), Mark(RETWEETS, "reblog")),
-)
 X_ARCHIVE = Layout(
     "X archive", "full_text id_str|id|created_at", (), "full_text", "created_at", "id_str|id",
     roots=("tweet", ""), files=r"(community-)?tweets?(-part\d+)?\.js",
-)
-_REDDIT_DOWNLOAD = Layout(
-    "Reddit's download", "id permalink date subreddit gildings|ip body", (), "title+body", "date",
-    "permalink", decode=markup.from_reddit, files=r"(comments|posts)\.csv",
 )
 
 LAYOUTS = (
@@ -233,10 +223,8 @@ LAYOUTS = (
         "created_at", "id_str|id", roots=("", "statuses", "results", "tweets"), marks=_TWEET_MARKS,
     ),
     X_ARCHIVE,
-    Layout(
-        "twint", "user_id tweet date time retweet", ("user_id", "username"), "tweet", "date+time",
-        "id", marks=(Mark(RETWEETS, "retweet", _TRUE),),
-    ),
+    Layout("twint", "user_id tweet date time retweet", ("user_id", "username"), "tweet",
+           "date+time", "id"),
     Layout("Sentiment140", "user text query sentiment|polarity|target", ("user",), "text", "date"),
     Layout(
         "Reddit", "author body|selftext created_utc|subreddit|selftext|link_id", ("author",),
@@ -245,7 +233,10 @@ LAYOUTS = (
         replies=("replies.data.children.data", "replies", "comments"), decode=markup.from_reddit,
         marks=(Mark(RETWEETS, "crosspost_parent", "t3_"),),
     ),
-    _REDDIT_DOWNLOAD,
+    Layout(
+        "Reddit's download", "id permalink date subreddit gildings|ip body", (), "title+body",
+        "date", "permalink", decode=markup.from_reddit, files=r"(comments|posts)\.csv",
+    ),
     Layout(
         "Mastodon outbox", "actor type object", ("actor",), "object.content", "published", "id",
         roots=("orderedItems", ""), decode=markup.from_html, files=r"outbox\.json",
@@ -253,8 +244,12 @@ LAYOUTS = (
                Mark(DIRECT, "to+cc|object.to+object.cc",
                     r"(?!null$|(.*[#:, ])?Public\b|.*/followers\b).")),
     ),
-    _MASTODON,
-    replace(_MASTODON, signature="account.acct content", authors=("account.acct", "account.id")),
+    Layout(
+        "Mastodon API", "account.url|account.acct account.acct|account.username content",
+        ("account.url", "account.acct", "account.id"), "content|reblog.content", "created_at",
+        "uri|id", roots=("", "statuses", "ancestors", "descendants"), decode=markup.from_html,
+        marks=(Mark(DIRECT, "visibility", "direct$"), Mark(RETWEETS, "reblog")),
+    ),
     Layout(
         "Google Takeout", "header title time", (), "title", "time", genre="queries",
         marks=(Mark(NOT_SEARCHES, TEXT, r"(?!Searched for\s)"),),

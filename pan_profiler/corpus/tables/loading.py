@@ -18,7 +18,7 @@ from pan_profiler.corpus import limits
 from pan_profiler.corpus.account import Reading
 from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.tables import files, reading, recognition, spool, text_files, times
-from pan_profiler.corpus.tables.database import quote
+from pan_profiler.corpus.tables.database import csv_piece, quote
 from pan_profiler.corpus.tables.layouts import EMPTY, NOT_POSTS, UNUSABLE
 from pan_profiler.corpus.tables.rows import CANDIDATES, Extractor, Origin, Post, no_column
 from pan_profiler.corpus.tables.table import Bulk, Table, plain_name
@@ -39,6 +39,9 @@ OPTIONAL |= {"is_repost": "BOOLEAN"}
 with its `size`, and `text` is then its hash. Two rows of an author with one `key` are one post.
 """
 
+_TYPES = {"file": "INT", "line": "BIGINT"} | OPTIONAL
+_ALWAYS = ("file", "line", "id", "left_out", "text", "time")
+_DIALECT = """delim = ',', quote = '"', escape = '"', new_line = '\\r\\n' """
 _LONG_CHARACTERS = 300
 """A longer text stays out of the database, which holds thousands of rows at a time to sort them."""
 _NO_NAME = re.compile(r"[\d:/-]{5}|(\S+ ){4}\S")  # an id or a time, or a sentence
@@ -261,23 +264,14 @@ class _Store:
     def _flush(self) -> None:
         if not self._rows:
             return
-        types = {"file": "INT", "line": "BIGINT"} | dict.fromkeys(
-            ("id", "left_out", "text", "time"), "TEXT"
-        )
-        names = chain(types, OPTIONAL, (f"value{number}" for number in count()))
+        names = chain(_ALWAYS, OPTIONAL, (f"value{number}" for number in count()))
         cells = zip(names, zip_longest(*self._rows), strict=False)
-        columns = {name: values for name, values in cells if name in types or any(values)}
+        columns = {name: values for name, values in cells if name in _ALWAYS or any(values)}
         csv.writer(piece := io.StringIO()).writerows(zip(*columns.values(), strict=True))
         text = piece.getvalue().encode(errors="ignore")  # half of a surrogate pair is dropped
-        declared = ", ".join(
-            f"{name}: '{(types | OPTIONAL).get(name, 'TEXT')}'" for name in columns
-        )
-        room = len(text) + 2**10  # one buffer holds the piece, so no row is too long for it
-        rows = f"""FROM read_csv(?, auto_detect = false, header = false, hive_partitioning = false,
-            columns = {{{declared}}}, delim = ',', quote = '"', escape = '"', new_line = '\\r\\n',
-            parallel = false, max_line_size = {room}, buffer_size = {room})"""
+        types = {name: _TYPES.get(name, "TEXT") for name in columns}
         self._rows, self._characters = [], 0
-        self._insert(rows, list(columns), text)
+        self._insert(f"FROM {csv_piece(text, types, _DIALECT)}", list(columns), text)
 
     def _insert(self, rows: str, names: Sequence[str], text: bytes | None) -> None:
         self._pieces += 1

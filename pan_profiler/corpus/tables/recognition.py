@@ -20,6 +20,7 @@ from pan_profiler.corpus.tables.layouts import (
 )
 from pan_profiler.corpus.tables.reading import open_table
 from pan_profiler.corpus.tables.table import (
+    OBJECT,
     Grid,
     Keys,
     Table,
@@ -75,7 +76,10 @@ TELLING_NAMES = {*_TEXT_NAMES, *_REPLY_NAMES, *LANGUAGE_NAMES} | {
     for path in (*WHOLE_TEXT.split("|"), *(mark.path for mark in COLUMN_MARKS))
 }
 """A field of such a name changes how a table is read, however late it first comes."""
-_PERSON = re.compile("user|author|sender|owner|from|by$|writer|speaker|poster|creator|nick|who")
+_PERSON = re.compile(
+    r"(user|author|sender|owner|from|\w*by|who|writer|speaker|poster|creator|commenter|nick)"
+    r"(user)?(id|(display|screen|nick)?name|handle)?"
+)
 _CONVERSATION = re.compile("|".join((*_REPLY_NAMES, "messages", "reviews")))
 # A flag, a time, or Reddit's `name` of a post.
 _NO_PERSON = re.compile(r"(?i)true|false|yes|no|\d{4}-\d\d-\d\d([ T].*)?|t[13]_\w+")
@@ -313,12 +317,18 @@ def _by_names(table: Table, options: ReadOptions) -> tuple[Scope, Layout]:
 def _replies(scope: Scope, text: Keys, options: ReadOptions) -> Iterator[str]:
     """The paths from a post to more posts of its own shape. Those of another shape are refused."""
     table = scope.table
+    name = table.name_of(text).rpartition(".")[2]
     for root in filter(None, (scope.own(n + end) for n in _REPLY_NAMES for end in ("", ".data"))):
-        inner = _text_of(Scope(table, root), options) if table.holds(root, dict) else None
-        if inner and inner[-1] != text[-1] and not options.text_column:
-            raise _several_texts(table, [text, inner])
-        if inner[-1] == text[-1] if inner else not table.values(root):
-            yield ".".join(map(str, root[len(scope.root) :]))
+        path = table.name_of(root)
+        if not table.holds(root, dict):  # replies may come later, or be printed in a cell
+            are_posts = {*table.values(root)} <= {OBJECT}
+        else:
+            are_posts = f"{path}.{name}" in table.fields
+            is_settled = are_posts or options.text_column
+            if not is_settled and (inner := _text_of(Scope(table, root), options)):
+                raise _several_texts(table, [text, inner])
+        if are_posts:
+            yield ".".join(path.split(".")[len(scope.root) :])
 
 
 def _several_texts(table: Table, found: Sequence[Keys]) -> MissingRoleError:
@@ -429,7 +439,7 @@ def _people(scope: Scope, names: Sequence[str], text: Keys) -> list[Keys]:
     table, depth = scope.table, len(scope.root)
     own = (k[depth] for k in table.fields.values() if k[:depth] == scope.root and k[depth:])
     is_shared = depth and (
-        any(_PERSON.match(plain_name(key)) for key in own)
+        any(_PERSON.fullmatch(plain_name(key)) for key in own)
         or (names is not AUTHOR_NAMES and _CONVERSATION.search(table.name_of(scope.root).lower()))
     )
     fields = (k for k in scope.named(names) if k[:depth] == scope.root or not is_shared)

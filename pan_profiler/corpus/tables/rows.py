@@ -1,5 +1,6 @@
 """Turn a table's records into rows of one shape: an author, a text, a time and the kept values."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -87,7 +88,11 @@ class Extractor:
             self._raw(roles.text[0][0]) if layout.decode is markup.from_telegram else None
         )
         self._time, self._post_id = self._getter(roles.time), self._getter(roles.post_id)
-        self._replies = [tuple(path.split(".")) for path in layout.replies if not self.table.header]
+        self._replies = [tuple(path.split(".")) for path in layout.replies]
+        if self.table.header and not roles.root:
+            found = ((self.table.find(first), rest) for first, *rest in self._replies)
+            self._replies = [(*column, *rest) for column, rest in found if column]
+            self.columns.update(keys[0] for keys in self._replies)
 
         marks = list(layout.marks)
         if roles.genre == "posts":
@@ -164,7 +169,14 @@ class Extractor:
                     yield post
                 for keys in self._replies:
                     replies = [each[-1] for each in spread(chain[-1:], keys)]
-                    chains += [(*chain[:-1], r) for r in replies[::-1] if type(r) is dict]
+                    chains += [self._moved(chain, r) for r in replies[::-1] if type(r) is dict]
+
+    def _moved(self, chain: Chain, reply: dict[str, Any]) -> Chain:
+        """The chain with a reply in its post's place. In a flat table, that becomes a row."""
+        if self.roles.root or not self.table.header:
+            return (*chain[:-1], reply)
+        values = (value_at(reply, tuple(name.split("."))) for name in self.table.header)
+        return ([json.dumps(v) if type(v) in (dict, list) else text_of(v) for v in values],)
 
     def _post(self, line: int, chain: Chain, origin: Origin) -> Post:
         layout, text = self.roles.layout, self._text(chain)
@@ -176,7 +188,9 @@ class Extractor:
                 break
         if text == OBJECT and not self._pieces:
             reason = layouts.UNUSABLE
-        elif not (reason or text or any(authors)) and (layout.signature or not self.table.header):
+        elif not (reason or text or any(authors)) and (
+            layout.signature or self._replies or not self.table.header
+        ):
             reason = layouts.NOT_POSTS  # such as a stream's notice, or an empty page
         values = [get(chain) for get in self._values]
         if layout.folder_column:

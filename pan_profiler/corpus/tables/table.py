@@ -201,6 +201,8 @@ def spread(chain: tuple[Any, ...], keys: Keys) -> Iterator[tuple[Any, ...]]:
         yield chain
         return
     value = value_at(chain[-1], keys[:1])
+    if type(value) is str and value.startswith(('[{"', "[{'")):
+        value = _object_in(value) or value
     for item in (value or [""]) if type(value) is list else (value,):
         yield from spread((*chain, item), keys[1:])
 
@@ -222,9 +224,9 @@ def text_of(value: Any) -> str:
 
 @lru_cache(maxsize=16)
 def _object_in(cell: str) -> Any:
-    """The object in a cell, as JSON or as Python prints it, which is how pandas saves one."""
+    """The object or list in a cell, as JSON or as Python prints it and pandas saves it."""
     with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        value = ast.literal_eval(cell) if cell.startswith("{'") else json.loads(cell)
-        return value if type(value) is dict else ""
+        value = ast.literal_eval(cell) if "{'" in cell[:3] else json.loads(cell)
+        return value if type(value) in (dict, list) else ""
     printed_id = _PRINTED_ID.match(cell)  # what follows may be no literal, such as a `datetime`
     return {"id": printed_id[1]} if printed_id else ""

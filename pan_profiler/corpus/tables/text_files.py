@@ -37,31 +37,25 @@ class TextFile:
 
     def chunks(self, size: int) -> Iterator[str]:
         """The text in pieces that may end anywhere, without a BOM."""
-        if len(self.start) < min(size, _SMALL_CHARACTERS):
-            yield self.start
-            return
-        with self._opened() as file:
-            yield file.read(size).removeprefix("\ufeff")
-            yield from iter(lambda: file.read(size), "")
+        return self._pieces(size, 0)
 
     def blocks(self, size: int | None = None) -> Iterator[str]:
-        """The text in blocks of whole lines. Line ends stay as they were written.
+        """The text in blocks of whole lines, without a BOM. Line ends stay as they were written."""
+        return self._pieces(size or BLOCK_CHARACTERS, limits.LINE_CHARACTERS)
 
-        A BOM is dropped at the start of any line, since files that were joined each bring theirs.
-        """
-        size = size or BLOCK_CHARACTERS
+    def _pieces(self, size: int, longest_line: int) -> Iterator[str]:
+        # Files that were joined each bring their BOM, at the start of a line.
         if len(self.start) < min(size, _SMALL_CHARACTERS):
             yield self.start.replace("\n\ufeff", "\n")
             return
         with self._opened() as file:
-            while block := file.read(size):
-                rest = file.readline(limits.LINE_CHARACTERS)
-                if len(rest) == limits.LINE_CHARACTERS:
+            while piece := file.read(size):
+                if len(rest := file.readline(longest_line)) == limits.LINE_CHARACTERS:
                     raise InputError(
                         f"{self.path} has a line past the limit of {limits.LINE_CHARACTERS:,} "
                         "characters. Split it."
                     )
-                yield (block + rest).removeprefix("\ufeff").replace("\n\ufeff", "\n")
+                yield (piece + rest).removeprefix("\ufeff").replace("\n\ufeff", "\n")
 
     def lines(self) -> Iterator[str]:
         """Each line, without its end."""

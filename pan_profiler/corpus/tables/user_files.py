@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby, islice
+from itertools import groupby, islice, starmap
 from pathlib import Path
 
 from pan_profiler.corpus import archives, folders, limits
@@ -71,53 +72,42 @@ class UserFiles(Authors):
 
 def are_user_files(files: Sequence[Path], options: ReadOptions) -> bool:
     """Whether these are each one user's texts, and not tables."""
-
     has_names = partial(is_header, options=options)
 
-    def is_table(path: Path) -> bool:
-        try:
-            lines = _first_lines(path, options)
-            if not lines or _are_timed(lines):
-                return False
-            if 2 * sum("\t" in line.strip() for line in lines) > len(lines) or is_json(lines[0]):
-                return True
+    def is_table(path: Path, lines: Sequence[str]) -> bool:
+        if not lines or _are_timed(lines):
+            return False
+        if 2 * sum("\t" in line.strip() for line in lines) > len(lines) or is_json(lines[0]):
+            return True
+        with suppress(InputError):  # reading the user reports it
             table = open_delimited(text_files.TextFile(path, options.encoding), has_names)
-        except InputError:
-            if len(files) == 1:
-                raise
-            return False  # reading the user reports it
-        return table is not None and len(table.header) > 1 and has_names(table.header)
+            return table is not None and len(table.header) > 1 and has_names(table.header)
+        return False
 
     if options.layout or any(path.suffix.lower() != ".txt" for path in files):
         return False
-    sample = files[:_SAMPLE_FILES]
-    if chat := next((path for path in sample if _is_chat(path, options)), None):
-        raise InputError(
-            f"{chat} is a chat of several people, as WhatsApp exports one, and no table that can "
-            f"be read. {archives.KINDS_READ}"
-        )
-    return 2 * sum(map(is_table, sample)) < len(sample)
-
-
-def _is_chat(path: Path, options: ReadOptions) -> bool:
-    try:
-        lines = _first_lines(path, options)
-    except (InputError, OSError):
-        return False  # reading the user reports it
-    dated = [bool(_CHAT_LINE.fullmatch(line)) for line in lines]
-    return any(dated[:8]) and 10 * sum(dated) > len(lines)  # a message may have many lines
+    sample = {path: _first_lines(path, options) for path in files[:_SAMPLE_FILES]}
+    for path, lines in sample.items():
+        dated = [bool(_CHAT_LINE.fullmatch(line)) for line in lines]
+        if any(dated[:8]) and 10 * sum(dated) > len(lines):  # a message may have many lines
+            raise InputError(
+                f"{path} is a chat of several people, as WhatsApp exports one, and no table that "
+                f"can be read. {archives.KINDS_READ}"
+            )
+    if len(files) == 1:  # with no others to go on with, a wrong encoding stops the run
+        next(text_files.lines(files[0], options.encoding), "")
+    return 2 * sum(starmap(is_table, sample.items())) < len(sample)
 
 
 def have_times(files: Sequence[Path], options: ReadOptions) -> bool:
     """Whether the first user's file is in AOL's layout."""
-    try:
-        return _are_timed(_first_lines(files[0], options))
-    except (InputError, OSError):
-        return False  # reading the user reports it
+    return _are_timed(_first_lines(files[0], options))
 
 
 def _first_lines(path: Path, options: ReadOptions) -> list[str]:
-    return [*islice(filter(str.strip, text_files.lines(path, options.encoding)), _SAMPLE_LINES)]
+    with suppress(InputError, OSError):  # reading the user reports it
+        return [*islice(filter(str.strip, text_files.lines(path, options.encoding)), _SAMPLE_LINES)]
+    return []
 
 
 def _unclicked(lines: Sequence[str]) -> list[str]:
