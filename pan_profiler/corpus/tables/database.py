@@ -112,7 +112,7 @@ def identifier(name: str) -> str:
 
 def file(path: Path) -> str:
     """SQL for exactly this file's name: DuckDB would expand a `*` in it."""
-    return quote(glob.escape(str(path.resolve())))
+    return quote(glob.escape(str(path.absolute())))
 
 
 def csv_piece(text: bytes, types: Mapping[str, str], dialect: str) -> str:
@@ -124,6 +124,6 @@ def csv_piece(text: bytes, types: Mapping[str, str], dialect: str) -> str:
         {dialect})"""
 
 
-def parquet(path: Path) -> str:
-    """SQL for a Parquet file's rows."""
-    return f"read_parquet({file(path)}, hive_partitioning = false)"
+def parquet(*paths: Path) -> str:
+    """SQL for the rows of Parquet files."""
+    return f"read_parquet([{', '.join(map(file, paths))}], hive_partitioning = false)"

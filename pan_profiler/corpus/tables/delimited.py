@@ -10,12 +10,19 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise, repeat
 
 from pan_profiler._util.messages import count, warn
 from pan_profiler.corpus import limits
 from pan_profiler.corpus.tables.database import csv_piece, quote, trimmed
-from pan_profiler.corpus.tables.table import Bulk, Grid, HeaderTest, Records
+from pan_profiler.corpus.tables.table import (
+    SAMPLE_CHARACTERS,
+    SAMPLE_ROWS,
+    Batch,
+    Bulk,
+    Grid,
+    HeaderTest,
+)
 from pan_profiler.corpus.tables.text_files import TextFile, with_line_feeds
 from pan_profiler.errors import InputError
 
@@ -23,6 +30,8 @@ TITLE_ROWS = 30
 """How many rows may stand above the header."""
 BULK_CHARACTERS = 2**16
 """A shorter block is parsed in less time than DuckDB needs to start."""
+
+_Rows = Iterator[tuple[int, list[str]]]
 
 _SEPARATORS = "\t,;|"
 _HEAD_CHARACTERS = 2**18
@@ -57,7 +66,7 @@ class _Parser:
             self.quoted = self.separator != "\t" or _quotes_tabs(text, not self.query_width)
         return bool(self.quoted) and '"' in text
 
-    def rows(self, block: str, is_last: bool, most: int = -1) -> list[tuple[int, list[str]]]:
+    def rows(self, block: str, is_last: bool, most: int = -1) -> _Rows:
         """Each whole row, blank or not, with its line. What follows them is left in `rest`."""
         text = self.rest + block
         if self.quotes(text) or self.bare_na:
@@ -66,40 +75,36 @@ class _Parser:
         if self.rest and len(lines) != most:  # the last line has no end
             lines, self.rest = [*lines, self.rest], ""
         first, self.line = self.line, self.line + len(lines)
-        return [(n, line.split(self.separator)) for n, line in enumerate(lines, first)]
+        return enumerate(map(str.split, lines, repeat(self.separator)), first)
 
-    def _quoted_rows(self, text: str, is_last: bool, most: int) -> list[tuple[int, list[str]]]:
-        rows: list[tuple[int, list[str]]] = []
+    def _quoted_rows(self, text: str, is_last: bool, most: int) -> _Rows:
         stream, start = io.StringIO(text, newline=""), 0
         reader = csv.reader(stream, delimiter=self.separator, strict=True)
         has_padding = f'{self.separator} "' in text
-        callers_limit = csv.field_size_limit(limits.LINE_CHARACTERS)
-        try:
-            while start < len(text) and len(rows) != most:
-                lines = reader.line_num
-                try:
-                    cells: list[str] | None = next(reader)
-                except csv.Error:
-                    if not is_last and len(text) - start < limits.LINE_CHARACTERS:
-                        break
-                    cells = None
-                lines, end = reader.line_num - lines, stream.tell()
-                if lines > 2 and cells and self._are_rows(text[start:end]):
-                    cells = text[start:end].partition("\n")[0].split(self.separator)
-                    lines, end = 1, stream.seek(start + len(self.separator.join(cells)) + 1)
-                elif (
-                    cells is None
-                    or (self.bare_na and "NA" in cells)
-                    or (has_padding and any(cell.startswith(' "') for cell in cells))
-                ):
-                    cells, end = self._cut(text, start)
-                    lines = with_line_feeds(text[start : stream.seek(end)]).count("\n")
-                rows.append((self.line, cells))
-                self.line, start = self.line + lines, end
-        finally:
-            csv.field_size_limit(callers_limit)
+        while start < len(text) and most:
+            lines, callers_limit = reader.line_num, csv.field_size_limit(limits.LINE_CHARACTERS)
+            try:
+                cells: list[str] | None = next(reader)
+            except csv.Error:
+                if not is_last and len(text) - start < limits.LINE_CHARACTERS:
+                    break
+                cells = None
+            finally:
+                csv.field_size_limit(callers_limit)
+            lines, end = reader.line_num - lines, stream.tell()
+            if lines > 2 and cells and self._are_rows(text[start:end]):
+                cells = text[start:end].partition("\n")[0].split(self.separator)
+                lines, end = 1, stream.seek(start + len(self.separator.join(cells)) + 1)
+            elif (
+                cells is None
+                or (self.bare_na and "NA" in cells)
+                or (has_padding and any(cell.startswith(' "') for cell in cells))
+            ):
+                cells, end = self._cut(text, start)
+                lines = with_line_feeds(text[start : stream.seek(end)]).count("\n")
+            yield self.line, cells
+            self.line, start, most = self.line + lines, end, most - 1
         self.rest = text[start:]
-        return rows
 
     def _are_rows(self, record: str) -> bool:
         """Whether a query of several lines is really the rows between two stray marks."""
@@ -154,11 +159,11 @@ class DelimitedTable(Grid):
         """See `Table.shape`."""
         return super().shape, self.separator, self.quotes_strings
 
-    def records(self, columns: Collection[int] | None = None) -> Records:
-        """See `Table.records`. A row may be shorter or longer than the header."""
+    def batches(self, columns: Collection[int] | None = None) -> Iterator[Batch]:
+        """See `Table.batches`. A row may be shorter or longer than the header."""
         parser = self._parser(0)
-        for block, is_last in self._blocks(parser, None if columns else _HEAD_CHARACTERS):
-            yield from self._filled(parser.rows(block, is_last))
+        for block, is_last in self._blocks(parser, None if columns else SAMPLE_CHARACTERS):
+            yield from self._batched(parser.rows(block, is_last))
         if parser.strays and columns:
             warn(
                 f"In {count(parser.strays, 'cell')} of {self.path}, a quotation mark opens the "
@@ -166,15 +171,15 @@ class DelimitedTable(Grid):
                 f"{parser.first_stray}."
             )
 
-    def log_records(self, columns: Collection[int]) -> Iterator[Records | Bulk]:
-        """See `Table.log_records`."""
+    def log_batches(self, columns: Collection[int]) -> Iterator[Batch | Bulk]:
+        """See `Table.log_batches`."""
         parser = self._parser(len(self.header))
         for block, is_last in self._blocks(parser, None):
             is_plain = len(block) > BULK_CHARACTERS and not (parser.rest or parser.quotes(block))
             if is_plain and (bulk := self._bulk(with_line_feeds(block), parser)):
                 yield bulk
             else:
-                yield self._filled(parser.rows(block, is_last))
+                yield from self._batched(parser.rows(block, is_last))
 
     def _parser(self, query_width: int) -> _Parser:
         quoted = self.quotes_strings or None
@@ -185,24 +190,30 @@ class DelimitedTable(Grid):
         above = self.titles + self.has_header
         for block, following in pairwise(chain(self.file.blocks(size), [""])):
             if above:
-                above -= len(parser.rows(block, not following, above))
+                above -= len([*parser.rows(block, not following, above)])
                 block, parser.rest = ("", parser.rest) if above else (parser.rest, "")
             yield block, not following
 
-    def _filled(self, rows: Sequence[tuple[int, list[str]]]) -> Records:
+    def _batched(self, rows: _Rows) -> Iterator[Batch]:
         """Without blank rows, and without the header, which comes again where files were joined."""
-        header = list(self.header) if self.has_header else []
-        names = {*header}
-        for line, cells in rows:
-            if not (cells and (cells[0].strip() or "".join(cells).strip())):
-                continue
-            if cells[-1].strip() not in names or sorted(_stripped(cells)) != sorted(header):
-                yield line, cells
-            elif _stripped(cells) != header:
+        doubtful = {"", *self.header}
+
+        def is_data(line: int, cells: list[str]) -> bool:
+            cells = _stripped(cells)
+            is_header = self.has_header and sorted(cells) == sorted(self.header)
+            if is_header and cells != self.header:
                 raise InputError(
                     f"{self.path}, line {line}, is the header again, in another order. Put the "
                     "files that were joined here into one folder, and give that."
                 )
+            return any(cells) and not is_header
+
+        while batch := [*islice(rows, SAMPLE_ROWS)]:
+            yield [
+                (line, cells)
+                for line, cells in batch
+                if (cells and cells[0].strip() not in doubtful) or is_data(line, cells)
+            ]
 
     def _bulk(self, block: str, parser: _Parser) -> Bulk | None:
         """The block for DuckDB, if it would be cut into the same cells as here."""

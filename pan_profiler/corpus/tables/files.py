@@ -13,7 +13,7 @@ from pathlib import Path
 from pan_profiler._util.messages import some, warn
 from pan_profiler.corpus import folders
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.tables import reading, recognition, text_files
+from pan_profiler.corpus.tables import parquet, reading, recognition, text_files
 from pan_profiler.corpus.tables.layouts import LAYOUTS, X_ARCHIVE, Layout
 from pan_profiler.corpus.tables.rows import Origin
 from pan_profiler.corpus.tables.table import text_of, value_at
@@ -137,10 +137,10 @@ def _is_part(file: Path) -> bool:
 def origin(path: Path, layout: Layout, owner: str, options: ReadOptions) -> Origin:
     """What the files beside a table add to it."""
     if layout is not X_ARCHIVE:
-        return Origin(options.author_id or owner, path.parent.name)
+        return Origin(path, options.author_id or owner)
     ids = (value_at(each, ("account", "accountId")) for each in _beside(path, r"account\.js"))
     owner = options.author_id or text_of(next(ids, "")) or owner
-    return Origin(owner, whole_text=_long_tweets(path))
+    return Origin(path, owner, _long_tweets(path))
 
 
 def _long_tweets(path: Path) -> Callable[[str, str], str] | None:
@@ -213,4 +213,4 @@ def _is_ours(path: Path) -> bool:
         file.seek(max(0, file.seek(0, os.SEEK_END) - _FOOTER_BYTES))
         if b"lang" not in file.read():
             return False
-    return bool(_OUR_HEADER.match(",".join(reading.ParquetTable(path).header).encode()))
+    return bool(_OUR_HEADER.match(",".join(parquet.ParquetTable(path).header).encode()))

@@ -7,7 +7,7 @@ from typing import Any
 
 from pan_profiler.corpus import limits
 from pan_profiler.corpus.tables import text_files
-from pan_profiler.corpus.tables.table import SAMPLE_CHARACTERS, Records, Table
+from pan_profiler.corpus.tables.table import SAMPLE_CHARACTERS, SAMPLE_ROWS, Batch, Table
 from pan_profiler.corpus.tables.text_files import TextFile
 from pan_profiler.errors import InputError
 
@@ -37,18 +37,18 @@ class JsonTable(Table):
             or (not first.endswith(("{", "[", ",")) and _parsed(others[0]) is not None)
         )
         self.kind, self.unit = ("JSON Lines", "line") if self._in_lines else ("JSON", "record")
-        self._last_size = 0
 
-    def records(self, columns: Collection[int] | None = None) -> Records:
-        """See `Table.records`. A list gives its elements."""
+    def batches(self, columns: Collection[int] | None = None) -> Iterator[Batch]:
+        """See `Table.batches`. A list gives its elements."""
+        batch: list[tuple[int, Any]] = []
+        characters = 0
         for number, value, size in self._lines() if self._in_lines else self._documents():
-            self._last_size = size
             for record in value if type(value) is list else (value,):
-                yield number, record if type(record) is dict else None
-
-    def _size_of(self, record: Any) -> int:
-        size, self._last_size = self._last_size, 0
-        return size
+                batch.append((number, record if type(record) is dict else None))
+            if (characters := characters + size) > SAMPLE_CHARACTERS or len(batch) >= SAMPLE_ROWS:
+                yield batch
+                batch, characters = [], 0
+        yield batch
 
     def _lines(self) -> Iterator[tuple[int, Any, int]]:
         lines = enumerate(self._file.lines(), 1)

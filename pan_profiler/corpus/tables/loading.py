@@ -5,31 +5,35 @@ import glob
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from itertools import chain, count, zip_longest
+from itertools import repeat
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from pan_profiler._util import progress
-from pan_profiler.corpus import limits
 from pan_profiler.corpus.account import Reading
 from pan_profiler.corpus.base import Source
-from pan_profiler.corpus.tables import files, reading, recognition, spool, text_files, times
+from pan_profiler.corpus.tables import (
+    files,
+    parquet,
+    reading,
+    recognition,
+    spool,
+    text_files,
+    times,
+)
 from pan_profiler.corpus.tables.database import csv_piece, quote
-from pan_profiler.corpus.tables.layouts import EMPTY, NOT_POSTS, UNUSABLE
-from pan_profiler.corpus.tables.rows import CANDIDATES, Extractor, Origin, Post, no_column
-from pan_profiler.corpus.tables.table import Bulk, Table, plain_name
+from pan_profiler.corpus.tables.layouts import EMPTY
+from pan_profiler.corpus.tables.rows import IDS, Extractor, Origin, Posts, no_column
+from pan_profiler.corpus.tables.table import Batch, Bulk, Table, plain_name
 from pan_profiler.data import Genre
 from pan_profiler.errors import InputError
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
-
-NOBODY = "nan"
-"""Stands for a blank author, so that it is left out with the other missing values."""
 
 OPTIONAL = {"id1": "TEXT", "id2": "TEXT", "place": "TEXT", "size": "INT", "key": "BIGINT"}
 OPTIONAL |= {"is_repost": "BOOLEAN"}
@@ -40,12 +44,11 @@ with its `size`, and `text` is then its hash. Two rows of an author with one `ke
 """
 
 _TYPES = {"file": "INT", "line": "BIGINT"} | OPTIONAL
-_ALWAYS = ("file", "line", "id", "left_out", "text", "time")
 _DIALECT = """delim = ',', quote = '"', escape = '"', new_line = '\\r\\n' """
 _LONG_CHARACTERS = 300
 """A longer text stays out of the database, which holds thousands of rows at a time to sort them."""
 _NO_NAME = re.compile(r"[\d:/-]{5}|(\S+ ){4}\S")  # an id or a time, or a sentence
-_ROWS_AT_ONCE, _MOST_SHAPES = 50_000, 64
+_ROWS_AT_ONCE, _FILES_AT_ONCE, _MOST_SHAPES = 50_000, 200, 64
 
 
 @dataclass
@@ -105,54 +108,42 @@ def load(db: "DuckDBPyConnection", paths: Sequence[Path], source: Source, folder
             loaded.files.append((table.path, table.unit, traits))
             if is_new:
                 shown = origin.owner if has_one_owner else "by its place"
-                loaded.readings[tuple(first.reading(n, shown) for n in range(CANDIDATES))] = None
+                loaded.readings[tuple(first.reading(n, shown) for n in range(len(IDS)))] = None
                 loaded.unread_columns |= dict.fromkeys(first.unread_columns())
                 for name, keys in zip(source.columns, first.values[1:], strict=False):
                     is_there = keys or plain_name(name) == first.roles.layout.folder_column
                     absent[name] = None if is_there else absent.get(name, no_column(table, name))
 
-            seen = set() if table.header else {keys[0] for keys in table.fields.values()}
-            columns = {column for each in extractors for column in each.columns} or {0}
-            for batch in table.log_records(columns) if first.is_plain else [table.records(columns)]:
-                if isinstance(batch, Bulk):
-                    store.add_bulk(batch, first)
-                    continue
-                for line, record in batch:
-                    if type(record) is dict and not record.keys() <= seen:
-                        extractors = _widened(table, record, seen, extractors)
-                    for post in _posts(line, record, extractors, origin):
-                        store.add(post)
+            _load_table(table, extractors, origin, store)
         store.finish()
     if error := next(filter(None, absent.values()), None):
         raise error
     return loaded
 
 
-def _widened(
-    table: Table, record: dict[str, Any], seen: set[str], extractors: list[Extractor]
-) -> list[Extractor]:
-    """How to go on from a record with fields that are not yet `seen`. The authors' stay."""
-    is_telling = not recognition.TELLING_NAMES.isdisjoint(map(plain_name, record.keys() - seen))
-    if is_telling or len(seen) < limits.COLUMNS:
-        seen.update(record)
-    first = extractors[0]
-    if not is_telling or first.roles.root:
+def _load_table(table: Table, extractors: list[Extractor], origin: Origin, store: "_Store") -> None:
+    columns = {column for each in extractors for column in each.columns}
+    for batch in (table.log_batches if extractors[0].is_plain else table.batches)(columns):
+        if isinstance(batch, Bulk):
+            store.add_bulk(batch, extractors[0].bulk_posts())
+        elif batch:
+            extractors = extractors if table.header else _widened(table, batch, extractors)
+            for extractor in extractors:
+                store.add(*extractor.posts(batch, origin))
+
+
+def _widened(table: Table, batch: Batch, extractors: list[Extractor]) -> list[Extractor]:
+    """How to read JSON that may have fields which the sample lacks. The authors' fields stay."""
+    first, records = extractors[0], [record for _, record in batch if record]
+    late = set[str]().union(*records) - table.fields.keys()
+    late = {name for name in late if plain_name(name) in recognition.TELLING_NAMES}
+    if not late or first.roles.root:
         return extractors
-    table.add_to_sample(record)
+    table.add_to_sample([record for record in records if not late.isdisjoint(record)])
     roles, *others = recognition.recognise(table, first.source.options)
     if others or roles.root or roles.genre != first.roles.genre:
         return extractors
     return [Extractor(table, replace(roles, authors=first.roles.authors), first.source)]
-
-
-def _posts(
-    line: int, record: Any, extractors: Sequence[Extractor], origin: Origin
-) -> Iterable[Post]:
-    """A record's posts. Where they may lie in several places, an empty place is no row."""
-    if len(extractors) == 1:
-        return extractors[0].posts(line, record, origin)
-    posts = [post for each in extractors for post in each.posts(line, record, origin)]
-    return [post for post in posts if post.left_out != NOT_POSTS] if record else posts[:1]
 
 
 def _recognised(
@@ -166,11 +157,14 @@ def _recognised(
     known: dict[object, list[Extractor]] = {}
     refused: list[tuple[InputError, set[str]]] = []
     signs_of_texts: set[str] = set()
+    ahead: dict[Path, Table] = {}
     suffixes = Counter(path.suffix for path in paths)
-    for path in paths:
+    for number, path in enumerate(paths):
+        if number % _FILES_AT_ONCE == 0 and not source.options.layout:
+            ahead = parquet.read_small(paths[number : number + _FILES_AT_ONCE])
         table = None
         try:
-            if (table := recognition.open_texts(path, source.options)) is None:
+            if (table := ahead.get(path) or recognition.open_texts(path, source.options)) is None:
                 continue
             extractors = known.get(table.shape)
             roles = [] if extractors else recognition.recognise(table, source.options)
@@ -186,7 +180,7 @@ def _recognised(
             unread.append(path)
             continue
         if not extractors:
-            extractors = [Extractor(table, each, source) for each in roles]
+            extractors = [Extractor(table, each, source, each is roles[0]) for each in roles]
             text = plain_name(table.name_of(roles[0].text[-1][0]))
             signs_of_texts |= {text, f"{table.kind} {path.suffix}"}
             if len(known) < _MOST_SHAPES:
@@ -211,45 +205,34 @@ class _Store:
 
     def __post_init__(self) -> None:
         self._seconds = times.plain_seconds(self.db, self.source.options.time_format)
-        self._rows: list[tuple[Any, ...]] = []
-        self._characters = self._pieces = 0
+        self._held: list[Posts] = []
+        self._rows = self._characters = self._pieces = 0
         self._inserting: Future[Any] | None = None
 
-    def add(self, post: Post) -> None:
-        """Store a row of the last file."""
-        text, place, size = post.text, None, None
-        if len(text) > _LONG_CHARACTERS:
-            content, offset = text.encode(errors="ignore"), self.long_texts.tell()
-            size = self.long_texts.write(content)
-            text, place = f"{hash(text)} {size}", f"[{offset},{size}]"
-        id_, id1, id2, *_ = *[author or NOBODY for author in post.authors], None, None, None
-        is_marked = post.is_repost and not self.source.options.keep_retweets
-        cells = (len(self.loaded.files) - 1, post.line, id_, post.left_out, text, post.time)
-        optional = (id1, id2, place, size, hash(post.key) or None, is_marked or None)
-        self._rows.append((*cells, *optional, *post.values))
-        self.loaded.quoted_lines += post.quoted_lines
-        self._characters += len(text) + sum(map(len, post.values))
-        if len(self._rows) >= _ROWS_AT_ONCE or self._characters > text_files.BLOCK_CHARACTERS:
+    def add(self, posts: Posts, quoted_lines: int) -> None:
+        """Store rows of the last file."""
+        texts = posts["text"]
+        posts["file"] = [len(self.loaded.files) - 1] * len(texts)
+        if long := [n for n, text in enumerate(texts) if len(text) > _LONG_CHARACTERS]:
+            posts["place"], posts["size"] = [None] * len(texts), [None] * len(texts)
+        for n in long:
+            offset = self.long_texts.tell()
+            size = posts["size"][n] = self.long_texts.write(texts[n].encode(errors="ignore"))
+            texts[n], posts["place"][n] = f"{hash(texts[n])} {size}", f"[{offset},{size}]"
+        self._held.append(posts)
+        self.loaded.quoted_lines += quoted_lines
+        self._rows += len(texts)
+        values = (cells for name, cells in posts.items() if name.startswith(("text", "value")))
+        self._characters += sum(sum(map(len, cells)) for cells in values)
+        if self._rows >= _ROWS_AT_ONCE or self._characters > text_files.BLOCK_CHARACTERS:
             self._flush()
 
-    def add_bulk(self, bulk: Bulk, extractor: Extractor) -> None:
-        """Store rows of the last file, which need no more than their cells picked out."""
+    def add_bulk(self, bulk: Bulk, posts: dict[str, str]) -> None:
+        """Store rows of the last file, with this SQL for each column."""
         self._flush()
-        roles = extractor.roles
-        text = f"c{roles.text[0][0][0]}"
-        clock = [f"nullif(c{keys[0]}, '')" for each in roles.time for keys in each] or ["NULL"]
-        time = clock[0] if len(clock) == 1 else f"nullif(concat_ws(' ', {', '.join(clock)}), '')"
-        cells = {"file": str(len(self.loaded.files) - 1), "line": "line", "text": text}
-        cells["time"] = f"{time}::TEXT"
-        cells["left_out"] = (
-            f"CASE WHEN {text} IS NULL AND {time} IS NULL THEN {quote(UNUSABLE)} END"
-        )
-        for name, (keys, *_) in zip(("id", "id1", "id2"), extractor.authors, strict=False):
-            cells[name] = f"coalesce(nullif(c{keys[0]}, ''), {quote(NOBODY)})"
-        for number, value in enumerate(extractor.values):
-            cells |= {f"value{number}": f"nullif(c{value[0]}, '')"} if value else {}
-        selected = ", ".join(f"{sql} AS {name}" for name, sql in cells.items())
-        self._insert(f"SELECT {selected} FROM ({bulk.sql})", list(cells), bulk.text)
+        posts |= {"file": str(len(self.loaded.files) - 1)}
+        selected = ", ".join(f"{sql} AS {name}" for name, sql in posts.items())
+        self._insert(f"SELECT {selected} FROM ({bulk.sql})", list(posts), bulk.text)
 
     def finish(self) -> None:
         """Wait until every row is stored."""
@@ -264,14 +247,13 @@ class _Store:
     def _flush(self) -> None:
         if not self._rows:
             return
-        names = chain(_ALWAYS, OPTIONAL, (f"value{number}" for number in count()))
-        cells = zip(names, zip_longest(*self._rows), strict=False)
-        columns = {name: values for name, values in cells if name in _ALWAYS or any(values)}
-        csv.writer(piece := io.StringIO()).writerows(zip(*columns.values(), strict=True))
+        types = {name: _TYPES.get(name, "TEXT") for posts in self._held for name in posts}
+        writer = csv.writer(piece := io.StringIO())
+        for posts in self._held:
+            writer.writerows(zip(*(posts.get(name, repeat(None)) for name in types), strict=False))
         text = piece.getvalue().encode(errors="ignore")  # half of a surrogate pair is dropped
-        types = {name: _TYPES.get(name, "TEXT") for name in columns}
-        self._rows, self._characters = [], 0
-        self._insert(f"FROM {csv_piece(text, types, _DIALECT)}", list(columns), text)
+        self._held, self._rows, self._characters = [], 0, 0
+        self._insert(f"FROM {csv_piece(text, types, _DIALECT)}", list(types), text)
 
     def _insert(self, rows: str, names: Sequence[str], text: bytes | None) -> None:
         self._pieces += 1

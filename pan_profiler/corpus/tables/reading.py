@@ -1,41 +1,35 @@
-"""The one way to open a table, whatever its kind. Parquet and Excel are read here."""
+"""The one way to open a table, whatever its kind. Excel's are read here."""
 
-import json
 import re
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from pan_profiler._util.messages import warn
 from pan_profiler.corpus import archives, limits
-from pan_profiler.corpus.tables import database, delimited, text_files
+from pan_profiler.corpus.tables import delimited, parquet, text_files
 from pan_profiler.corpus.tables.json_tables import JsonTable, is_json
 from pan_profiler.corpus.tables.table import (
     SAMPLE_ROWS,
-    Bulk,
+    Batch,
     Grid,
     HeaderTest,
-    Records,
     Table,
     text_of,
     value_at,
 )
-from pan_profiler.errors import FRAME_FILE, InputError
+from pan_profiler.errors import InputError
 
-_PARQUET, _EXCEL, _JSON = (".parquet", ".pq"), (".xlsx", ".xlsm"), (".json", ".jsonl", ".ndjson")
-SUFFIXES = (".csv", ".tsv", *_PARQUET, *_EXCEL, *_JSON)
+_EXCEL, _JSON = (".xlsx", ".xlsm"), (".json", ".jsonl", ".ndjson")
+SUFFIXES = (".csv", ".tsv", *parquet.SUFFIXES, *_EXCEL, *_JSON)
 """Those that say that a file is a table. One with another suffix may be a table too."""
 _OTHER_KINDS = re.compile(
     r"\.(xls|xlsb|ods|numbers|xz|bz2|tar|tgz|7z|rar|zip|dta|z?sav|por|sas7bdat|xpt|rds|rda|rdata"
     r"|pkl|pickle|feather|arrow|h5|db|sqlite3?|car|docx?|pdf|html?|xml|mbox|parquet|pq|xlsx|xlsm)"
 )
 _START_CHARACTERS = 4096
-_EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
 _EXCEL_EXACT_BELOW = 1e15  # Excel keeps 15 digits of a number
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d+)"')
-_SAMPLED_COLUMNS, _BULK_ROWS = 200, 10_000
 
 
 class OtherKindError(InputError):
@@ -46,8 +40,8 @@ def open_table(
     path: Path, encoding: str, is_header: HeaderTest, option: str = "--encoding"
 ) -> Table | None:
     """The table in a file, or None if it is blank. `is_header` finds a header under titles."""
-    if path.suffix.lower() in _PARQUET:
-        return ParquetTable(path)
+    if path.suffix.lower() in parquet.SUFFIXES:
+        return parquet.ParquetTable(path)
     if path.suffix.lower() in _EXCEL:
         return _open_workbook(path, is_header)
     suffix, file = text_files.plain_suffix(path), text_files.TextFile(path, encoding, option)
@@ -86,76 +80,6 @@ def read_table(
         yield line, [text_of(value_at(record, field)) for field in fields]
 
 
-class ParquetTable(Table):
-    """A Parquet file, and so a data frame. Only the columns that are needed are read."""
-
-    unit = "row"
-
-    def __init__(self, path: Path) -> None:
-        self.path, self.kind = path, "a data frame" if path.name == FRAME_FILE else "Parquet"
-        self._file = database.parquet(path)
-        with database.cursor(path) as db:
-            described = db.execute(f"DESCRIBE FROM {self._file}").fetchall()
-        self.header = [name for name, *_ in described]
-        self._types: list[str] = [kind for _, kind, *_ in described]
-
-    def records(self, columns: Collection[int] | None = None) -> Records:
-        """See `Table.records`."""
-        return self._rows(range(len(self.header)) if columns is None else columns, "")
-
-    def log_records(self, columns: Collection[int]) -> Iterator[Records | Bulk]:
-        """See `Table.log_records`."""
-        with database.cursor(self.path) as db:
-            ((rows,),) = db.execute(f"SELECT count(*) FROM {self._file}").fetchall()
-        if rows < _BULK_ROWS or any(map(self._is_nested, columns)):
-            yield self.records(columns)
-            return
-        texts = {n: f"replace(coalesce({self._cell(n)}, ''), chr(160), ' ')" for n in columns}
-        cells = ", ".join(f"{database.stripped(text)} AS c{n}" for n, text in texts.items())
-        yield Bulk(f"SELECT row_number() OVER () AS line, {cells} FROM {self._file}")
-
-    @cached_property
-    def sample(self) -> list[Any]:
-        """The first rows. In a very wide file, the later columns are left empty unless nested."""
-        columns = [n for n in range(len(self.header)) if n < _SAMPLED_COLUMNS or self._is_nested(n)]
-        return [row for _, row in self._rows(columns, f"LIMIT {SAMPLE_ROWS}")]
-
-    def _rows(self, columns: Collection[int], limit: str) -> Records:
-        cells = ", ".join(
-            f"left({self._cell(n)}, 1000)" if limit and not self._is_nested(n) else self._cell(n)
-            for n in columns
-        )
-        nested, number = [n for n in columns if self._is_nested(n)], 0
-        with database.cursor(self.path) as db:
-            db.execute(f"SELECT {cells} FROM {self._file} {limit}")
-            while rows := db.fetchmany(100):
-                for values in rows:
-                    row: list[Any] = [""] * len(self.header)
-                    for column, value in zip(columns, values, strict=True):
-                        row[column] = value or ""
-                    for column in nested:
-                        row[column] = json.loads(row[column] or '""')
-                    yield (number := number + 1), row
-
-    def _is_nested(self, column: int) -> bool:
-        kind = self._types[column]
-        return kind.startswith(("STRUCT", "MAP", "JSON")) or kind.endswith("]")
-
-    def _cell(self, column: int) -> str:
-        name, kind = f"#{column + 1}", self._types[column]
-        if self._is_nested(column):
-            return f"to_json({name})::TEXT"
-        if kind == "BLOB":
-            return f"coalesce(try(decode({name})), {name}::TEXT)"
-        if kind in _EXACT_BELOW:
-            # pandas turns a column of whole numbers into floats as soon as one is missing. One
-            # that is too large to be exact keeps its exponent, by which a rounded id is known.
-            return f"""CASE WHEN isnan({name}) THEN NULL
-                WHEN abs({name}) >= {_EXACT_BELOW[kind]} THEN printf('%.16e', {name})
-                WHEN {name} = floor({name}) THEN {name}::BIGINT::TEXT ELSE {name}::TEXT END"""
-        return f"{name}::TEXT"
-
-
 class Sheet(Grid):
     """A sheet of a workbook."""
 
@@ -168,11 +92,12 @@ class Sheet(Grid):
         self._titles = delimited.widest_row(first) if found is None else found
         self.header, self.is_known = first[self._titles], found is not None
 
-    def records(self, columns: Collection[int] | None = None) -> Records:
-        """See `Table.records`."""
-        for number in range(self._titles + self.has_header, len(self._rows)):
-            if any(cells := list(map(_cell_text, self._rows[number]))) and cells != self.header:
-                yield number + 1, cells
+    def batches(self, columns: Collection[int] | None = None) -> Iterator[Batch]:
+        """See `Table.batches`."""
+        for start in range(self._titles + self.has_header, len(self._rows), SAMPLE_ROWS):
+            rows = ([*map(_cell_text, row)] for row in self._rows[start : start + SAMPLE_ROWS])
+            numbered = enumerate(rows, start + 1)
+            yield [(n, cells) for n, cells in numbered if any(cells) and cells != self.header]
 
 
 def _open_workbook(path: Path, is_header: HeaderTest) -> Sheet | None:

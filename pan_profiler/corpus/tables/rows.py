@@ -1,21 +1,28 @@
-"""Turn a table's records into rows of one shape: an author, a text, a time and the kept values."""
+"""Turn a table's records into rows of one shape: an author, a text, a time and the kept values.
+
+A batch is worked on a column at a time, so that Python's own loops do most of the work.
+"""
 
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress, count, repeat
 from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 from pan_profiler.corpus import markup
 from pan_profiler.corpus.account import Reading
 from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.tables import layouts, recognition
+from pan_profiler.corpus.tables.database import quote
 from pan_profiler.corpus.tables.delimited import DelimitedTable
 from pan_profiler.corpus.tables.recognition import Roles, Scope, alternatives
 from pan_profiler.corpus.tables.table import (
     OBJECT,
+    Batch,
     Keys,
     Table,
     plain_name,
@@ -27,43 +34,31 @@ from pan_profiler.corpus.tables.text_files import with_line_feeds
 from pan_profiler.corpus.traits import trait_name
 from pan_profiler.errors import InputError
 
-CANDIDATES = 3
-"""How many columns may compete to be the author's."""
+IDS = ("id", "id1", "id2")
+"""The columns of the candidates for the author."""
+NOBODY = "nan"
+"""Stands for a blank author, so that it is left out with the other missing values."""
 
-Chain = tuple[Any, ...]
+Posts = dict[str, list[Any]]
+"""Some columns of `stored`, by their names."""
+_Chain = tuple[Any, ...]
 """A record, and each value on the way from it to one post."""
-Getter = Callable[[Chain], str]
+_Levels = Sequence[Sequence[Any]]
+"""The chains of many posts: all their records, then all their next values, and so on."""
 
-_NO_TIME = ("NA", "nan", "NaT")
+_MISSING = dict.fromkeys(("NA", "nan", "NaN", "NaT"), "")
 _BLANKS = {type(None): "null", list: "[]"}
 _NO_ID = re.compile(r"(?i)\W*(n/?a|nan|null|none|0|-1)?\W*")
 _ROUNDED_ID = re.compile(r"(?i)\d([.,]\d+)?e\+?\d+")
 _DELETED = re.compile(layouts.DELETED, re.IGNORECASE)
 
 
-@dataclass
-class Post:
-    """One row, before it is stored."""
-
-    line: int
-    authors: Sequence[str] = ()
-    left_out: str = ""
-    text: str = ""
-    time: str = ""
-    key: str = ""
-    """Two posts of one author with the same key are the same post."""
-    is_repost: bool = False
-    quoted_lines: int = 0
-    values: Sequence[str] = ()
-    """Its language, and then its value in each of the source's columns and traits."""
-
-
 @dataclass(frozen=True)
 class Origin:
     """What a file's place in its download tells of its posts."""
 
-    owner: str = ""
-    folder: str = ""
+    path: Path
+    owner: str
     whole_text: Callable[[str, str], str] | None = None
     """Gives a post's text in full, from its time and its text as it was cut."""
 
@@ -75,35 +70,26 @@ class Extractor:
     table: Table
     roles: Roles
     source: Source
-    columns: set[int] = field(default_factory=set, init=False)
-    """Those of a flat table that are needed."""
+    is_first: bool = True
+    """Where posts lie in several places, only the first counts a record that has none."""
 
     def __post_init__(self) -> None:
         roles, layout, source = self.roles, self.roles.layout, self.source
         scope = Scope(self.table, roles.root)
-        self.authors = roles.authors[:CANDIDATES]
-        self._authors = [self._getter([[keys] for keys in each]) for each in self.authors]
-        self._text = self._getter(roles.text, "\n")
-        self._pieces = (
-            self._raw(roles.text[0][0]) if layout.decode is markup.from_telegram else None
-        )
-        self._time, self._post_id = self._getter(roles.time), self._getter(roles.post_id)
+        self.authors = roles.authors[: len(IDS)]
+        self._csv = self.table if isinstance(self.table, DelimitedTable) else None
         self._replies = [tuple(path.split(".")) for path in layout.replies]
         if self.table.header and not roles.root:
             found = ((self.table.find(first), rest) for first, *rest in self._replies)
             self._replies = [(*column, *rest) for column, rest in found if column]
-            self.columns.update(keys[0] for keys in self._replies)
 
         marks = list(layout.marks)
         if roles.genre == "posts":
             marks += [*layouts.POST_MARKS, *(m for m in layouts.COLUMN_MARKS if scope.own(m.path))]
-        marks = list(dict.fromkeys(marks))
         marks.sort(key=lambda mark: mark.reason == layouts.RETWEETS)  # which may be kept
-        self._marks = [
-            (mark.reason, getter, re.compile(mark.pattern, re.IGNORECASE | re.DOTALL).match)
-            for mark in marks
-            if (getter := self._mark_getter(scope, mark.path))
-        ]
+        own = {layouts.AUTHOR: self.authors[:1], layouts.TEXT: roles.text}
+        marked = ((mark, own.get(mark.path, alternatives(scope, mark.path))) for mark in marks)
+        self._marks = {mark: fields for mark, fields in marked if fields}
 
         # The text's own object is nearest: Bluesky's `record` holds its `langs`.
         near = Scope(self.table, max(roles.root, roles.text[-1][0][:-1], key=len))
@@ -112,7 +98,15 @@ class Extractor:
         self.traits = self._traits(near)
         kept = (self._kept(near, name) for name in source.columns)
         self.values = [next(filter(None, languages), None), *kept, *self.traits.values()]
-        self._values = [self._getter([[keys]] if keys else []) for keys in self.values]
+
+    @cached_property
+    def columns(self) -> set[int]:
+        """Those of a flat table that are needed."""
+        roles = self.roles
+        marked = (each for fields in self._marks.values() for each in fields)
+        fields = [*self.authors, *roles.text, *roles.time, *roles.post_id, *marked, self.values]
+        replies = [] if roles.root else self._replies
+        return {keys[0] for each in (*fields, replies) for keys in each if keys}
 
     @property
     def is_plain(self) -> bool:
@@ -148,121 +142,213 @@ class Extractor:
         used = {keys for each in fields for keys in each}
         return [name for name, k in table.fields.items() if name and len(k) == 1 and k not in used]
 
-    def posts(self, line: int, record: Any, origin: Origin) -> Iterator[Post]:
-        """The record's posts, with those that are to be left out."""
-        if self.roles.layout.joiner:
-            yield from self._profile(line, record, origin)
-            return
-        if isinstance(self.table, DelimitedTable) and len(record) != len(self.table.header):
-            record = self._fitted(record, self.table)
-        if record is None:
-            yield Post(line, left_out=layouts.UNUSABLE)
-            return
-        if not (self.roles.root or self._replies):
-            yield self._post(line, (record,), origin)
-            return
-        for first in spread((record,), self.roles.root):
-            chains = [first]
-            while chains:
-                post = self._post(line, chain := chains.pop(), origin)
-                if chain is first or post.left_out != layouts.NOT_POSTS:
-                    yield post
-                for keys in self._replies:
-                    replies = [each[-1] for each in spread(chain[-1:], keys)]
-                    chains += [self._moved(chain, r) for r in replies[::-1] if type(r) is dict]
+    def posts(self, batch: Batch, origin: Origin) -> tuple[Posts, int]:
+        """The batch's posts, with those that are left out, and the number of quoted lines."""
+        roles, options = self.roles, self.source.options
+        lines, levels = self._levels(batch)
+        authors = [self._cells(levels, [[keys] for keys in each]) for each in self.authors]
+        texts = self._cells(levels, roles.text, "\n")
+        reasons = self._reasons(levels, texts, authors)
+        reposts = [False] * len(lines)
+        if options.keep_retweets or self.source.reposts:
+            reposts = [reason == layouts.RETWEETS for reason in reasons]
+            reasons = ["" if reason == layouts.RETWEETS else reason for reason in reasons]
+        # Newer systems put a narrow space before `PM`.
+        times = [_MISSING.get(t, " ".join(t.split())) for t in self._cells(levels, roles.time)]
+        if origin.whole_text:
+            texts = [*map(origin.whole_text, times, texts)]
+        quotes = [0] * len(lines)
+        if decode := roles.layout.decode:
+            pieces = self._raw(levels, roles.text[0][0]) if self._has_pieces else texts
+            for n, (text, raw) in enumerate(zip(texts, pieces, strict=True)):
+                if not reasons[n]:
+                    texts[n], quotes[n] = decode(raw if type(raw) is list else text)
+        texts = self._cleaned(texts)
+        for n in compress(count(), quotes):
+            reasons[n] = "" if texts[n] else layouts.QUOTED
+        for n in compress(count(), reasons):
+            texts[n] = ""
 
-    def _moved(self, chain: Chain, reply: dict[str, Any]) -> Chain:
+        if not authors:
+            owners = (f"{origin.owner}{line if roles.layout.joiner else ''}" for line in lines)
+            authors = [[*owners]]
+        posts: Posts = {"line": [*lines], "left_out": reasons, "text": texts, "time": times}
+        posts |= {name: [a or NOBODY for a in ids] for name, ids in zip(IDS, authors, strict=False)}
+        posts |= self._values(levels, lines, origin)
+        if roles.post_id:
+            posts["key"] = [
+                *map(self._key, self._cells(levels, roles.post_id), times, texts, reposts)
+            ]
+        if any(reposts) and not options.keep_retweets:
+            posts["is_repost"] = reposts
+        return posts, sum(quotes)
+
+    def bulk_posts(self) -> dict[str, str]:
+        """As `posts`, for the rows of a `Bulk` if `is_plain`. Each column is SQL."""
+        text = f"c{self.roles.text[0][0][0]}"
+        clock = [f"nullif(c{keys[0]}, '')" for each in self.roles.time for keys in each] or ["NULL"]
+        time = clock[0] if len(clock) == 1 else f"nullif(concat_ws(' ', {', '.join(clock)}), '')"
+        is_cut = f"{text} IS NULL AND {time} IS NULL"
+        posts = {"line": "line", "text": text, "time": f"{time}::TEXT"}
+        posts["left_out"] = f"CASE WHEN {is_cut} THEN {quote(layouts.UNUSABLE)} END"
+        for name, (keys, *_) in zip(IDS, self.authors, strict=False):
+            posts[name] = f"coalesce(nullif(c{keys[0]}, ''), {quote(NOBODY)})"
+        return posts | {f"value{n}": f"nullif(c{k[0]}, '')" for n, k in enumerate(self.values) if k}
+
+    @property
+    def _has_pieces(self) -> bool:
+        return self.roles.layout.decode is markup.from_telegram
+
+    def _levels(self, batch: Batch) -> tuple[Sequence[int], _Levels]:
+        """Each post's line and chain. A record that is broken becomes an empty one."""
+        lines, records = zip(*batch, strict=True)
+        if self._csv and {*map(len, records)} != {len(self.table.header)}:
+            records = tuple(self._fitted(row, self._csv) for row in records)
+        if not (self.roles.root or self._replies or self.roles.layout.joiner or None in records):
+            return lines, [records]
+        chains = (
+            (line, *chain)
+            for line, record in zip(lines, records, strict=True)
+            for chain in self._chains(record)
+            if self.is_first or chain[-1]
+        )
+        lines, *levels = [*zip(*chains, strict=True)] or [()] * (len(self.roles.root) + 2)
+        return lines, levels
+
+    def _chains(self, record: Any) -> Iterator[_Chain]:
+        """A record's posts, each followed by its replies."""
+        roles = self.roles
+        if record is None:
+            yield (_Broken([""] * len(self.table.header)), *[""] * len(roles.root))
+        elif roles.layout.joiner:  # all of a user's queries are on the line
+            first = roles.text[0][0][0]
+            for text in "\t".join(record[first:]).split(roles.layout.joiner):
+                yield ([*record[:first], text],)
+        else:
+            for chain in spread((record,), roles.root):
+                yield chain
+                yield from self._replies_to(chain)
+
+    def _replies_to(self, chain: _Chain) -> Iterator[_Chain]:
+        """To any depth. An object with no text, such as a link to more, is no reply."""
+        for keys in self._replies:
+            for *_, reply in spread(chain[-1:], keys):
+                if type(reply) is dict:
+                    moved = self._moved(chain, reply)
+                    if any(self._cells([[step] for step in moved], self.roles.text)):
+                        yield moved
+                    yield from self._replies_to(moved)
+
+    def _moved(self, chain: _Chain, reply: dict[str, Any]) -> _Chain:
         """The chain with a reply in its post's place. In a flat table, that becomes a row."""
         if self.roles.root or not self.table.header:
             return (*chain[:-1], reply)
         values = (value_at(reply, tuple(name.split("."))) for name in self.table.header)
         return ([json.dumps(v) if type(v) in (dict, list) else text_of(v) for v in values],)
 
-    def _post(self, line: int, chain: Chain, origin: Origin) -> Post:
-        layout, text = self.roles.layout, self._text(chain)
-        authors = [get(chain) for get in self._authors]
-        marked, reason = (*chain, authors[0] if authors else "", text), ""
-        for why, get, matches in self._marks:
-            if matches(get(marked)):
-                reason = why
-                break
-        if text == OBJECT and not self._pieces:
-            reason = layouts.UNUSABLE
-        elif not (reason or text or any(authors)) and (
-            layout.signature or self._replies or not self.table.header
-        ):
-            reason = layouts.NOT_POSTS  # such as a stream's notice, or an empty page
-        values = [get(chain) for get in self._values]
-        if layout.folder_column:
-            for place, name in enumerate(self.source.columns, 1):
-                if plain_name(name) == layout.folder_column:
-                    values[place] = values[place] or origin.folder
-        post = Post(line, authors or [origin.owner], reason, values=values)
-        if reason == layouts.RETWEETS and (
-            self.source.options.keep_retweets or self.source.reposts
-        ):
-            post.left_out, post.is_repost = "", True
-        if post.left_out:
-            return post
-        time = " ".join(self._time(chain).split())  # newer systems put a narrow space before `PM`
-        post.time = "" if time in _NO_TIME else time
-        if origin.whole_text:
-            text = origin.whole_text(post.time, text)
-        if layout.decode:
-            pieces = self._pieces(chain) if self._pieces else None
-            text, post.quoted_lines = layout.decode(pieces if type(pieces) is list else text)
-        post.text = self._cleaned(text)
-        if post.quoted_lines and not post.text:
-            post.left_out = layouts.QUOTED
-        if (post_id := self._post_id(chain)) and not _NO_ID.fullmatch(post_id):
-            post.key = self._key(post_id, post)
-        return post
+    def _fitted(self, row: list[str], table: DelimitedTable) -> list[str] | None:
+        """A row as wide as the header, or None if it ends too soon or a separator shifted it."""
+        width, text = len(table.header), self.roles.text[0][-1][0]
+        if len(row) <= width or self.roles.layout.joiner:
+            full = row + [""] * (width - len(row))
+            has_time = (full[keys[0]].strip() for each in self.roles.time for keys in each)
+            return full if len(row) > text or self.roles.layout.joiner or any(has_time) else None
+        if text == width - 1:  # a separator after the start of the last cell is part of it
+            return [*row[:text], table.separator.join(row[text:]).rstrip(table.separator)]
+        return None if table.has_header and "".join(row[width:]).strip() else row
 
-    def _key(self, post_id: str, post: Post) -> str:
+    def _raw(self, levels: _Levels, keys: Keys) -> Iterator[Any]:
+        """Each post's field, from the nearest value that holds both it and the post."""
+        root = self.roles.root
+        depth = next(n for n in range(len(root), -1, -1) if keys[:n] == root[:n])
+        return map(value_at, levels[depth], repeat(keys[depth:]))
+
+    def _cells(
+        self, levels: _Levels, fields: Sequence[Sequence[Keys]], joiner: str = " "
+    ) -> list[str]:
+        """For each post, the first alternative that is filled, with its fields joined."""
+
+        def column(keys: Keys) -> Iterator[str]:
+            if self._csv and len(keys) == 1:
+                return map(str.strip, map(itemgetter(*keys), levels[0]))
+            return map(text_of, self._raw(levels, keys))
+
+        def joined(*cells: str) -> str:
+            parts = [*filter(None, cells)]
+            return joiner.join([part for part in parts if not _DELETED.match(part)] or parts[:1])
+
+        found = [map(joined, *map(column, each)) if each[1:] else column(*each) for each in fields]
+        cells = [*found[0]] if found else [""] * len(levels[0])
+        for others in found[1:]:
+            cells = [cell or other for cell, other in zip(cells, others, strict=True)]
+        return cells
+
+    def _reasons(self, levels: _Levels, texts: list[str], authors: list[list[str]]) -> list[str]:
+        """Why each post is left out, or "". Of several reasons the first counts."""
+        reasons = [""] * len(texts)
+        for mark, fields in reversed(self._marks.items()):
+            if mark.path in (layouts.TEXT, layouts.AUTHOR):
+                cells = texts if mark.path == layouts.TEXT else authors[0]
+            else:
+                pairs = zip(
+                    self._cells(levels, fields), self._raw(levels, fields[0][0]), strict=True
+                )
+                cells = [_MISSING.get(c, c) or _BLANKS.get(type(raw), "") for c, raw in pairs]
+            matches = re.compile(mark.pattern, re.IGNORECASE | re.DOTALL).match
+            if marked := {*filter(matches, {*cells})}:
+                reasons = [
+                    mark.reason if c in marked else r for c, r in zip(cells, reasons, strict=True)
+                ]
+        has_notices = self.roles.layout.signature or self._replies or not self.table.header
+        for n in (n for n, text in enumerate(texts) if not text or text == OBJECT):
+            if type(levels[0][n]) is _Broken or (texts[n] and not self._has_pieces):
+                reasons[n] = layouts.UNUSABLE
+            elif has_notices and not (reasons[n] or texts[n] or any(ids[n] for ids in authors)):
+                reasons[n] = layouts.NOT_POSTS  # such as a stream's notice, or an empty page
+        return reasons
+
+    def _cleaned(self, texts: list[str]) -> list[str]:
+        if self.table.header:
+            texts = [markup.without_r_escapes(text) if "<U+" in text else text for text in texts]
+        if self.roles.genre == "queries":
+            texts = [text.replace("\xa0", " ") for text in texts]
+            if self._csv:
+                texts = [with_line_feeds(text).replace("\n", " ") for text in texts]
+        elif self._csv and not self._csv.quotes_strings:
+            texts = ["" if text == "NA" else text for text in texts]
+        return [*map(str.strip, texts)]
+
+    def _values(self, levels: _Levels, lines: Sequence[int], origin: Origin) -> Posts:
+        """The language, and then the source's columns and traits."""
+        layout = self.roles.layout
+        values = {n: self._cells(levels, [[keys]]) for n, keys in enumerate(self.values) if keys}
+        for n, name in enumerate(self.source.columns, 1):
+            if n not in values and plain_name(name) == layout.folder_column:
+                values[n] = [origin.path.parent.name] * len(lines)
+        first = len(self.values) - len(layout.codes)
+        for n, (name, (_, meanings)) in enumerate(layout.codes.items(), first):
+            labels = {str(code): label for code, label in enumerate(("", *meanings))}
+            for line, code in zip(lines, values[n], strict=True):
+                if meanings and code not in labels:
+                    raise InputError(f"{origin.path}, line {line}: {code!r} is no code for {name}.")
+            values[n] = [labels[code] for code in values[n]] if meanings else values[n]
+        return {f"value{n}": cells for n, cells in values.items() if any(cells)}
+
+    def _key(self, post_id: str, time: str, text: str, is_repost: bool) -> int | None:
         """An id that may be a thread's or a row's, or that was rounded, needs the same text too."""
+        if _NO_ID.fullmatch(post_id):
+            return None
         is_exact = not _ROUNDED_ID.fullmatch(post_id)
         if is_exact and self._names_post and not post_id.endswith(("00", ".0")):
-            return post_id
+            return hash(post_id)
         # Telegram numbers the messages of each chat from 1, so the time tells those apart.
-        is_enough = is_exact and self.roles.layout.post_id and post.time
-        return f"{post_id} {post.is_repost:d} {post.time} {'' if is_enough else hash(post.text)}"
+        is_enough = is_exact and self.roles.layout.post_id and time
+        return hash((post_id, is_repost, time, "" if is_enough else text))
 
     @cached_property
     def _names_post(self) -> bool:
         name = self.table.name_of(self.roles.post_id[0][0]).rpartition(".")[2]
         return plain_name(name) in recognition.POST_ID_NAMES
-
-    def _cleaned(self, text: str) -> str:
-        if "<U+" in text and self.table.header:
-            text = markup.without_r_escapes(text)
-        if isinstance(self.table, DelimitedTable):
-            if self.roles.genre == "queries":
-                text = with_line_feeds(text).replace("\n", " ")
-            elif text == "NA" and not self.table.quotes_strings:
-                return ""
-        return (text.replace("\xa0", " ") if self.roles.genre == "queries" else text).strip()
-
-    def _fitted(self, row: list[str], table: DelimitedTable) -> list[str] | None:
-        """A row of the wrong width, or None if it ends too soon or a stray separator shifted it."""
-        width, text = len(table.header), self.roles.text[0][-1][0]
-        if len(row) < width:
-            return row if len(row) > text or self._time((row,)) else None
-        if text == width - 1:  # a separator after the start of the last cell is part of it
-            return [*row[:text], table.separator.join(row[text:]).rstrip(table.separator)]
-        return None if table.has_header and "".join(row[width:]).strip() else row
-
-    def _profile(self, line: int, row: list[str], origin: Origin) -> Iterator[Post]:
-        """The queries of a log that has a user on each line."""
-        layout = self.roles.layout
-        values = [get((row,)) for get in self._values]
-        for place, (name, (_, meanings)) in enumerate(layout.codes.items(), -len(layout.codes)):
-            if meanings and not (values[place].isdecimal() and int(values[place]) <= len(meanings)):
-                where = f"{self.table.path}, line {line}"
-                raise InputError(f"{where}: {values[place]!r} is no code for {name}.")
-            values[place] = ("", *meanings)[int(values[place])] if meanings else values[place]
-        authors = [get((row,)) for get in self._authors] or [f"{origin.owner}{line}"]
-        for text in "\t".join(row[self.roles.text[0][0][0] :]).split(layout.joiner):
-            yield Post(line, authors, text=self._cleaned(text), values=values)
 
     def _traits(self, scope: Scope) -> dict[str, Keys | None]:
         if codes := self.roles.layout.codes:
@@ -283,42 +369,9 @@ class Extractor:
             return None  # another of the input's JSON files may have it
         raise no_column(table, name)
 
-    def _mark_getter(self, scope: Scope, path: str) -> Getter | None:
-        """Gets a mark's value from a chain that the author and the text were added to."""
-        if path in (layouts.AUTHOR, layouts.TEXT):
-            return itemgetter(-1 if path == layouts.TEXT else -2)
-        if not (fields := alternatives(scope, path)):
-            return None
-        get, raw = self._getter(fields), self._raw(fields[0][0])
-        return lambda chain: get(chain) or _BLANKS.get(type(raw(chain)), "")
 
-    def _raw(self, keys: Keys) -> Callable[[Chain], Any]:
-        """Gets a field from the nearest value that holds both it and the post."""
-        if self.table.header:
-            self.columns.add(keys[0])
-        root = self.roles.root
-        depth = next(n for n in range(len(root), -1, -1) if keys[:n] == root[:n])
-        rest = keys[depth:]
-        return lambda chain: value_at(chain[depth], rest)
-
-    def _getter(self, fields: Sequence[Sequence[Keys]], joiner: str = " ") -> Getter:
-        """Gets the first alternative that is filled, with its fields joined."""
-        raws = [[self._raw(keys) for keys in each] for each in fields]
-        if not raws:
-            return lambda chain: ""
-        if len(raws) == 1 and len(raws[0]) == 1:
-            only, column = raws[0][0], fields[0][0][0]
-            if isinstance(self.table, DelimitedTable) and fields[0][0] == (column,):
-                return lambda chain: chain[0][column].strip() if column < len(chain[0]) else ""
-            return lambda chain: text_of(only(chain))
-
-        def get(chain: Chain) -> str:
-            for each in raws:
-                if parts := [text for raw in each if (text := text_of(raw(chain)))]:
-                    return joiner.join([p for p in parts if not _DELETED.match(p)] or parts[:1])
-            return ""
-
-        return get
+class _Broken(list[str]):
+    """The empty row that stands for a line that could not be read."""
 
 
 def no_column(table: Table, name: str) -> InputError:

@@ -14,7 +14,7 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import count, islice, zip_longest
+from itertools import count, zip_longest
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,8 +26,8 @@ OBJECT = "{...}"
 """The text of a value that is an object."""
 
 Keys = tuple[Any, ...]
-Records = Iterator[tuple[int, Any]]
-"""Each record with its line's number. A line that cannot be parsed gives None."""
+Batch = Sequence[tuple[int, Any]]
+"""Some records, each with its line's number. A line that cannot be parsed gives None."""
 HeaderTest = Callable[[Sequence[str]], bool]
 
 # Exports nest five or six deep. A sample with more nested paths than this has data in its keys.
@@ -61,22 +61,22 @@ class Table(ABC):
     """That of a published log, which has no header to be known by."""
 
     @abstractmethod
-    def records(self, columns: Collection[int] | None = None) -> Records:
+    def batches(self, columns: Collection[int] | None = None) -> Iterator[Batch]:
         """The records that are not blank. Cells outside `columns` may be left empty."""
 
-    def log_records(self, columns: Collection[int]) -> Iterator[Records | Bulk]:
-        """As `records`, for a query log. What needs no parsing in Python may come in bulk."""
-        yield self.records(columns)
+    def log_batches(self, columns: Collection[int]) -> Iterator[Batch | Bulk]:
+        """As `batches`, for a query log. What needs no parsing in Python may come in bulk."""
+        return self.batches(columns)
+
+    def records(self, columns: Collection[int] | None = None) -> Iterator[tuple[int, Any]]:
+        """As `batches`, one at a time."""
+        return (each for batch in self.batches(columns) for each in batch)
 
     @cached_property
     def sample(self) -> list[Any]:
         """The first records."""
-        sample, characters = [], 0
-        for _, record in islice(self.records(), SAMPLE_ROWS):
-            sample += [record] * (record is not None)
-            if (characters := characters + self._size_of(record)) > SAMPLE_CHARACTERS:
-                break
-        return sample
+        first = next(filter(None, self.batches()), ())
+        return [record for _, record in first[:SAMPLE_ROWS] if record is not None]
 
     @cached_property
     def fields(self) -> dict[str, Keys]:
@@ -111,17 +111,14 @@ class Table(ABC):
         chains = (chain for record in self.sample for chain in spread((record,), keys))
         return [text for chain in chains if (text := text_of(chain[-1]))]
 
-    def add_to_sample(self, record: Any) -> None:
-        """Take in the fields of a later record."""
-        self.sample.append(record)
+    def add_to_sample(self, records: Sequence[Any]) -> None:
+        """Take in the fields of later records."""
+        self.sample.extend(records)
         self._forget("fields", "_shapes", "_by_plain_name")
 
     def _forget(self, *properties: str) -> None:
         for name in properties:
             vars(self).pop(name, None)
-
-    def _size_of(self, record: Any) -> int:
-        return sum(len(cell) for cell in record or () if type(cell) is str)
 
     @cached_property
     def _shapes(self) -> dict[Keys, set[type]]:

@@ -1,0 +1,131 @@
+"""Parquet files, and so data frames. DuckDB reads only the columns that are needed."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pan_profiler.corpus.tables import database
+from pan_profiler.corpus.tables.table import SAMPLE_ROWS, Batch, Bulk, Table
+from pan_profiler.errors import FRAME_FILE, InputError
+
+SUFFIXES = (".parquet", ".pq")
+
+_EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
+_SAMPLED_COLUMNS, _BATCH_ROWS, _BULK_ROWS = 200, 200, 10_000
+_SMALL_BYTES = 2**15
+
+
+class ParquetTable(Table):
+    """One file. Its cells are text, apart from structs and lists, which are as in JSON."""
+
+    unit = "row"
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.kind = path, "a data frame" if path.name == FRAME_FILE else "Parquet"
+        self._file = database.parquet(path)
+        with database.cursor(path) as db:
+            described = db.execute(f"DESCRIBE FROM {self._file}").fetchall()
+        self.header = [name for name, *_ in described]
+        self._types: list[str] = [kind for _, kind, *_ in described]
+
+    def batches(self, columns: Collection[int] | None = None) -> Iterator[Batch]:
+        """See `Table.batches`."""
+        return self.select("row_number() OVER ()", columns, self._file)
+
+    def log_batches(self, columns: Collection[int]) -> Iterator[Batch | Bulk]:
+        """See `Table.log_batches`."""
+        with database.cursor(self.path) as db:
+            ((rows,),) = db.execute(f"SELECT count(*) FROM {self._file}").fetchall()
+        if rows < _BULK_ROWS or any(map(self._is_nested, columns)):
+            return self.batches(columns)
+        texts = {n: f"replace(coalesce({self._cell(n)}, ''), chr(160), ' ')" for n in columns}
+        cells = ", ".join(f"{database.stripped(text)} AS c{n}" for n, text in texts.items())
+        return iter([Bulk(f"SELECT row_number() OVER () AS line, {cells} FROM {self._file}")])
+
+    @cached_property
+    def sample(self) -> list[Any]:
+        """The first rows. In a very wide file, the later columns are left empty unless nested."""
+        columns = [n for n in range(len(self.header)) if n < _SAMPLED_COLUMNS or self._is_nested(n)]
+        batches = self.select("0", columns, f"{self._file} LIMIT {SAMPLE_ROWS}", "left({}, 1000)")
+        return [row for batch in batches for _, row in batch]
+
+    def select(
+        self, number: str, columns: Collection[int] | None, rows: str, cut: str = "{}"
+    ) -> Iterator[Batch]:
+        """Rows of this schema. All but `columns` is SQL, and `cut` goes round each plain cell."""
+        columns = range(len(self.header)) if columns is None else columns
+        nested = [*filter(self._is_nested, columns)]
+        cells = (self._cell(n) if n in nested else cut.format(self._cell(n)) for n in columns)
+
+        def row_of(values: Sequence[str | None]) -> list[Any]:
+            row: list[Any] = [""] * len(self.header)
+            for column, value in zip(columns, values, strict=True):
+                row[column] = value or ""
+            for column in nested:
+                row[column] = json.loads(row[column] or '""')
+            return row
+
+        with database.cursor(self.path) as db:
+            db.execute(f"SELECT {number}, {', '.join(cells)} FROM {rows}")
+            while fetched := db.fetchmany(_BATCH_ROWS):
+                yield [(values[0], row_of(values[1:])) for values in fetched]
+
+    def _is_nested(self, column: int) -> bool:
+        kind = self._types[column]
+        return kind.startswith(("STRUCT", "MAP", "JSON")) or kind.endswith("]")
+
+    def _cell(self, column: int) -> str:
+        name, kind = f"#{column + 1}", self._types[column]
+        if self._is_nested(column):
+            return f"to_json({name})::TEXT"
+        if kind == "BLOB":
+            return f"coalesce(try(decode({name})), {name}::TEXT)"
+        if kind in _EXACT_BELOW:
+            # pandas turns a column of whole numbers into floats as soon as one is missing. One
+            # that is too large to be exact keeps its exponent, by which a rounded id is known.
+            return f"""CASE WHEN isnan({name}) THEN NULL
+                WHEN abs({name}) >= {_EXACT_BELOW[kind]} THEN printf('%.16e', {name})
+                WHEN {name} = floor({name}) THEN {name}::BIGINT::TEXT ELSE {name}::TEXT END"""
+        return f"{name}::TEXT"
+
+
+@dataclass
+class _SmallTable(Table):
+    """A file that has been read whole."""
+
+    path: Path
+    header: Sequence[str]
+    rows: list[Any]
+    kind, unit = "Parquet", "row"
+
+    def batches(self, columns: Collection[int] | None = None) -> Iterator[Batch]:
+        """See `Table.batches`."""
+        yield [*enumerate(self.rows, 1)]
+
+
+def read_small(paths: Sequence[Path]) -> dict[Path, Table]:
+    """The small Parquet files among `paths`. A query for each would cost more than its rows."""
+    files = (path for path in paths if path.suffix.lower() in SUFFIXES)
+    if len(small := [path for path in files if path.stat().st_size < _SMALL_BYTES]) < 2:
+        return {}
+    tables: dict[Path, Table] = {}
+    names = {str(path.absolute()): path for path in small}
+    with suppress(InputError), database.cursor(small[0]) as db:  # opening one names its fault
+        for (alike,) in db.execute(
+            f"""SELECT list(file_name) FROM (SELECT file_name,
+                list((name, duckdb_type, repetition_type, num_children)) AS fields
+            FROM parquet_schema([{", ".join(map(database.file, small))}]) GROUP BY ALL) GROUP BY fields"""
+        ).fetchall():
+            first = ParquetTable(names[alike[0]])
+            parts = [_SmallTable(names[name], first.header, []) for name in alike]
+            rows = database.parquet(*(part.path for part in parts))
+            if "file_index" not in map(str.lower, first.header):  # it would hide DuckDB's
+                for batch in first.select("file_index", None, rows):
+                    for number, row in batch:
+                        parts[number].rows.append(row)
+                tables |= {part.path: part for part in parts}
+    return tables
