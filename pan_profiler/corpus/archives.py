@@ -75,6 +75,8 @@ def check_size(path: Path, members: Sequence[zipfile.ZipInfo]) -> None:
 def _extract(path: Path, folder: Path) -> None:
     try:
         with zipfile.ZipFile(path) as archive:
+            for member in archive.infolist():  # PowerShell writes Windows' own separator
+                member.filename = member.filename.replace("\\", "/")
             members = [member for member in archive.infolist() if _may_be_data(member)]
             check_size(path, members)
             if any(member.flag_bits & _ENCRYPTED for member in members):

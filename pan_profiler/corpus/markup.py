@@ -22,6 +22,7 @@ _SLACK_QUOTE = re.compile(r"(?m)^>>>(?s:.*)|^>.*\n?")
 _DISCORD_CODE = re.compile(r"<a?(:\w+:)\d+>|<([@#])[!&]?(\d+)>")
 _SLACK_LINK = re.compile(r"<([@#!]?)([^<>|\s]+)(?:\|([^<>]*))?>")
 _R_ESCAPE = re.compile(r"<U\+((?:000[0-9A-F]|0010)?[0-9A-F]{4})>")
+_R_BYTES = re.compile(r"<[c-f][0-9a-f]>(?:<(?:U\+00)?[89a-fA-F][0-9a-fA-F]>)+")
 
 
 class _VisibleText:
@@ -106,7 +107,17 @@ def from_telegram(text: str | list[Any]) -> tuple[str, int]:
 
 
 def without_r_escapes(text: str) -> str:
-    """R on Windows writes `<U+0001F602>` for a character that its code page lacks."""
+    """R on Windows writes `<U+0001F602>` for a character that its code page lacks.
+
+    Older versions write its bytes in UTF-8, as `<f0><U+009F><U+0098><U+0082>`.
+    """
+
+    def decoded(run: re.Match[str]) -> str:
+        with suppress(UnicodeError):
+            return bytes.fromhex(re.sub(r"<(U\+00)?|>", "", run[0])).decode(errors="surrogatepass")
+        return run[0]
+
+    text = _R_BYTES.sub(decoded, text)
     text = _R_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")  # joins the halves
 

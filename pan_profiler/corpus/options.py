@@ -41,7 +41,7 @@ class ReadOptions:
         settle = partial(object.__setattr__, self)
         if query_column:
             if self.text_column not in (None, query_column):
-                raise UsageError("text_column and query_column name the same thing. Give one.")
+                raise UsageError("--text-column and --query-column name the same thing. Give one.")
             settle("text_column", query_column)
             settle("default_genre", "queries")
         if self.edition is not None:

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import zipfile
 
 import pandas as pd
 import pytest
@@ -178,6 +179,10 @@ def reddit(text, **more):
     return {"author": "a", "body": text, "subreddit": "s", **more}
 
 
+def said(text, **more):
+    return {"user": "a", "text": text, **more}
+
+
 SHAPES = {
     "bluesky-search.json": {"posts": [sky("x", embed={"record": sky("z", "b")}), sky("y")]},
     "bluesky-posts.jsonl": [sky("x"), sky("y"), sky("x")],
@@ -317,6 +322,23 @@ SHAPES = {
     "missing-ids.csv": "tweet_id,user,text\nnan,a,x\nnan,a,y\n",
     "joined.csv": "\ufeffuser,text\na,x\n\ufeffuser,text\na,y\n",
     "the-same-text-twice.csv": "user,text,body\na,x,x\na,y,y\n",
+    "replies-by-another-name.json": [
+        said("x", childComments=[said("", childComments=[said("y")])], reply_to=said("z"))
+    ],
+    "replies-in-a-graph.json": [said("x", replies={"count": 1, "edges": [{"node": said("y")}]})],
+    "wrapped-discord.json": {"data": [discord("x"), discord("y"), discord("z", type="Call")]},
+    "wrapped-reddit.json": {"posts": [reddit("&gt; z\nx")], "comments": [reddit("y")]},
+    "wrapped-telegram.json": {
+        "chats": [
+            {"messages": [telegram(1, "x"), telegram(2, ["y"]), telegram(3, "z", via_bot="@gif")]}
+        ]
+    },
+    "reddit-old-mac.csv": 'author,body,subreddit\ra,"> z\rx",s\ra,y,s\r',
+    "slack-from-r.csv": "type,subtype,user,text,ts\nmessage,NA,a,x,1\nmessage,NA,a,y,2\n",
+    "youtube-names.csv": "id,authorName,text,isReply\n1,a,<b>x</b>,0\n2,a,y,0\n",
+    "4cat-blank-ids.csv": "thread_id,author,author_id,body,timestamp\n1,a,7,x,1\n1,a,,y,2\n",
+    "forwards.csv": "user,text,isRT,forwarded_from\na,x,0,\na,y,0,-\nb,z,1,\nb,z,0,Kit\n",
+    "round-post-ids.csv": "tweet_id,user,text\n100,a,x\n2,a,y\n100,a,z\n",
     "spaces-after-commas.csv": 'user, text, n\na, "x", 1\na, y, 2\n',
 }
 
@@ -346,6 +368,40 @@ def test_an_export_reads_the_same_saved_another_way(tmp_path, case):
 @pytest.mark.parametrize("name", ["reddit-nested.json", "nested-replies.json"])
 def test_nested_replies_are_read_from_a_data_frame(tmp_path, name):
     assert texts_of(frame_to_file(pd.DataFrame(SHAPES[name]), tmp_path)) == {"a": ["x", "y"]}
+
+
+def test_a_layout_holds_wherever_the_options_point(tmp_path):
+    repost = {"post": sky("z", "b"), "reason": {"$type": "app.bsky.feed.defs#reasonRepost"}}
+    path = write(tmp_path / "t.json", json.dumps({"got": {"feed": [{"post": sky("x")}, repost]}}))
+    assert texts_of(path, text_column="got.feed.post.record.text") == {"a": ["x"]}
+
+
+def test_an_emoji_that_r_wrote_as_bytes_is_the_emoji(tmp_path):
+    spelt = ["<f0><U+009F><U+0098><U+0082>", "<ed><U+00A0><U+00BD><ed><U+00B8><U+0082>"]
+    path = write(tmp_path / "t.csv", as_csv([("user", "text"), *(("a", t) for t in spelt)]))
+    assert texts_of(path) == {"a": ["\U0001f602"] * 2}
+
+
+def test_small_parquet_files_keep_their_own_columns_and_faults(tmp_path):
+    folder = tmp_path / "a [b]*"
+    folder.mkdir()
+    frames = [{"user": ["a"], "text": ["x"]}, {"text": ["y", "z"], "user": ["a", None]}]
+    frames += [{"user": ["b"], "text": ["z"], "is_retweet": [True]}, {"user": ["a"], "text": ["w"]}]
+    for number, columns in enumerate(frames):
+        pd.DataFrame(columns).to_parquet(folder / f"{number}.parquet")
+    texts, told = read(folder)
+    assert texts == {"a": ["x", "y", "w"]}
+    assert "1.parquet, row 2" in told.warnings[0]
+    write(folder / "4.parquet", "cut")
+    with pytest.raises(InputError, match=r"4\.parquet cannot"):
+        texts_of(folder)
+
+
+def test_a_zip_may_have_windows_separators(tmp_path):
+    with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
+        archive.writestr("garden\\2026-03-01.json", json.dumps([slack(1, "x")]))
+        archive.writestr("D01AB\\2026-03-01.json", json.dumps([slack(2, "z")]))
+    assert texts_of(tmp_path / "t.zip") == {"a": ["x"]}
 
 
 def test_markup_stays_in_a_table_that_does_not_define_it(tmp_path):
@@ -430,6 +486,8 @@ def test_side_files_do_not_refuse_a_folder(tmp_path):
 
 def test_a_part_that_has_lost_its_header_is_no_side_file(tmp_path):
     write(tmp_path / "1.csv", "user,date,text\na,2026-03-01,x\n")
+    write(tmp_path / "sums.csv", "forum,2026-01,2026-02,2026-03\ngarden,0,0,1\n")
+    assert texts_of(tmp_path) == {"a": ["x"]}
     write(tmp_path / "2.csv", "a,2026-03-02,y\n")
     with pytest.raises(InputError, match=r"2\.csv: no column"):
         texts_of(tmp_path)
@@ -547,6 +605,10 @@ WRITTEN = {
         '{"author": "a", "comments": [{"by": "b", "text": "x"}]}',
         r"no column of authors.*comments\.by",
     ),
+    "a-chats-id.json": ('{"id": 5, "messages": [{"id": 1, "from": "a", "text": "x"}]}', "'id' may"),
+    "a-channels-name.csv": ("name,sender,text\ngarden,a,x\ngarden,b,y\n", "no column of authors"),
+    "masked.csv": ("user,text\n***,x\n***,y\n", "anonymised"),
+    "dated.txt": ("2026-03-01 10:00:00 Ann: x\n2026-03-01 10:01:00 Kit: y\n", "a chat"),
     "reddits-names.csv": ("name,body\nt1_a,x\nt1_b,y\n", "no column of authors"),
     "joined.csv": ("user,text\na,x\ntext,user\ny,a\n", "line 3, is the header again"),
     "discord.txt": ("====\nGuild: g\nChannel: c\n====\n[3/1/2026 10:00 AM] a\nx\n", "a chat"),

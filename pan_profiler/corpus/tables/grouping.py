@@ -29,17 +29,21 @@ _MARK = quote(spool.RECORD_MARK)
 _OWN = f"(left_out IS NULL OR left_out = {quote(layouts.EMPTY)})"
 # Twitter marks tweets of links with `q..`.
 _NO_LANGUAGE = "und|unk|zxx|art|mis|mul|nan?|q[a-t][a-z]"
-_MISSING = r"NA N/A n/a nan NaN NAN None NONE null Null NULL <NA> #N/A #NULL! #NAME? #VALUE! \N - ?"
-_HIDDEN = "redacted,anonymous,anonymized,anonymised,unknown,undefined,guest,deleted,removed"
+_MISSING = r"""NA N/A n/a N.A. nan NaN NAN None NONE null Null NULL <NA> #N/A #NULL! #NAME? #REF!
+    #VALUE! \N - ? -99 -999"""
+_HIDDEN = """redacted anonymous anonymized anonymised hidden masked unknown undefined guest deleted
+    removed xxx xxxx xxxxx *** **** *****"""
 _ANONYMOUS = {
     brackets.format(case(word))
-    for word in (*_HIDDEN.split(","), "deleted user", "deleted account")
+    for word in (*_HIDDEN.split(), "deleted user", "deleted account", "redacted user")
     for case in (str.lower, str.upper, str.title)
     for brackets in ("{}", "[{}]", "<{}>", "({})")
 }
 """What tools write where they hide an author, and so may stand for many people."""
 _ROUNDED = r"\d([.,]\d+)?[eE]\+\d+|\d[.,]\d+[eE]\d\d|\d{16,}\.0"
 _ID_NAME = re.compile(r"(?!client|visitor).*(id|idstr|url|pk)")  # a person may have several devices
+_DISPLAY_NAME = {"authorname"}
+_COMPLETE_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -160,18 +164,19 @@ def _choose_author(
         if (rows := db.execute(f"SELECT sum(n) FILTER (id{n} NOTNULL) FROM ids").fetchall()[0][0])
         and not _rounded_id(db, f"(SELECT DISTINCT id{n} AS id FROM ids)")
     }
-    chosen = (
-        min(filled, default=0)
-        if loaded.are_exports
-        else max(filled, key=filled.__getitem__, default=0)
-    )
+    if loaded.are_exports:  # a layout's own id stays, unless it is often blank
+        enough = _COMPLETE_SHARE * max(filled.values(), default=0)
+        chosen = next((n for n in filled if filled[n] >= enough), 0)
+        chosen = min(filled) if filled and names[chosen] == _DISPLAY_NAME else chosen
+    else:
+        chosen = max(filled, key=filled.__getitem__, default=0)
     # Handles change, so two handles for one id are no sign of two people.
     for other in () if all(map(_ID_NAME.fullmatch, names[chosen])) else filled:
         shared = db.execute(
             f"""SELECT id{chosen} FROM ids WHERE NOT regexp_full_match(id{chosen}, '\\d+')
             GROUP BY ALL HAVING count(DISTINCT id{other}) > 1 ORDER BY ALL LIMIT 1"""
         ).fetchone()
-        if not shared or names[other] == {"authorname"}:
+        if not shared or names[other] == _DISPLAY_NAME:
             continue
         if all(map(_ID_NAME.fullmatch, names[other])) and filled[other] >= filled[chosen]:
             return other

@@ -33,6 +33,7 @@ DELETED = r"\[ ?(deleted|removed)( by [a-z ]+)? ?\]$"
 _TRUE = r"(true|t|yes|y|1|1\.0|wahr|vrai|verdadero|rt|retweet|retweeted|repost)$"
 # An id or an object, and no missing value. rtweet puts an `x` before its ids.
 _FILLED = r"x?[1-9]|\{.{2}|\[.{2}|https?:|at:|did:|true$"
+_NAMED = r"(?!(null|none|n/a|false|no|0|-|\[\])$)."
 
 
 @dataclass(frozen=True)
@@ -92,11 +93,12 @@ POST_MARKS = (
 _REPOSTED = """retweeted_status retweeted_status.id retweeted_status.id_str retweeted_status_user_id
     referenced_tweets.retweeted.id referenced_posts.retweeted.id retweeted_user_id retweeted_id
     retweeted_tweet retweeted_tweet_id retweet_status_id reblog.id reblog.url fwd_from"""
-_REPOSTS = "retweet repost reskeet reblog forward forwarded"
+_REPOSTS = "rt retweet repost reskeet reblog forward forwarded"
 _REFERENCE = r"(.*,)?re(tweet|post)ed|[^{]*\{[^{]*type['\"]: ?['\"]re(tweet|post)ed"
 COLUMN_MARKS = (
     *(Mark(RETWEETS, path) for path in _REPOSTED.split()),
     *(Mark(RETWEETS, f"is_{name}", _TRUE) for name in _REPOSTS.split()),
+    *(Mark(RETWEETS, f"{verb}ed_from", _NAMED) for verb in ("forward", "retweet", "repost")),
     Mark(DIRECT, "visibility", "direct$"),
     Mark(RETWEETS, "retweet", rf"(?!1){_TRUE}"),  # in some tables it is a count
     *(
@@ -148,7 +150,8 @@ LAYOUTS = (
     Layout(
         "Telegram", "text from_id|actor_id type|forwarded_from", ("from_id",), "text", "date", "id",
         roots=("messages", "chats.list.messages", "left_chats.list.messages", ""),
-        marks=(Mark(NOTICES, "type", "service$"), Mark(RETWEETS, "forwarded_from", ".")),
+        marks=(Mark(NOTICES, "type", "service$"), Mark(BOTS, "via_bot", "@"),
+               Mark(RETWEETS, "forwarded_from", ".")),
         decode=markup.from_telegram, files=r"result\.json",
     ),
     Layout(
@@ -181,14 +184,15 @@ LAYOUTS = (
     ),
     Layout(
         "Meta Content Library", "post_owner.id text", ("post_owner.id", "post_owner.username"),
-        "text", "creation_time", "id", roots=("", "data"),
+        "text", "creation_time", "id",
     ),
     Layout(
         "4CAT", "thread_id author_id body timestamp", ("author_id", "author"), "body", "timestamp",
         "id",
     ),
     Layout(
-        "YouTube Data Tools", "authorChannelId|authorChannelUrl text|textDisplay",
+        "YouTube Data Tools", "text|textDisplay authorChannelId|authorChannelUrl|isReply "
+        "authorChannelId|authorChannelUrl|authorName",
         ("authorChannelId.value|authorChannelId|authorChannelUrl", "authorName"),
         "text|textDisplay", "publishedAt", "id", decode=markup.from_html,
     ),
@@ -220,7 +224,7 @@ LAYOUTS = (
         "Twitter API v1.1", "user.id_str|user.id text|full_text "
         "id_str|truncated|user.id_str|user.screen_name|retweeted_status|extended_tweet",
         ("user.id_str|user.id", "user.screen_name"), WHOLE_TEXT,
-        "created_at", "id_str|id", roots=("", "statuses", "results", "tweets"), marks=_TWEET_MARKS,
+        "created_at", "id_str|id", roots=("", "statuses", "tweets"), marks=_TWEET_MARKS,
     ),
     X_ARCHIVE,
     Layout("twint", "user_id tweet date time retweet", ("user_id", "username"), "tweet",

@@ -152,7 +152,7 @@ def _recognised(
     """Each table, how to read it, and whether its shape is new. Side files are put in `unread`.
 
     A file that is not recognised is a side file, unless it has the column of the others' texts, or
-    is of their kind and starts with data where a header is due.
+    is built like them and starts with data where a header is due.
     """
     known: dict[object, list[Extractor]] = {}
     refused: list[tuple[InputError, set[str]]] = []
@@ -175,20 +175,24 @@ def _recognised(
                 raise
             signs = set(map(plain_name, table.fields)) if table else set()
             if table and table.header[1:] and any(map(_NO_NAME.match, table.header)):
-                signs.add(f"{table.kind} {path.suffix}")
+                signs.add(_build(table))
             refused.append((error, signs))
             unread.append(path)
             continue
         if not extractors:
             extractors = [Extractor(table, each, source, each is roles[0]) for each in roles]
             text = plain_name(table.name_of(roles[0].text[-1][0]))
-            signs_of_texts |= {text, f"{table.kind} {path.suffix}"}
+            signs_of_texts |= {text, _build(table)}
             if len(known) < _MOST_SHAPES:
                 known[table.shape] = extractors
         yield table, extractors, bool(roles)
     for refusal, signs in sorted(refused, key=lambda each: -len(each[1])):
         if not signs_of_texts or signs_of_texts & signs:
             raise refusal
+
+
+def _build(table: Table) -> str:
+    return f"{table.kind} {table.path.suffix} {len(table.header)}"
 
 
 @dataclass

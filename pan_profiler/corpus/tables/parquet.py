@@ -114,12 +114,12 @@ def read_small(paths: Sequence[Path]) -> dict[Path, Table]:
         return {}
     tables: dict[Path, Table] = {}
     names = {str(path.absolute()): path for path in small}
+    schemas = f"""SELECT file_name,
+            list((name, duckdb_type, repetition_type, num_children)) AS fields
+        FROM parquet_schema([{", ".join(map(database.file, small))}]) GROUP BY ALL"""
     with suppress(InputError), database.cursor(small[0]) as db:  # opening one names its fault
-        for (alike,) in db.execute(
-            f"""SELECT list(file_name) FROM (SELECT file_name,
-                list((name, duckdb_type, repetition_type, num_children)) AS fields
-            FROM parquet_schema([{", ".join(map(database.file, small))}]) GROUP BY ALL) GROUP BY fields"""
-        ).fetchall():
+        groups = db.execute(f"SELECT list(file_name) FROM ({schemas}) GROUP BY fields").fetchall()
+        for (alike,) in groups:
             first = ParquetTable(names[alike[0]])
             parts = [_SmallTable(names[name], first.header, []) for name in alike]
             rows = database.parquet(*(part.path for part in parts))

@@ -65,7 +65,7 @@ _POST_TIME_NAMES = _QUERY_TIME_NAMES + _names(
 )
 POST_ID_NAMES = _names("tweetid statusid commentid")
 _VAGUE_POST_ID_NAMES = _names("messageid postid idstr id uri")  # perhaps a thread's, or a row's
-_LISTS_OF_POSTS = _names("posts messages comments data items results records rows")
+_LISTS_OF_POSTS = _names("posts messages comments chats data items results records rows")
 _ID_KEYS = _names("id_str id user_id did pk uid username screen_name acct handle")
 _REPLY_NAMES = _names("replies comments children kids answers responses")
 _HEADER_AUTHORS = {*AUTHOR_NAMES, "id", "name"} | {
@@ -77,9 +77,10 @@ TELLING_NAMES = {*_TEXT_NAMES, *_REPLY_NAMES, *LANGUAGE_NAMES} | {
 }
 """A field of such a name changes how a table is read, however late it first comes."""
 _PERSON = re.compile(
-    r"(user|author|sender|owner|from|\w*by|who|writer|speaker|poster|creator|commenter|nick)"
+    r"(user|author|sender|owner|from|(\w+(ed|en|nt))?by|who|writer|speaker|poster|creator|commenter|nick)"
     r"(user)?(id|(display|screen|nick)?name|handle)?"
 )
+_REPLIES = re.compile(rf"(?!parent|ancestor)\w*({'|'.join(_REPLY_NAMES)}|thread)(list)?")
 _CONVERSATION = re.compile("|".join((*_REPLY_NAMES, "messages", "reviews")))
 # A flag, a time, or Reddit's `name` of a post.
 _NO_PERSON = re.compile(r"(?i)true|false|yes|no|\d{4}-\d\d-\d\d([ T].*)?|t[13]_\w+")
@@ -186,9 +187,10 @@ def recognise(table: Table, options: ReadOptions) -> list[Roles]:
     """The roles of a table's fields, for each place in its records where posts lie."""
     if table.layout:
         return [_roles(Scope(table), table.layout, options)]
-    for layout in (each for each in LAYOUTS if each.is_json in (None, not table.header)):
-        if scopes := _fitting(table, layout, options):
-            return [_roles(scope, layout, options) for scope in scopes]
+    for wrappers in _wrappers(table, options):
+        for layout in (each for each in LAYOUTS if each.is_json in (None, not table.header)):
+            if scopes := _fitting(table, layout, wrappers, options):
+                return [_roles(scope, layout, options) for scope in scopes]
     return [_roles(*_by_names(table, options), options)]
 
 
@@ -260,15 +262,30 @@ def _has_names(table: Grid) -> bool:
     )
 
 
-def _fitting(table: Table, layout: Layout, options: ReadOptions) -> list[Scope]:
+def _wrappers(table: Table, options: ReadOptions) -> Iterator[list[str]]:
+    """The paths under which a script may have saved a service's replies, nearest the top first."""
+    yield [""]
+    if options.text_column:
+        text = Scope(table).chosen(options.text_column) or ()
+        yield from ([table.name_of(text[:end])] for end in range(1, len(text)))
+    elif not _text_of(Scope(table), options):
+        yield [name for name in _LISTS_OF_POSTS if table.find(name)]
+
+
+def _fitting(
+    table: Table, layout: Layout, wrappers: Sequence[str], options: ReadOptions
+) -> list[Scope]:
     """The places in the records where the layout's signature is found."""
-    roots = (table.find(root) if root else () for root in layout.roots)
+    paths = (f"{wrapper}.{root}".strip(".") for wrapper in wrappers for root in layout.roots)
+    roots = (table.find(path) if path else () for path in paths)
     scopes = [Scope(table, root) for root in roots if root is not None]
     signature = [either.split("|") for either in layout.signature.split()]
     scopes = [s for s in scopes if all(any(map(s.own, either)) for either in signature)]
     scopes = [scope for scope in scopes if alternatives(scope, layout.text)]
-    if not layout.authors and layout.roots[0] and not re.fullmatch(layout.files, table.path.name):
-        scopes = [scope for scope in scopes if scope.root]  # bare fields do not show whose they are
+    if not layout.authors and not re.fullmatch(layout.files, table.path.name):
+        # Fields that lie elsewhere than in the download do not show whose they are.
+        usual = table.find(layout.roots[0]) if layout.roots[0] else ()
+        scopes = [scope for scope in scopes if scope.root == usual]
     if options.text_column and not _names_own_text(scopes, layout, options):
         # The user may want another part of the file.
         texts = ((scope, scope.chosen(options.text_column) or ()) for scope in scopes)
@@ -303,7 +320,7 @@ def _by_names(table: Table, options: ReadOptions) -> tuple[Scope, Layout]:
                 "with --text-column.",
             )
         text = found[0]
-    name = plain_name(table.name_of(text).rpartition(".")[2])
+    name = plain_name(table.last_name(text))
     genre = options.default_genre
     if name in (*QUERY_NAMES, *_VAGUE_QUERY_NAMES) or re.search("quer(y|ies)|^search", name):
         genre = "queries"
@@ -316,19 +333,27 @@ def _by_names(table: Table, options: ReadOptions) -> tuple[Scope, Layout]:
 
 def _replies(scope: Scope, text: Keys, options: ReadOptions) -> Iterator[str]:
     """The paths from a post to more posts of its own shape. Those of another shape are refused."""
-    table = scope.table
-    name = table.name_of(text).rpartition(".")[2]
-    for root in filter(None, (scope.own(n + end) for n in _REPLY_NAMES for end in ("", ".data"))):
+    table, depth = scope.table, len(scope.root)
+    name, found = table.last_name(text), scope.root
+    for root in (keys for keys in table.fields.values() if keys[:depth] == scope.root):
         path = table.name_of(root)
+        steps = path.split(".")[depth:]
+        is_inside = found != scope.root and root[: len(found)] == found
+        if not steps or is_inside or not _REPLIES.fullmatch(plain_name(steps[0])):
+            continue
+        is_usual = plain_name(steps[0]) in _REPLY_NAMES and steps[1:] in ([], ["data"])
         if not table.holds(root, dict):  # replies may come later, or be printed in a cell
-            are_posts = {*table.values(root)} <= {OBJECT}
-        else:
+            are_posts = is_usual and {*table.values(root)} <= {OBJECT}
+        elif is_usual or any(table.holds(root[:n], list) for n in range(len(root), depth, -1)):
             are_posts = f"{path}.{name}" in table.fields
             is_settled = are_posts or options.text_column
             if not is_settled and (inner := _text_of(Scope(table, root), options)):
                 raise _several_texts(table, [text, inner])
+        else:
+            continue
         if are_posts:
-            yield ".".join(path.split(".")[len(scope.root) :])
+            found = root
+            yield ".".join(steps)
 
 
 def _several_texts(table: Table, found: Sequence[Keys]) -> MissingRoleError:
@@ -410,7 +435,7 @@ def _authors(scope: Scope, layout: Layout, options: ReadOptions, text: Keys) -> 
         return [[author]]
     stated = ([each[0] for each in alternatives(scope, paths)] for paths in layout.authors)
     found = [fields for fields in stated if fields]
-    found = found or [[keys] for keys in _people(scope, AUTHOR_NAMES, text)]
+    found = found or [[keys] for keys in _people(scope, scope.named(AUTHOR_NAMES), text)]
     if options.author_id:
         if found and len(set(table.values(found[0][0]))) > 1:
             raise InputError(
@@ -421,28 +446,29 @@ def _authors(scope: Scope, layout: Layout, options: ReadOptions, text: Keys) -> 
     if found or layout.name:
         return found
     if ids := Scope(table).named(["id"]) or scope.named(["id"]):
-        if _people(scope, ["id"], text) and _is_persons(scope, ids[0], text):
+        if _people(scope, ids, text, is_vague=True) and _is_persons(scope, ids[0], text):
             return [ids]
         problem = "no column of authors is recognised, and 'id' may be the id of a post or a thread"
         raise missing_role(table, problem, remedy)
-    if names := _people(scope, ["name"], text):
+    if names := _people(scope, scope.named(["name"]), text, is_vague=True):
         return [names]
     raise missing_role(table, "no column of authors is recognised", remedy)
 
 
-def _people(scope: Scope, names: Sequence[str], text: Keys) -> list[Keys]:
-    """The fields of these names that may hold the author.
+def _people(scope: Scope, fields: Sequence[Keys], text: Keys, is_vague: bool = False) -> list[Keys]:
+    """Those of the fields that may hold the author.
 
-    One that lies outside the posts may not, if they seem to name a person of their own. Nor may a
-    conversation's `id` or `name`.
+    If the posts seem to name a person of their own, no field outside them may, nor a vague `id` or
+    `name`. Nor may a conversation's `id` or `name`.
     """
     table, depth = scope.table, len(scope.root)
-    own = (k[depth] for k in table.fields.values() if k[:depth] == scope.root and k[depth:])
-    is_shared = depth and (
-        any(_PERSON.fullmatch(plain_name(key)) for key in own)
-        or (names is not AUTHOR_NAMES and _CONVERSATION.search(table.name_of(scope.root).lower()))
-    )
-    fields = (k for k in scope.named(names) if k[:depth] == scope.root or not is_shared)
+    own = (k[: depth + 1] for k in table.fields.values() if k[:depth] == scope.root and k[depth:])
+    names_person = any(_PERSON.fullmatch(plain_name(table.last_name(keys))) for keys in own)
+    is_talk = depth and _CONVERSATION.search(table.name_of(scope.root).lower())
+    if names_person and is_vague:
+        return []
+    if names_person or (is_vague and is_talk):
+        fields = [keys for keys in fields if keys[:depth] == scope.root]
     values = ((keys, table.values(keys)) for keys in fields if keys != text)
     return [keys for keys, ids in values if not (ids and all(map(_NO_PERSON.fullmatch, ids)))]
 

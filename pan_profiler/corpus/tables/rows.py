@@ -50,6 +50,7 @@ _MISSING = dict.fromkeys(("NA", "nan", "NaN", "NaT"), "")
 _BLANKS = {type(None): "null", list: "[]"}
 _NO_ID = re.compile(r"(?i)\W*(n/?a|nan|null|none|0|-1)?\W*")
 _ROUNDED_ID = re.compile(r"(?i)\d([.,]\d+)?e\+?\d+")
+_PERHAPS_ROUNDED_ID = re.compile(r"\d{14,}(00|\.0)")
 _DELETED = re.compile(layouts.DELETED, re.IGNORECASE)
 
 
@@ -100,8 +101,8 @@ class Extractor:
         self.values = [next(filter(None, languages), None), *kept, *self.traits.values()]
 
     @cached_property
-    def columns(self) -> set[int]:
-        """Those of a flat table that are needed."""
+    def columns(self) -> set[Any]:
+        """The numbers of a flat table's columns that are needed."""
         roles = self.roles
         marked = (each for fields in self._marks.values() for each in fields)
         fields = [*self.authors, *roles.text, *roles.time, *roles.post_id, *marked, self.values]
@@ -162,7 +163,9 @@ class Extractor:
             pieces = self._raw(levels, roles.text[0][0]) if self._has_pieces else texts
             for n, (text, raw) in enumerate(zip(texts, pieces, strict=True)):
                 if not reasons[n]:
-                    texts[n], quotes[n] = decode(raw if type(raw) is list else text)
+                    texts[n], quotes[n] = decode(
+                        raw if type(raw) is list else with_line_feeds(text)
+                    )
         texts = self._cleaned(texts)
         for n in compress(count(), quotes):
             reasons[n] = "" if texts[n] else layouts.QUOTED
@@ -339,7 +342,7 @@ class Extractor:
         if _NO_ID.fullmatch(post_id):
             return None
         is_exact = not _ROUNDED_ID.fullmatch(post_id)
-        if is_exact and self._names_post and not post_id.endswith(("00", ".0")):
+        if is_exact and self._names_post and not _PERHAPS_ROUNDED_ID.fullmatch(post_id):
             return hash(post_id)
         # Telegram numbers the messages of each chat from 1, so the time tells those apart.
         is_enough = is_exact and self.roles.layout.post_id and time
@@ -347,7 +350,7 @@ class Extractor:
 
     @cached_property
     def _names_post(self) -> bool:
-        name = self.table.name_of(self.roles.post_id[0][0]).rpartition(".")[2]
+        name = self.table.last_name(self.roles.post_id[0][0])
         return plain_name(name) in recognition.POST_ID_NAMES
 
     def _traits(self, scope: Scope) -> dict[str, Keys | None]:

@@ -102,6 +102,10 @@ class Table(ABC):
         first = (self.header[keys[0]] or str(keys[0] + 1)) if self.header else keys[0]
         return ".".join((first, *keys[1:]))
 
+    def last_name(self, keys: Keys) -> str:
+        """The last step of a field's path, such as `id` of `user.id`."""
+        return self.name_of(keys).rpartition(".")[2]
+
     def holds(self, keys: Keys, kind: type) -> bool:
         """Whether a field of the sample is ever a `list`, or a `dict` or list of them."""
         return kind in self._shapes.get(keys, ())
