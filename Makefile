@@ -21,11 +21,14 @@ $(VENV)/.dev: $(VENV)/.runtime
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
+LABELLED := -i examples/forums/posts.csv -m general --truth examples/forums/sheet.csv
+
 demo: $(VENV)/.runtime
 	mkdir -p build/demo
 	$(PROFILER) predict -i examples/posts.csv -m general --scores build/demo/users.csv
-	$(PROFILER) shares -i examples/forums/posts.csv --lang en --by forum --trait gender \
-		--report build/demo/shares.html
+	$(PROFILER) sample -i examples/forums/posts.csv -n 100 --by forum --trait gender -o build/demo/sheet.xlsx
+	$(PROFILER) shares $(LABELLED) --by forum --trait gender --report build/demo/shares.html
+	$(PROFILER) regress $(LABELLED) --formula "likes ~ gender + region" --figure build/demo/effects.svg
 	$(PROFILER) predict -i examples/tweets -o build/demo/tweets --scores build/demo/tweets.csv
 	$(PROFILER) evaluate -i build/demo/tweets -t examples/tweets --report build/demo/report.html
 	$(PROFILER) train -i examples/queries -o build/demo/model --method $(DEMO_METHOD) --lang en --jobs 1
