@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
+
 from benchmarks import report, synthetic
 from benchmarks.measure import Cost, measure, size_of, typical
 
@@ -67,7 +69,7 @@ def shapes(work: Path) -> None:
     wide_header = [*header, *(f"item{n}" for n in range(_WIDE_COLUMNS - len(header)))]
     wide_posts = [post + ["1"] * (_WIDE_COLUMNS - len(header)) for post in posts[:_WIDE_ROWS]]
     rows = []
-    for suffix in ("tsv", "jsonl"):
+    for suffix in ("tsv", "jsonl", "parquet"):
         with TemporaryDirectory(dir=work) as name:
             one, many, wide = (Path(name) / each for each in (f"1.{suffix}", "many", f"w.{suffix}"))
             _write(one, header, posts)
@@ -86,6 +88,9 @@ def shapes(work: Path) -> None:
 
 
 def _write(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    if path.suffix == ".parquet":
+        pd.DataFrame(rows, columns=header).to_parquet(path)
+        return
     lines = ["\t".join(row) for row in (header, *rows)]
     if path.suffix == ".jsonl":
         lines = [json.dumps(dict(zip(header, row, strict=True))) for row in rows]

@@ -172,8 +172,8 @@ def test_the_genre_follows_the_column_unless_it_is_given(tmp_path):
         posts,
         queries,
     )
-    both = run("validate", "-i", path, "--text-column", "gone", "--query-column", "what")
-    assert "'gone' is dropped" in both.stderr
+    both = run("validate", "-i", path, "--text-column", "gone", "--query-column", "what", status=2)
+    assert "name the same thing" in both.stderr
 
 
 TIMES = {

@@ -20,14 +20,16 @@ from pan_profiler.data import Label, Trait
 
 _UNKNOWN = re.compile(
     r"|xx+(-xx)?|n/a|n\.a\.?|nan|null|(unknown|missing)\.?|\?+"
-    r"|<na>|na_(character|integer|real)_"  # R and pandas
-    r"|\.[a-z_]?"  # Stata and SAS
+    r"|<na>|_na_|na_(character|integer|real)_|\(missing\)"  # R and pandas
+    r"|\.[a-z_.]?"  # Stata and SAS
     r"|#null!|\$?sysmis|,"  # SPSS
     r"|#(n/a|value!|ref!|div/0!|num!|name\?)"  # a spreadsheet's errors
 )
 _DASHES = re.compile(r"[-\u2013\u2014]+")
 _CODE = re.compile(r"-9|-?(9+[6-9]|88+|77+)(\.9+)?")
 """The numbers that surveys use for no answer."""
+_LABELLED_CODE = re.compile(r"\[?-([7-9]|[7-9]{2,})[].:]? +[^\W\d].*")
+"""A code as Stata prints it with its label: `-9. Refused`."""
 _MOST_CODES = 10
 _FAR_ABOVE = 5
 """In ranges of the other numbers. A count with a long tail may well reach 999."""
@@ -172,11 +174,17 @@ def _refuse_codes(cells: Sequence[str], kind: Kind | None) -> None:
             is_scale = kind == "class" or values == [-number for number in reversed(values)]
             are_codes = (is_far and not is_scale) or (others[0] >= 0 and all(map(_is_code, codes)))
         if are_codes:
-            raise CellError(
-                next(cell for cell, number in numbers.items() if number in codes),
-                "which is unlike the other labels, and looks like a code for a missing value. "
-                "Empty those cells.",
-            )
+            raise _code_error(next(cell for cell, number in numbers.items() if number in codes))
+    if labelled := next(filter(_LABELLED_CODE.fullmatch, counts), None):
+        raise _code_error(labelled)
+
+
+def _code_error(cell: str) -> CellError:
+    return CellError(
+        cell,
+        "which is unlike the other labels, and looks like a code for a missing value. Empty those "
+        "cells.",
+    )
 
 
 def _is_code(number: float) -> bool:
