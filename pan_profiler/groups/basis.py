@@ -20,7 +20,7 @@ from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import count, warn
 from pan_profiler.data import Trait
 from pan_profiler.groups import unlabelled
-from pan_profiler.groups.design import NOT_A_PERSON, OTHER_LANGUAGE, Sample
+from pan_profiler.groups.design import NOT_A_PERSON, OTHER_LANGUAGE, Sample, seem_learnt
 from pan_profiler.groups.estimates import Estimate, Members, pooled
 from pan_profiler.groups.labelled import RegressionEstimator
 from pan_profiler.groups.population import Language, Population, Predictions, placement
@@ -258,7 +258,12 @@ class FromChosenLabels(FromTheModel):
                 authors, start = teachers.authors, len(authors.ids)
             true = labels_of(trait, authors.ids, language.lang)
             rows = np.flatnonzero(~np.isnan(true) & (np.array(authors.flags) == ""))
-            if obstacle := _obstacle(trait, true[rows], scores.values[start + rows]):
+            obstacle = _obstacle(trait, true[rows], scores.values[start + rows])
+            if not (obstacle or teachers) and seem_learnt(
+                scores.values, scores.prior, rows, true[rows]
+            ):
+                obstacle = "the model seems to have been trained on these labels"
+            if obstacle:
                 self.obstacles.append(
                     f"{language.lang}: {trait.name} is not recalibrated: {obstacle}."
                 )

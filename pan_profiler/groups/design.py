@@ -5,7 +5,7 @@ labelled or not, so a draw that was not random can often be seen, and is then re
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import NormalDist
 from typing import Self
@@ -27,12 +27,14 @@ _TOO_LITTLE_TEXT = ("no_text", "few_texts")
 
 _NEARLY_EVERYONE, _FAR_FROM_A_CENSUS = 0.9, 0.75
 """A truth that lists this many of the authors, with a mean chance this low, was not all drawn."""
-_SCORES_LEVEL, _LENGTH_LEVEL, _COLUMNS_LEVEL, _EACH_GROUP_LEVEL = 2e-4, 1e-4, 1e-4, 1e-4
-"""For each kind of test, the chance that it refuses a random sample."""
+_SCORES_LEVEL, _OTHER_LEVEL = 2e-4, 1e-4
+"""The chance of refusing a random sample: for the test of scores, and for each of four others."""
 _TIE_SEED = 48_271
 """Ties are broken by a generator that no sample is likely to have been drawn with."""
 _LARGEST_RANK = np.sqrt(3)
 """Of ranks with a mean of 0 and a variance of 1."""
+_LEARNT_CORRELATION, _LEARNT_ERRORS = 0.95, 2
+"""Of labels with scores, and in standard errors of certainty."""
 _SHORTFALL = 4
 """In standard errors: chances that account for so few authors mean that rows were deleted."""
 
@@ -152,8 +154,8 @@ def require_random(
     """Refuse a sample whose scores or lengths differ from everyone's by more than chance allows.
 
     The tests are on ranks within groups: in each group alone, and summed over the groups, with each
-    author in their first (van Elteren's test). Together they refuse at most one random sample in
-    2,000, however many traits and groups there are.
+    author in their first (van Elteren's test). Together they refuse at most 6 random samples in
+    10,000, however many traits and groups there are.
 
     Args:
         samples: One for each trait that has labels.
@@ -172,13 +174,11 @@ def require_random(
     for sample, predictions in samples:
         apart, together = _Strata(sample, rows, strata), _Strata(sample, rows[first], strata[first])
         features = _features(predictions, population, np.bincount(rows, minlength=len(kinds)))
-        features += [
-            (f"values of {n}", v, _COLUMNS_LEVEL / len(columns)) for n, v in columns.items()
-        ]
+        features += [(f"values of {n}", v, _OTHER_LEVEL / len(columns)) for n, v in columns.items()]
         for name, values, level in features:
             ranks = _ranks(values)
             sums, variances = apart.sums(ranks)
-            tests = [(sums, variances, _EACH_GROUP_LEVEL / len(features) / max(len(sums), 1))]
+            tests = [(sums, variances, _OTHER_LEVEL / len(features) / max(len(sums), 1))]
             tests += [(*together.sums(ranks, overall=True), level)] if level else []
             for sums, variances, chance in tests:
                 errors = (sums[variances > 0] / np.sqrt(variances[variances > 0])).max(initial=0)
@@ -186,10 +186,54 @@ def require_random(
                     raise InputError(
                         f"The labelled authors are not a random sample: their {name} differ from "
                         f"the other authors' by {errors:.1f} standard errors, so an estimate from "
-                        f"them would be biased. {remedy}"
+                        f"them would be biased. The same is seen if the model was trained on some. "
+                        f"{remedy}"
                     )
         _warn_of_missing_rows(sample)
         _warn_of_quotas(sample, predictions.trait)
+
+
+def unless_learnt(predictions: Predictions, sample: Sample) -> Predictions:
+    """The predictions, or scores that say nothing if the model was trained on the sample.
+
+    It would seem to make no errors, and the interval would be far too narrow.
+    """
+    if not sample.is_labelled.any():
+        return predictions
+    scores, true = predictions.scores[sample.frame], sample.values[sample.is_labelled]
+    rows = np.searchsorted(np.flatnonzero(sample.frame), sample.rows[sample.is_labelled])
+    if not seem_learnt(scores, usual := scores.mean(axis=0), rows, true):
+        return predictions
+    warn(
+        f"The model seems to have been trained on these labels for {predictions.trait.name}, so it "
+        "cannot narrow the intervals, nor check that the labels are random. They are used alone."
+    )
+    return replace(predictions, scores=np.tile(usual, (len(sample.frame), 1)))
+
+
+def seem_learnt(scores: Array, prior: Array, rows: Array, true: Array) -> bool:
+    """Whether the model seems to have been trained on some labelled authors, however chosen.
+
+    Their scores then follow their labels closely, and in every class are more certain than other
+    authors' scores. No choice by class does that. A number's classes are its high and low values.
+    """
+    is_number, others = len(prior) == 1, len(scores) - len(rows)
+    goals = true[:, None] if is_number else np.eye(len(prior))[true.astype(np.intp)]
+    if not (others and np.ptp(true) and np.ptp(scores[rows])):
+        return False
+    if np.corrcoef(goals.ravel(), scores[rows].ravel())[0, 1] < _LEARNT_CORRELATION:
+        return False
+    ranks = _ranks(_certainty(scores, prior)) * np.sqrt(12) / len(scores)  # of variance 1
+    usual, classes = np.delete(ranks, rows).mean(), true > true.mean() if is_number else true
+    return all(
+        own.mean() - usual > _LEARNT_ERRORS * np.sqrt(1 / len(own) + 1 / others)
+        for own in (ranks[rows[classes == label]] for label in np.unique(classes))
+    )
+
+
+def _certainty(scores: Array, centre: Array) -> Array:
+    """High for authors whom the model was trained on, and for those who are easy to label."""
+    return np.asarray(np.linalg.norm(scores - centre, axis=1))
 
 
 def _features(
@@ -199,9 +243,11 @@ def _features(
     trait = predictions.trait
     # Of two classes, one's probability says all that the other's does.
     scores = predictions.scores.T[: 1 if trait.width == 2 else None]
+    certainty = _certainty(predictions.scores, predictions.scores[predictions.scored].mean(axis=0))
     return [
         *((f"scores for {trait.name}", column, _SCORES_LEVEL / len(scores)) for column in scores),
-        ("amounts of text", population.characters, _LENGTH_LEVEL),
+        (f"degrees of certainty for {trait.name}", certainty, _OTHER_LEVEL),
+        ("amounts of text", population.characters, _OTHER_LEVEL),
         ("numbers of groups", memberships, 0),
     ]
 

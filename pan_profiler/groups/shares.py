@@ -127,6 +127,7 @@ def _by_design(
     groups: Sequence[Group],
 ) -> Iterator[FromTheModel]:
     samples = [(design.Sample.of(labels, population, one), one) for one in predictions]
+    samples = [(sample, design.unless_learnt(one, sample)) for sample, one in samples]
     if not (labelled := [pair for pair in samples if len(pair[0].rows)]):
         names = " or ".join(one.trait.name for one in predictions)
         raise InputError(f"--truth gives {names} for no author who has enough text.")

@@ -106,6 +106,7 @@ def _study(
     ids = population.ids
     predictions = {name: population.predictions(trait) for name, trait in traits.items()}
     samples = {name: design.Sample.of(labels, population, one) for name, one in predictions.items()}
+    predictions = {n: design.unless_learnt(one, samples[n]) for n, one in predictions.items()}
     series = {name: pd.Series(by_id).reindex(ids) for name, by_id in values.items()}
     pairs = [(samples[name], one) for name, one in predictions.items() if len(samples[name].rows)]
     remedy = f"{_HOW_TO_DRAW} If their chances were unequal, state those in a column `chance`."

@@ -158,6 +158,33 @@ def test_equal_counts_are_pointed_out_where_the_scores_show_nothing(shares):
         assert "exactly" not in str(shares(posts, labels).warnings)
 
 
+def test_labels_that_the_model_was_trained_on_are_used_alone(tmp_path):
+    rng = random.Random(0)
+    rows = [
+        post | {"text": f"{post['text']} {' '.join(f'w{rng.randrange(9_999)}' for _ in range(40))}"}
+        for post in authors(500, posts=2, seed=1)
+    ]
+    posts, truth = pd.DataFrame(rows)[["author", "text"]], labels_of(rows, 150, ("team", "age"))
+    options = {"truth": pd.DataFrame(truth), "lang": "en"}
+    model = pan_profiler.train(posts, tmp_path, traits=["team", "age:number"], **options)
+    result = pan_profiler.shares(posts, model, **options)
+    assert "trained on these labels for age" in str(result.warnings)
+    assert find(result, trait="age")["share"] == pytest.approx(noisy.mean_age(truth))
+    assert width(find(result)) > 0.15
+    mean = pan_profiler.regress(posts, model, formula="age ~ 1", **options)[0]
+    assert width(mean) == pytest.approx(width(find(result, trait="age")), rel=0.1)
+    with pytest.raises(pan_profiler.ProfilerError, match="trained on these labels"):
+        pan_profiler.shares(posts, model, labels_chosen="by-class", **options)
+
+
+def test_labels_for_those_who_are_easy_to_tell_are_refused(shares):
+    posts = authors(600, seed=1)
+    red = pd.Series([("crimson" in post["text"]) for post in posts]).groupby(lambda n: n // 6).sum()
+    easy = [post for place, post in enumerate(posts) if red[place // 6] in (0, 1, 5, 6)]
+    with pytest.raises(pan_profiler.ProfilerError, match="certainty"):
+        shares(posts, labels_of(easy, 100))
+
+
 def test_labels_for_those_who_wrote_most_are_refused(shares):
     long, short = authors(100, posts=8, seed=1), authors(200, posts=2, seed=2)
     with pytest.raises(pan_profiler.ProfilerError, match="amounts of text"):
