@@ -69,9 +69,10 @@ class Vocabulary:
         """Whether an author knows clearly fewer of the words than the training authors do."""
         if self.typical_share < _LEAST_USEFUL_SHARE:
             return False
-        words = word_hashes(texts, _GLANCE)
-        if len(words & self.hashes) > _CLEARLY_NATIVE * self.typical_share * len(words):
-            return False
+        if sum(map(len, texts)) > 2 * _GLANCE:
+            words = word_hashes(texts, _GLANCE)
+            if len(words & self.hashes) > _CLEARLY_NATIVE * self.typical_share * len(words):
+                return False
         if not (words := word_hashes(texts, _LOOK)):
             return False
         limit = _CLEARLY_FOREIGN * self.typical_share

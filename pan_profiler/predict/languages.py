@@ -71,7 +71,8 @@ class LanguageIdentifier:
 
     def __call__(self, texts: Texts) -> str:
         """The language to predict these texts in."""
-        return self._at_a_glance(texts) or self._on_a_closer_look(texts)
+        is_long = sum(map(len, texts)) > 2 * _GLANCE
+        return (is_long and self._at_a_glance(texts)) or self._on_a_closer_look(texts)
 
     @cached_property
     def _default(self) -> str:

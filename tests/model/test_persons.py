@@ -21,7 +21,7 @@ def chat(seed):
 
 def adverts(seed=0):
     return [
-        f"Job opening: Senior Engineer {seed}{n} in Springfield. Apply now https://a.example/{n} #jobs"
+        f"Job opening: Engineer {seed}{n} in Springfield. Apply now https://a.example/{n} #jobs"
         for n in range(40)
     ]
 
