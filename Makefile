@@ -60,7 +60,8 @@ $(LANGUAGE_MODELS): model-%: $(VENV)/.runtime
 model-profiles: $(VENV)/.runtime
 	$(BIN)/python -m reproduce.profiles $(DATA)/pan17 models
 
-GENERAL := -o models/general --trait gender --trait variety --trait age:number --jobs 1
+# Habits differ more between its corpora than between its classes.
+GENERAL := -o models/general --trait gender --trait variety --trait age:number --set habits=false --jobs 1
 
 model-general: $(VENV)/.runtime
 	$(BIN)/python -m benchmarks.people $(DATA) $(CACHE)/people

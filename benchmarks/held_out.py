@@ -70,12 +70,12 @@ _RECIPES: dict[str, tuple[list[str], list[str], dict[str, object]]] = {
     "default": (["pan17"], ["gender", "variety"], {}),
     "default-ar": (["pan17-ar"], ["gender", "variety"], {}),
     "default-es": (["pan17-es"], ["gender", "variety"], {}),
-    "general-es": (["pan17-es", "pan15-es", "pan19-es"], ["gender", "age"], {}),
+    "general-es": (["pan17-es", "pan15-es", "pan19-es"], ["gender", "age"], {"habits": False}),
     # Variety would take most of the time, and only one corpus has it.
     "general": (
         [name for name in CORPORA if name != "moments"],
         ["gender", "age"],
-        {"kept_features": 600_000},
+        {"kept_features": 600_000, "habits": False},
     ),
 }
 """The corpora, traits and settings, as in the Makefile."""

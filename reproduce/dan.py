@@ -37,7 +37,7 @@ Results = Mapping[str, Sequence[Result]]
 @click.option(
     "--test", type=common.FOLDER, help="The official test set with its truth, for Table 3."
 )
-@click.option("--full-size", default="en", help="Languages whose embeddings have the paper's size.")
+@click.option("--full-size", default="", help="Languages whose embeddings have the paper's size.")
 @click.option("--folds", type=click.IntRange(2), default=10)
 @common.options
 def main(
