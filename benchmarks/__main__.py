@@ -18,10 +18,10 @@ from benchmarks import (
     groups,
     languages,
     lengths,
+    pan19,
     plot,
     reading,
     regression,
-    reposts,
     scale,
     shares,
     shares_cost,
@@ -55,7 +55,7 @@ _PARTS: dict[str, Callable[[_Options], None]] = {
     "detector-genres": lambda given: detector.genres(given.data),
     "detector-cost": lambda given: detector.cost(given.data),
     "languages": lambda given: languages.run(given.data),
-    "reposts": lambda given: reposts.run(given.data, given.work, given.jobs),
+    "pan19": lambda given: pan19.run(given.data, given.work, given.jobs),
     "twins": lambda given: twins.accuracy(
         given.data, Resources(jobs=given.jobs, cache=given.cache)
     ),

@@ -31,6 +31,7 @@ _BLENDED = ("stack", "hura", "stack+hura")
 _EN = Contest(
     "pan17/en", Design(5), (*_BLENDED, "dan"), "N-GrAM", _N_GRAM, ("gender", "variety", "joint")
 )
+_SMALL = Contest("", Design(5, 5), ("stack",), "character SVM", (peer.CHARACTERS,), ("type",))
 CONTESTS = {
     "ar": replace(_EN, folder="pan17/ar", methods=_BLENDED),
     "en": _EN,
@@ -51,6 +52,8 @@ CONTESTS = {
         _N_GRAM,
         ("gender", "joint", "RMSE", "GLOBAL"),
     ),
+    **{task: replace(_SMALL, folder=task) for task in ("pan20", "pan21", "pan22")},
+    "pan23": replace(_SMALL, folder="pan23", measures=("class", "subtask1")),
 }
 
 
@@ -63,8 +66,8 @@ def run(name: str, data: Path, work: Path, resources: Resources) -> None:
         ours = systems(contest.methods, "default", {}, {})
         experiment = cross_validate(labelled, ours, design, replace(resources, embeddings=bundled))
         results = experiment.results + [
-            cross_validate_peer(contest.peer_name, contest.peer_blocks, lang, part, design, cache)
-            for lang, part in labelled.sets.items()
+            cross_validate_peer(contest.peer_name, contest.peer_blocks, labelled, lang, design, cache)
+            for lang in labelled.sets
         ]
     compare_with_best(results, design)
     report.save(results, work / f"accuracy-{name}.json")

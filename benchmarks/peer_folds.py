@@ -18,11 +18,13 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
 from pan_profiler._util.arrays import Array, load_arrays, save_arrays
+from pan_profiler.corpus.editions import edition_of
 from pan_profiler.data import Prediction
 from pan_profiler.evaluation.crossval import Result, labels_of, outcomes_of, summarise
 from pan_profiler.evaluation.design import Design, Split
 from pan_profiler.methods.base import Scores
 from pan_profiler.methods.training_set import TrainingSet
+from pan_profiler.training.labelled import Labelled
 
 _COMMON = 0.03  # of the authors; above it, a dense product is the quicker
 _JITTER = 1e-5  # two authors may have the same text
@@ -55,12 +57,13 @@ def rotated(features: Any) -> Array:
 def cross_validate_peer(
     name: str,
     blocks: Sequence[dict[str, Any]],
+    labelled: Labelled,
     lang: str,
-    data: TrainingSet,
     design: Design,
     cache: Path,
 ) -> Result:
     """The peer's result. Its scores for each fold are kept in `cache`."""
+    data = labelled.sets[lang]
     splits, predictions = list(design.splits(data, 1, seed=0)), []
     for _, scores in peer_scores(blocks, data, design, cache):
         best = [
@@ -71,7 +74,8 @@ def cross_validate_peer(
         predictions += [Prediction("", lang, labels_of(data.traits, row)) for row in rows]
     held_out = data.subset(np.concatenate([split.test for split in splits]))
     result = Result(lang, name, 1, {})
-    summarise(result, outcomes_of(held_out, predictions), splits, design.repeats)
+    edition = edition_of(labelled.edition, data.traits)
+    summarise(result, outcomes_of(held_out, predictions, edition), splits, design.repeats)
     return result
 
 

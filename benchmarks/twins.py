@@ -3,7 +3,6 @@
 import random
 import time
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.training.fitting import Fitter
 from pan_profiler.training.labelled import Labelled
 from pan_profiler.training.recipe import Resources, make_recipes
-from pan_profiler.training.twins import count_twins, find_twins, fingerprint
+from pan_profiler.training.twins import count_twins, find_twins, fingerprint, twins_among
 
 _CORPORA = {"pan17/en": (), "blogs/posts.csv": ("gender", "age:number")}
 _PEOPLE = 400
@@ -32,12 +31,13 @@ def cost(data: Path) -> None:
             authors, start = labelled.sets["en"], time.process_time()
             Fitter(authors, Resources(jobs=1)).fit(make_recipes(["stack"])[0])
             fitting, texts = time.process_time() - start, list(authors)
-        seconds, twins = _timed(texts)
+        seconds, twins = _timed(replace(authors, source=texts, rows=np.arange(len(texts))))
         rows.append(
             [name, f"{len(texts):,}", f"{twins:,}", f"{seconds:.1f}", f"{seconds / fitting:.3f}"]
         )
     many = _recombined(texts, authors.targets.tolist(), times=10)
-    seconds, twins = _timed(many)
+    copies = authors.subset(np.tile(np.arange(len(texts)), 10))
+    seconds, twins = _timed(replace(copies, source=many, rows=np.arange(len(many))))
     rows.append(["10 x blogs, recombined", f"{len(many):,}", f"{twins:,}", f"{seconds:.1f}", "-"])
     header = ["Corpus", "Authors", "Twins", "Seconds", "Times fitting stack"]
     report.table("Finding twins", header, rows)
@@ -61,9 +61,9 @@ def accuracy(data: Path, resources: Resources) -> None:
     report.table("Accuracy", ["Corpus", "Twins", "Trait", "Together", "As strangers"], rows)
 
 
-def _timed(authors: Sequence[Texts]) -> tuple[float, int]:
+def _timed(authors: TrainingSet) -> tuple[float, int]:
     start = time.process_time()
-    twins = find_twins([fingerprint(texts) for texts in authors])
+    twins = twins_among(authors)
     return time.process_time() - start, count_twins(twins)
 
 

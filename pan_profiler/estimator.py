@@ -23,7 +23,7 @@ from pan_profiler.predict.loop import listed, predict_authors
 from pan_profiler.training.fitting import Fitter
 from pan_profiler.training.pooling import make_training_set
 from pan_profiler.training.recipe import Resources, make_recipes, require_usable
-from pan_profiler.training.twins import find_twins, fingerprint
+from pan_profiler.training.twins import twins_among
 
 _SEEDS = 2**31 - 1
 
@@ -106,7 +106,7 @@ class ProfilerClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         require_usable([recipe], resources)
         with scratch_folder() as scratch:
             data = make_training_set(authors, rows, labels, [Trait("y")], scratch)
-            data = replace(data, twins=find_twins([fingerprint(texts) for texts in data]))
+            data = replace(data, twins=twins_among(data))
             self._predictor = Fitter(data, resources).fit(recipe)
         self.classes_ = classes
         return self

@@ -122,7 +122,7 @@ def cross_validate(
             groups = len(np.unique(data.twins)) - (len(data) - twins)
             notes.append(
                 f"{lang}: {twins:,} authors are twins, in {count(groups, 'group')}: they share "
-                "most of their texts, or an id. No fold parts a group."
+                "most of their texts, a timeline or an id. No fold parts a group."
             )
         splits = {r: list(design.splits(data, r, resources.seed)) for r in design.ratios}
         folds = FoldCache(lang, data, design, resources, labelled.edition)

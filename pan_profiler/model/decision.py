@@ -2,6 +2,7 @@
 
 The most probable class is the best answer for accuracy. F1 over unbalanced classes rewards naming
 a rare class sooner, and F1 over years rewards spreading answers that a regression pulls together.
+Whatever the measure, an author's labels must agree with each other.
 """
 
 from collections.abc import Sequence
@@ -13,9 +14,12 @@ from pan_profiler._util.arrays import Array
 from pan_profiler.corpus.editions import Edition, F1Rule
 from pan_profiler.corpus.pan import f1
 from pan_profiler.data import Label, Trait
+from pan_profiler.methods.training_set import TrainingSet
+from pan_profiler.model.combinations import impossible_pairs, likeliest_possible
 
 Decisions = dict[str, dict[str, Any]]
-"""By trait, as JSON: `weights` for its classes, or a number's `scale` and `offset`."""
+"""By trait, as JSON: a number's `scale` and `offset`, or `weights` for its classes, and what it
+`excludes`: triples of one of its classes, another trait, and a class of that."""
 
 _FEWEST_AUTHORS = 40
 """With fewer held-out authors, a decision would mostly fit their noise."""
@@ -62,15 +66,39 @@ def fit_decisions(
     return decisions
 
 
-def decide(decisions: Decisions, trait: Trait, table: Array) -> list[Label]:
-    """A trait's label for each row of its scores, which are (authors, width).
+def with_exclusions(decisions: Decisions, data: TrainingSet) -> Decisions:
+    """`decisions`, and the pairs of classes that the training labels rule out."""
+    decisions = {name: dict(decision) for name, decision in decisions.items()}
+    for first, one, second, other in impossible_pairs(data):
+        trait, rival = data.traits[first], data.traits[second]
+        excluded = decisions.setdefault(trait.name, {}).setdefault("excludes", [])
+        excluded.append([trait.classes[one], rival.name, rival.classes[other]])
+    return decisions
 
-    With no decision for the trait, it is the most probable class, or the number as it is.
+
+def decide(
+    decisions: Decisions, traits: Sequence[Trait], scores: Sequence[Array]
+) -> list[list[Label]]:
+    """Each trait's label for each author, from its scores, which are (authors, width).
+
+    With no decision for a trait, it is the most probable class, or the number as it is.
     """
-    decision = decisions.get(trait.name)
-    if trait.range is None:
-        weighted = table * decision["weights"] if decision else table
-        return [trait.classes[index] for index in weighted.argmax(axis=1).tolist()]
+    own = [decisions.get(trait.name, {}) for trait in traits]
+    places = {trait.name: place for place, trait in enumerate(traits)}
+    pairs = [
+        (place, trait.classes.index(one), places[name], traits[places[name]].classes.index(other))
+        for place, trait in enumerate(traits)
+        for one, name, other in own[place].get("excludes", ())
+    ]
+    weighted = [table * own[place].get("weights", 1) for place, table in enumerate(scores)]
+    chosen = likeliest_possible(weighted, pairs).tolist()
+    return [
+        _numbers(decision, trait, table) if trait.numeric else [trait.classes[i] for i in indices]
+        for decision, trait, table, indices in zip(own, traits, scores, chosen, strict=True)
+    ]
+
+
+def _numbers(decision: dict[str, Any], trait: Trait, table: Array) -> list[Label]:
     numbers = table[:, 0]
     if decision:
         numbers = _whole(numbers * decision["scale"] + decision["offset"], trait)

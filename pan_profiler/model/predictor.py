@@ -128,9 +128,9 @@ class Predictor:
             )
             for author, (chance, flag) in zip(authors, detected, strict=True)
         ]
+        labels = decide(self.decisions, self.traits, scores)
         for number, (trait, table) in enumerate(zip(self.traits, scores, strict=True)):
-            labels = decide(self.decisions, trait, table)
-            for prediction, label in zip(predictions, labels, strict=True):
+            for prediction, label in zip(predictions, labels[number], strict=True):
                 prediction.labels[trait.name] = label
             if not trait.range:
                 for prediction, row in zip(predictions, table.tolist(), strict=True):
@@ -162,11 +162,10 @@ class Predictor:
 
     def explain(self, texts: Texts) -> list[Evidence]:
         """What each method that can explain itself leaned on, for one author."""
+        labels = decide(self.decisions, self.traits, self.scores([texts]))
         chosen = [
-            0
-            if trait.numeric
-            else trait.classes.index(str(decide(self.decisions, trait, table)[0]))
-            for trait, table in zip(self.traits, self.scores([texts]), strict=True)
+            0 if trait.numeric else trait.classes.index(str(label))
+            for trait, (label,) in zip(self.traits, labels, strict=True)
         ]
         return [
             evidence

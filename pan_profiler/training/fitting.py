@@ -13,7 +13,7 @@ from pan_profiler.methods import method_class
 from pan_profiler.methods.base import Context, HeldOut, Method
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import RawScores
-from pan_profiler.model.decision import fit_decisions
+from pan_profiler.model.decision import fit_decisions, with_exclusions
 from pan_profiler.model.familiarity import Familiarity
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.model.vocabulary import Vocabulary
@@ -106,7 +106,7 @@ class Fitter:
         scores, data = predictor.calibrated(raw), self.data
         edition = edition_of(self.edition, data.traits)
         decisions = fit_decisions(edition, data.traits, scores, data.targets[rows])
-        predictor = replace(predictor, decisions=decisions)
+        predictor = replace(predictor, decisions=with_exclusions(decisions, data))
         if not recipe.calibrated:
             return predictor
         familiarity = self._familiarity if len(rows) else None

@@ -21,6 +21,7 @@ from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import characters_of
 from pan_profiler.model.manifest import TrainedCorpus
 from pan_profiler.training.pooling import LabelledAuthors, pool
+from pan_profiler.training.timelines import MOST_AUTHORS, words_of
 from pan_profiler.training.twins import fingerprint
 
 Paths = Path | Sequence[Path]
@@ -161,7 +162,7 @@ def _open(
 def _join(path: Path, authors: Authors, file: TruthFile, failures: list[str]) -> LabelledAuthors:
     """Unlabelled authors are left out even of the embeddings: they may be the ones to predict."""
     rows, ids, amounts, empty, cut, unlabelled = [], [], [], [], [], 0
-    texts, retweets, fingerprints = 0, 0, []
+    texts, retweets, fingerprints, words = 0, 0, [], []
     for row, id_ in enumerate(progress.track(authors.ids(), "Reading authors", len(authors))):
         if not any(trait.name in file.labels.get(id_, ()) for trait in file.traits):
             unlabelled += 1
@@ -177,6 +178,8 @@ def _join(path: Path, authors: Authors, file: TruthFile, failures: list[str]) ->
             ids.append(id_)
             amounts.append(characters_of(author.texts))
             fingerprints.append(fingerprint(author.texts))
+            if len(file.labels) <= MOST_AUTHORS:
+                words.append(words_of(author.texts))
         else:
             empty.append(id_)
         texts += len(author.texts)
@@ -188,6 +191,7 @@ def _join(path: Path, authors: Authors, file: TruthFile, failures: list[str]) ->
         warn(f"{authors.lang}: authors with no text are left out: {some(empty)}.")
     if cut:
         warn(f"{authors.lang}: only their latest texts are read of: {some(cut)}.")
+    typical = median(amounts or [0])
     return LabelledAuthors(
-        path, authors.select(rows), ids, file, median(amounts or [0]), texts, retweets, fingerprints
+        path, authors.select(rows), ids, file, typical, texts, retweets, fingerprints, words
     )

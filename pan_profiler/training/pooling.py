@@ -19,6 +19,7 @@ from pan_profiler.data import Label, Texts, Trait
 from pan_profiler.errors import TrainingError
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.manifest import TrainedCorpus
+from pan_profiler.training.timelines import timeline_links
 from pan_profiler.training.twins import find_twins
 
 _SIZE_POWER = 0.5
@@ -43,6 +44,8 @@ class LabelledAuthors:
     """How many of the `texts` are."""
     fingerprints: Sequence[Array]
     """What shows each author's twins."""
+    words: Sequence[Array]
+    """What shows who is of one timeline, or nothing in a corpus too large to search."""
 
     @property
     def name(self) -> str:
@@ -88,7 +91,12 @@ def pool(
     except TrainingError as error:
         raise TrainingError(f"{parts[0].truth.path}: {error}") from error
     corpus = np.repeat(np.arange(len(parts)), [len(part.ids) for part in parts])
-    twins = find_twins([author for part in parts for author in part.fingerprints], ids)
+    rows = [np.flatnonzero(corpus == number) for number in range(len(parts))]
+    timelines = [
+        own[timeline_links(part.words, data.subset(own))]
+        for part, own in zip(parts, rows, strict=True)
+    ]
+    twins = find_twins([author for part in parts for author in part.fingerprints], ids, timelines)
     data = replace(data, corpus=corpus, ids=np.array(ids, dtype=object), twins=twins)
     data = weighted(data, [part.typical_characters for part in parts])
     is_labelled, names = ~np.isnan(data.targets), [trait.name for trait in data.traits]

@@ -19,7 +19,9 @@ from scipy.sparse.csgraph import connected_components
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import inform
 from pan_profiler.data import Texts
+from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.text.normalize import normalize
+from pan_profiler.training.timelines import MOST_AUTHORS, timeline_links, words_of
 
 _IGNORED = (string.whitespace + string.punctuation).encode()
 """Two downloads of one text differ in these, and in letter case."""
@@ -60,10 +62,13 @@ def fingerprint(texts: Texts) -> Array:
     return np.array([[hash(key) for key in keys], [len(key) or 1 for key in keys]], dtype=np.int64)
 
 
-def find_twins(fingerprints: Sequence[Array], ids: Sequence[str] = ()) -> Array:
+def find_twins(
+    fingerprints: Sequence[Array], ids: Sequence[str] = (), timelines: Sequence[Array] = ()
+) -> Array:
     """A number for each author, which twins have in common, as do the twins of twins.
 
-    Authors with one id, as they may have in several corpora, are twins whatever they wrote.
+    Authors with one id, as they may have in several corpora, are twins whatever they wrote. So are
+    those that `timelines` links.
     """
     holds, sizes = _incidence(fingerprints)
     holders, total = np.diff(holds.indptr), holds.shape[1]
@@ -87,9 +92,21 @@ def find_twins(fingerprints: Sequence[Array], ids: Sequence[str] = ()) -> Array:
             if doubtful := count_twins(_groups(links, total)) - found:
                 message += f" {doubtful:,} more match another in too little text to be sure."
         inform(f"{message} Such twins stay in one fold.")
+    if linked := count_twins(_groups([np.empty((2, 0), np.intp), *timelines], total)):
+        inform(
+            f"{linked:,} authors share many rare words with another, as parts of one account's "
+            "timeline do. Such twins stay in one fold."
+        )
     firsts: dict[str, int] = {}
     namesakes = [firsts.setdefault(id_, place) for place, id_ in enumerate(ids)]
-    return _groups([*links, np.array([range(len(ids)), namesakes], dtype=np.intp)], total)
+    links += [*timelines, np.array([range(len(ids)), namesakes], dtype=np.intp)]
+    return _groups(links, total)
+
+
+def twins_among(data: TrainingSet) -> Array:
+    """`find_twins` for one corpus that is at hand."""
+    words = list(map(words_of, data)) if len(data) <= MOST_AUTHORS else []
+    return find_twins(list(map(fingerprint, data)), timelines=[timeline_links(words, data)])
 
 
 def count_twins(twins: Array) -> int:

@@ -28,7 +28,7 @@ def gain(rng, authors, shares):
     decisions = fit_decisions(edition_of(2023), [CLASSES], [scores], true[:, None].astype(float))
     scores, true = draw(rng, 5_000, shares)
     decided, likeliest = (
-        f1_score(np.array(CLASSES.classes)[true], decide(d, CLASSES, scores), average="macro")
+        f1_score(np.array(CLASSES.classes)[true], *decide(d, [CLASSES], [scores]), average="macro")
         for d in (json.loads(json.dumps(decisions)), {})
     )
     return decided - likeliest
@@ -49,7 +49,8 @@ def test_years_are_spread_for_their_windows_and_come_out_whole():
     true = rng.integers(1950, 2006, 3_000).astype(float)
     scores = (1977.5 + 0.5 * (true - 1977.5 + rng.normal(0, 16, len(true))))[:, None]
     targets = np.where(np.arange(len(true)) < 1_000, true, np.nan)[:, None]
-    decided = decide(fit_decisions(edition, [YEAR], [scores], targets), YEAR, scores[1_000:])
+    decisions = fit_decisions(edition, [YEAR], [scores], targets)
+    (decided,) = decide(decisions, [YEAR], [scores[1_000:]])
     assert set(decided) <= set(range(1950, 2006))
 
     def f1(years):
