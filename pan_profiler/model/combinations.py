@@ -6,7 +6,7 @@ this cannot be chance. A pair that a small corpus merely lacks stays possible.
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -38,13 +38,15 @@ def impossible_pairs(data: TrainingSet) -> Iterator[Pair]:
 
 
 def likeliest_possible(tables: Sequence[Array], pairs: Sequence[Pair]) -> Array:
-    """(traits, authors): the classes with the greatest product of scores and no impossible pair."""
+    """(traits, authors): each trait's top class, or the likeliest that can occur together."""
     chosen = np.array([table.argmax(axis=1) for table in tables])
     offends = np.zeros(chosen.shape[1], dtype=bool)
     for first, one, second, other in pairs:
         offends |= (chosen[first] == one) & (chosen[second] == other)
+    bound = sorted({trait for pair in pairs for trait in pair[::2]})
     for row in np.flatnonzero(offends):
-        chosen[:, row] = _search([table[row] for table in tables], pairs) or chosen[:, row]
+        for trait, number in _likeliest({t: tables[t][row] for t in bound}, pairs).items():
+            chosen[trait, row] = number
     return chosen
 
 
@@ -54,22 +56,27 @@ def _log_chance_of_none(authors: int, first: int, second: int) -> float:
     return above - math.lgamma(authors + 1) - math.lgamma(authors - first - second + 1)
 
 
-def _search(scores: Sequence[Array], pairs: Sequence[Pair]) -> list[int] | None:
-    """Best first. Of two traits that disagree, one must move on to its next class."""
-    orders = [np.argsort(-row, kind="stable").tolist() for row in scores]
-    costs = [-np.log(np.sort(row)[::-1].clip(np.finfo(float).tiny)) for row in scores]
-    start = (0,) * len(scores)
-    queue, seen = [(0.0, start)], {start}
+def _likeliest(scores: Mapping[int, Array], pairs: Sequence[Pair]) -> dict[int, int]:
+    """A class for each of these traits, or for none if no combination is possible.
+
+    Traits that exclude each other are not independent, and the product of their scores would count
+    the same evidence twice. So the chain rule is used, from the trait with the fewest classes on:
+    each later one shares its probability among the classes that are still possible.
+    """
+    traits = sorted(scores, key=lambda trait: len(scores[trait]))
+    queue: list[tuple[float, tuple[int, ...]]] = [(-1.0, ())]
     while queue:
-        _, ranks = heapq.heappop(queue)
-        classes = [order[rank] for order, rank in zip(orders, ranks, strict=True)]
-        clashes = ((a, b) for a, one, b, other in pairs if (classes[a], classes[b]) == (one, other))
-        if (clash := next(clashes, None)) is None:
-            return classes
-        for trait in clash:
-            moved = (*ranks[:trait], ranks[trait] + 1, *ranks[trait + 1 :])
-            if moved[trait] < len(orders[trait]) and moved not in seen:
-                seen.add(moved)
-                cost = sum(row[rank] for row, rank in zip(costs, moved, strict=True))
-                heapq.heappush(queue, (cost, moved))
-    return None
+        minus_probability, classes = heapq.heappop(queue)
+        chosen = dict(zip(traits, classes, strict=False))
+        if len(classes) == len(traits):
+            return chosen
+        left = scores[trait := traits[len(classes)]].clip(np.finfo(float).tiny)
+        for first, one, second, other in pairs:
+            if first == trait and chosen.get(second) == other:
+                left[one] = 0
+            elif second == trait and chosen.get(first) == one:
+                left[other] = 0
+        for number in np.flatnonzero(left).tolist():
+            share = left[number] / left.sum()
+            heapq.heappush(queue, (minus_probability * share, (*classes, number)))
+    return {}
