@@ -30,6 +30,9 @@ _LONGEST_SPREADS, _STEP_SPREADS = (0.2, 0.1), (0.35, 0.35)
 
 Methods are trained on whole authors, so they are trusted most at the last knot.
 """
+_FEW_AUTHORS, _SHORTEST_SHARE = 500, 0.05
+"""In a small corpus, truncated samples stand only for lengths that almost no real author has. An
+author who wrote little is unlike one who was cut short, and would be outvoted by those."""
 _LEAST_WEIGHT = 0.01
 """As a share of the usual one. A member that does worse than chance was unlucky, so it is not
 reversed."""
@@ -47,6 +50,9 @@ def fit_calibration(
     samples: TruncatedSamples, data: TrainingSet, centres: Sequence[Array], priors: Sequence[Array]
 ) -> Calibration:
     """Calibrate scores that assume the class shares `centres`, for authors with `priors`."""
+    if 0 < (whole := samples.raw.characters[samples.is_whole]).size < _FEW_AUTHORS:
+        is_shorter = samples.raw.characters < np.quantile(whole, _SHORTEST_SHARE)
+        samples = samples.take(np.flatnonzero(samples.is_whole | is_shorter))
     return [
         _fit_trait(samples.among(data.labelled(number)[0]), data, number, centre, prior)
         for number, (centre, prior) in enumerate(zip(centres, priors, strict=True))

@@ -65,7 +65,10 @@ class TruncatedSamples:
 
     def among(self, rows: Array) -> Self:
         """The samples of some of the authors."""
-        kept = np.flatnonzero(np.isin(self.rows, rows))
+        return self.take(np.flatnonzero(np.isin(self.rows, rows)))
+
+    def take(self, kept: Array) -> Self:
+        """Some of the samples, by their places."""
         return replace(self, rows=self.rows[kept], raw=self.raw.take(kept))
 
 
