@@ -66,7 +66,9 @@ def run(name: str, data: Path, work: Path, resources: Resources) -> None:
         ours = systems(contest.methods, "default", {}, {})
         experiment = cross_validate(labelled, ours, design, replace(resources, embeddings=bundled))
         results = experiment.results + [
-            cross_validate_peer(contest.peer_name, contest.peer_blocks, labelled, lang, design, cache)
+            cross_validate_peer(
+                contest.peer_name, contest.peer_blocks, labelled, lang, design, cache
+            )
             for lang in labelled.sets
         ]
     compare_with_best(results, design)

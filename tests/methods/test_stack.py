@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -52,3 +53,24 @@ def test_a_released_model_on_presence_scores_as_it_did():
         scores = prediction.probabilities["drink"] | prediction.probabilities["team"]
         scores["mood"] = prediction.labels["mood"]
         assert scores == pytest.approx(case["scores"], abs=1e-5)
+
+
+def with_habit(label, rng):
+    """As many words and posts for all. Only how evenly the words are spread differs."""
+    words = iter(" ".join(noise(1, rng)[0]).split())
+    lengths = [8] * 5 if label == "steady" else [2, 2, 2, 2, 32]
+    return [" ".join(islice(words, length)) for length in lengths]
+
+
+@pytest.mark.parametrize("small_corpus", [0, 500])
+def test_habits_tell_what_no_ngram_does(small_corpus):
+    rng, labels = random.Random(0), ["steady", "varied"] * 60
+    authors = [with_habit(label, rng) for label in labels]
+    accuracy = {
+        habits: ProfilerClassifier(settings={"small_corpus": small_corpus, "habits": habits})
+        .fit(authors[:80], labels[:80])
+        .score(authors[80:], labels[80:])
+        for habits in (False, True)
+    }
+    assert accuracy[False] < 0.75
+    assert accuracy[True] > 0.9

@@ -173,3 +173,7 @@ def test_with_no_ngram_common_enough_everyone_gets_the_prior(data):
     config = replace(LARGE, min_authors=1000, habits=False)
     drink, team, age = fit(data, config).scores([["a"]])
     assert np.c_[drink, team, age][0] == pytest.approx([1 / 2] * 2 + [1 / 3] * 3 + [40], abs=0.01)
+
+
+def test_a_trait_that_gains_nothing_from_habits_does_not_keep_them(data):
+    assert not [name for name in fit(data).arrays if name.startswith("habit")]

@@ -167,3 +167,12 @@ def test_a_few_long_posts_are_shortened_too():
     assert all(min(sum(map(len, version)) for version in draw) < 200 for draw in draws)
     assert 2000 < max(lengths) < sum(map(len, posts))
     assert all(any(text in post for post in posts) for version in versions for text in version)
+
+
+def test_real_short_authors_are_not_outvoted_by_truncated_long_ones():
+    """Who writes little drinks tea, and no word tells it."""
+    rng, labels = random.Random(0), ["tea", "coffee", "coffee"] * 50
+    lengths = [rng.randint(1, 3) if label == "tea" else 60 for label in labels]
+    authors = [[" ".join(rng.choices(WORDS, k=8)) for _ in range(count)] for count in lengths]
+    model = ProfilerClassifier("svm").fit(authors[:120], labels[:120])
+    assert model.score(authors[120:], labels[120:]) > 0.9

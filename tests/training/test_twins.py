@@ -138,3 +138,28 @@ def test_one_id_in_two_corpora_stays_in_one_fold():
     assert pan_profiler.crossval([first, second], folds=2, **options).twins == {"en": 12}
     with pytest.raises(pan_profiler.ProfilerError, match="or 6 with twins as one"):
         pan_profiler.crossval([first, second], folds=7, **options)
+
+
+def timelines(accounts, parts):
+    """Each account, cut into parts that share no post. It has friends of its own."""
+    rng = random.Random(0)
+    return pd.DataFrame(
+        {
+            "author": f"{account}-{part}",
+            "text": f"{text} @friend{account}x{rng.randrange(20)}",
+            "coin": coin,
+        }
+        for account, coin in enumerate(rng.choices(["heads", "tails"], k=len(accounts)))
+        for part in range(parts if accounts[account] else 1)
+        for text in posts(100 * account + part, 30)
+    )
+
+
+@pytest.mark.parametrize(
+    ("accounts", "twins"), [([True] * 70, 210), ([True] * 10 + [False] * 150, 0)]
+)
+def test_the_parts_of_a_timeline_stay_in_one_fold_where_most_authors_are_such(accounts, twins):
+    options = {"traits": ["coin"], "lang": "en", "folds": 3, "no_cache": True}
+    result = pan_profiler.crossval(timelines(accounts, 3), **options)
+    assert result.twins == {"en": twins}
+    assert result.results[0].measures["coin"].mean < 0.7
