@@ -27,15 +27,12 @@ class Contest:
 
 
 _N_GRAM = (peer.WORDS, peer.CHARACTERS)
-_BLENDED = ("stack", "hura", "stack+hura")
-_EN = Contest(
-    "pan17/en", Design(5), (*_BLENDED, "dan"), "N-GrAM", _N_GRAM, ("gender", "variety", "joint")
-)
+_PAN17 = Contest("", Design(5), ("stack",), "N-GrAM", _N_GRAM, ("gender", "variety", "joint"))
 _SMALL = Contest("", Design(5, 5), ("stack",), "character SVM", (peer.CHARACTERS,), ("type",))
 CONTESTS = {
-    "ar": replace(_EN, folder="pan17/ar", methods=_BLENDED),
-    "en": _EN,
-    "es": replace(_EN, folder="pan17/es", methods=_BLENDED),
+    "ar": replace(_PAN17, folder="pan17/ar"),
+    "en": replace(_PAN17, folder="pan17/en", methods=("stack", "hura", "stack+hura", "dan")),
+    "es": replace(_PAN17, folder="pan17/es"),
     "blog-log": Contest(
         "blog-log",
         Design(5),
@@ -52,7 +49,9 @@ CONTESTS = {
         _N_GRAM,
         ("gender", "joint", "RMSE", "GLOBAL"),
     ),
-    **{task: replace(_SMALL, folder=task) for task in ("pan20", "pan21", "pan22")},
+    "pan20": replace(_SMALL, folder="pan20"),
+    "pan21": replace(_SMALL, folder="pan21"),
+    "pan22": replace(_SMALL, folder="pan22", design=Design(5, 2)),
     "pan23": replace(_SMALL, folder="pan23", measures=("class", "subtask1")),
 }
 
