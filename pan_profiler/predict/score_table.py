@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -95,13 +95,13 @@ class ScoreTable:
         """One author's cells. Those that the author's language lacks are None."""
         cells: Row = [prediction.id, prediction.lang]
         for name, classes in self.classes.items():
-            cells.append(prediction.labels.get(name))
-            cells += map(prediction.probabilities.get(name, {}).get, classes)
+            label = prediction.labels.get(name)
+            cells.append(_rounded(label))
+            cells += map(_written(prediction.probabilities.get(name, {}), label).get, classes)
         cells += [prediction.n_texts, prediction.flag]
         for name, classes in self.classes.items():
-            cells += () if classes else prediction.intervals.get(name, (None, None))
-        cells += map(prediction.columns.get, self.kept)
-        return [round(cell, _DECIMALS) if isinstance(cell, float) else cell for cell in cells]
+            cells += () if classes else map(_rounded, prediction.intervals.get(name, (None, None)))
+        return [*cells, *map(prediction.columns.get, self.kept)]
 
     def row_check(self, is_csv: bool) -> Callable[[Sequence[Any]], bool]:
         """A test of whether a row could be one of `row`'s, as read from a CSV or another table."""
@@ -118,9 +118,10 @@ class ScoreTable:
             chances = [float(cell or 0) for cell in cells]
             if not label:  # the author's language lacks the trait
                 return not any(chances)
-            return label in classes and (
-                is_decided or chances[classes.index(label)] == max(chances)
-            )
+            if label not in classes:
+                return False
+            chance = chances[classes.index(label)]
+            return is_decided or chance == max(chances) or chance != _rounded(chance)
 
         return lambda row: (
             len(row) == len(header)
@@ -170,6 +171,19 @@ class ScoreTable:
                 f"COPY (SELECT {cells} FROM {source}) TO {database.quote(str(path.resolve()))} "
                 "(FORMAT parquet)"
             )
+
+
+def _rounded(cell: Cell) -> Cell:
+    return round(cell, _DECIMALS) if isinstance(cell, float) else cell
+
+
+def _written(probabilities: Mapping[str, float], label: Cell) -> dict[str, float]:
+    """Rounded. A label that is not the most probable class gets a 1 in the next decimal place,
+    which tells it from one that a user typed."""
+    written = {name: round(chance, _DECIMALS) for name, chance in probabilities.items()}
+    if isinstance(label, str) and written and written[label] < max(written.values()):
+        written[label] = round(written[label] + 0.1 ** (_DECIMALS + 1), _DECIMALS + 1)
+    return written
 
 
 def _as_text(cell: Cell) -> Cell:

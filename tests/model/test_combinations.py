@@ -10,6 +10,7 @@ import pan_profiler
 from pan_profiler.data import Trait
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.combinations import impossible_pairs, likeliest_possible
+from tests.helpers import run
 from tests.invented import texts_for
 
 TRAITS = Trait("kind", ("bird", "fish")), Trait("home", ("cliff", "sea", "tree"))
@@ -75,3 +76,12 @@ def test_a_saved_model_gives_no_impossible_answer(tmp_path, method):
     assert {tuple(one.labels.values()) for one in profiles} == set(POSSIBLE)
     tops = {tuple(max(p, key=p.get) for p in one.probabilities.values()) for one in profiles}
     assert tops - set(POSSIBLE)
+
+    # Its table may be written again, until a label is typed over.
+    table, scores = tmp_path / "posts.csv", tmp_path / "scores.csv"
+    pd.DataFrame({"author": range(150), "text": [one for (one,) in mixed]}).to_csv(table)
+    command = ["predict", "-i", table, "-m", tmp_path / "m", "--method", method, "--scores", scores]
+    run(*command)
+    run(*command)
+    scores.write_text(scores.read_text().replace(",fish,", ",bird,"))
+    run(*command, status=2)
