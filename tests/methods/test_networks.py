@@ -186,8 +186,9 @@ def test_the_nltk_tokenizer_is_recorded_and_used(corpus, tmp_path, cache):
     )
     run("train", "-i", corpus, "-o", tmp_path / "m", *flags)
     assert "tokenizer=nltk" in run("info", tmp_path / "m", "--settings").stdout
-    model = pan_profiler.load(tmp_path / "m")
-    assert model.profile("the 👍🏽🇳🇿 AT&T") == model.profile("the 👍🏽 🇳🇿 AT & T")
+    fitted = ModelFolder.open(tmp_path / "m").predictor(read_manifest(tmp_path / "m")[0]).members[0]
+    joined, apart = fitted.scores([["the 👍🏽🇳🇿 AT&T"], ["the 👍🏽 🇳🇿 AT & T"]])[0]
+    assert joined == pytest.approx(apart, abs=1e-7)
 
 
 @pytest.mark.parametrize("method", ["stack", "hura"])

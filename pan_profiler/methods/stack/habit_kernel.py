@@ -15,6 +15,7 @@ import numpy as np
 from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.data import Texts
 from pan_profiler.text.habits import HABITS, Samples, sample_texts
+from pan_profiler.text.normalize import normalize
 
 _MOST_TEXTS = 200
 _AUTHORS_AT_ONCE = 64
@@ -33,7 +34,8 @@ _LEAST_EIGENVALUE = 1e-4
 
 def habits_of(authors: Iterable[Texts]) -> Array:
     """(authors, habits), as square roots: between shares near 0, a small gap says much."""
-    sampled = (sample_texts(texts, _MOST_TEXTS) or _NO_WORDS for texts in authors)
+    spelt = (list(map(normalize, texts)) for texts in authors)
+    sampled = (sample_texts(texts, _MOST_TEXTS) or _NO_WORDS for texts in spelt)
     parts = [np.empty((0, len(HABITS)))]
     while part := list(islice(sampled, _AUTHORS_AT_ONCE)):
         parts.append(Samples.of(part).habits())
