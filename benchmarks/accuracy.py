@@ -60,7 +60,7 @@ def run(name: str, data: Path, work: Path, resources: Resources) -> None:
     contest, cache = CONTESTS[name], resources.cache or work
     design, corpus = contest.design, data / contest.folder
     # The bundled embeddings are what training them would give, and that takes minutes.
-    bundled = next(bundled_folder().glob(f"{name}/embeddings-*"), None)
+    bundled = next(bundled_folder().glob("en/embeddings-*")) if "hura" in contest.methods else None
     with opened(corpus, ReadOptions(), cache) as labelled:
         ours = systems(contest.methods, "default", {}, {})
         experiment = cross_validate(labelled, ours, design, replace(resources, embeddings=bundled))

@@ -4,9 +4,9 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import accumulate, compress
 from pathlib import Path
+from sys import getsizeof
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from pan_profiler.model.manifest import TrainedCorpus
 from pan_profiler.training.timelines import timeline_links
 from pan_profiler.training.twins import find_twins
 
+_KEPT_BYTES = 80_000_000
 _SIZE_POWER = 0.5
 """A corpus counts by this power of its amount of text. At 1 a large one would drown a small one,
 and at 0 a few authors would outweigh thousands."""
@@ -55,22 +56,32 @@ class LabelledAuthors:
         return f"{path.parent.name}/{path.name}" if says_little else path.name
 
 
-@dataclass(frozen=True)
 class LazyTexts(Sequence[Texts]):
-    """The texts of several corpora's authors, read when asked for."""
+    """The texts of several corpora's authors, read when asked for.
 
-    parts: Sequence[Authors]
+    Training reads each author several times, so the first few thousand are kept in memory.
+    """
 
-    @cached_property
-    def _starts(self) -> list[int]:
-        return [0, *accumulate(map(len, self.parts))]
+    def __init__(self, parts: Sequence[Authors]) -> None:
+        self._parts, self._starts = parts, [0, *accumulate(map(len, parts))]
+        self._kept: dict[int, Texts] = {}
+        self._room = _KEPT_BYTES
+
+    def __reduce__(self) -> tuple[type, tuple[object]]:
+        return type(self), (self._parts,)
 
     def __len__(self) -> int:
         return self._starts[-1]
 
     def __getitem__(self, index: int) -> Texts:  # type: ignore[override]
+        if index in self._kept:
+            return self._kept[index]
         part = bisect(self._starts, index) - 1
-        return self.parts[part].read(index - self._starts[part]).texts
+        texts = self._parts[part].read(index - self._starts[part]).texts
+        if self._room > 0:
+            self._kept[index] = texts
+            self._room -= sum(map(getsizeof, texts))
+        return texts
 
 
 def pool(
