@@ -38,6 +38,9 @@ Results = Mapping[str, Sequence[Result]]
     "--test", type=common.FOLDER, help="The official test set with its truth, for Table 3."
 )
 @click.option("--full-size", default="", help="Languages whose embeddings have the paper's size.")
+@click.option(
+    "--subwords", type=common.FOLDER, help="A model of CORPUS, whose embeddings are reused."
+)
 @click.option("--folds", type=click.IntRange(2), default=10)
 @common.options
 def main(
@@ -45,21 +48,29 @@ def main(
     test: Path | None,
     folds: int,
     full_size: str,
+    subwords: Path | None,
     output: Path,
     cache: Path,
     jobs: int,
     quick: bool,
 ) -> None:
     """Figure 2, Table 2, the comparison of section 4.1 and, given a test set, Table 3."""
-    design, resources = Design(folds=2 if quick else folds), Resources(jobs=jobs, cache=cache)
+    design, afresh = Design(folds=2 if quick else folds), Resources(jobs=jobs, cache=cache)
     results, by_tweet, tested = {}, [], []
     with opened(corpus, ReadOptions(edition=2017), cache) as labelled:
         for lang, data in labelled.sets.items():
             systems = _systems(lang in full_size.split(",") and not quick, quick)
-            experiment = cross_validate(
-                replace(labelled, sets={lang: data}), systems, design, resources
+            reused = subwords and next(subwords.glob(f"{lang}/embeddings-*"), None)
+            resources, one = (
+                replace(afresh, embeddings=reused),
+                replace(labelled, sets={lang: data}),
             )
-            results[lang] = experiment.results
+            whole_words = {"skipgram-lr": systems.pop("skipgram-lr")}
+            experiment = cross_validate(one, whole_words, design, afresh)
+            results[lang] = [
+                *experiment.results,
+                *cross_validate(one, systems, design, resources).results,
+            ]
             best = {trait: _best_depth(results[lang], trait) for trait in TRAITS}
             embeddings = embeddings_for(systems["dan 0"], data, resources)
             for trait, name in best.items():
