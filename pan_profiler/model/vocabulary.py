@@ -4,8 +4,9 @@ import math
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import filterfalse
 from statistics import median
 from string import ascii_lowercase
 from typing import Self
@@ -77,14 +78,22 @@ class Vocabulary:
             return False
         limit = _CLEARLY_FOREIGN * self.typical_share
         error = math.sqrt(limit * (1 - limit) / len(words))
-        return len(words & self.hashes) / len(words) < limit - _STANDARD_ERRORS * error
+        if len(words & self.hashes) / len(words) >= limit - _STANDARD_ERRORS * error:
+            return False
+        # Someone who fills a template with rare names has few known words, but uses them most.
+        running = list(_running_words(texts, _LOOK))
+        return sum(word in self.hashes for word in running) <= len(running) / 2
 
 
 def word_hashes(texts: Texts, characters: int = _LOOK) -> set[int]:
     """The distinct words of about that many characters, from texts spread over the author's."""
+    return set(_running_words(texts, characters))
+
+
+def _running_words(texts: Texts, characters: int) -> Iterator[int]:
     step = max(sum(map(len, texts)) // characters, 1)
     sample = " ".join(texts[::step])[: 2 * characters].lower()
     if sample.isascii():  # the same words, found several times as fast
         letters = _LINK_OR_TAG.sub(" ", sample).encode().translate(_SIGNS_TO_SPACES)
-        return set(map(zlib.crc32, letters.split())) - _SINGLE_LETTERS
-    return set(map(zlib.crc32, " ".join(_WORD.findall(sample)).encode().split()))
+        return filterfalse(_SINGLE_LETTERS.__contains__, map(zlib.crc32, letters.split()))
+    return map(zlib.crc32, " ".join(_WORD.findall(sample)).encode().split())

@@ -74,6 +74,18 @@ def test_the_flag_changes_no_label(monkeypatch):
     assert (flagged.labels, flagged.probabilities) == (plain.labels, plain.probabilities)
 
 
+def test_an_english_template_full_of_rare_words_is_a_bots_and_not_foreign():
+    rng = random.Random(0)
+    rare = ["".join(rng.choices("aeiklmnorst", k=7)) for _ in range(120)]
+    texts = [
+        f"The word of the day is {a}, and it is not the same as {b} or {c}"
+        for a, b, c in zip(rare[::3], rare[1::3], rare[2::3], strict=True)
+    ]
+    model = pan_profiler.load()
+    assert model.profile(texts, lang="en").flag == "not_a_person"
+    assert model.profile(rare, lang="en").flag == "other_language"
+
+
 def test_every_bot_with_too_few_texts_is_missed():
     misses, false_alarms = bundled_detector("en").error_rates(np.array([4, 5, 10, 500]))
     assert (misses[0], false_alarms[0]) == (1, 0)
