@@ -75,7 +75,6 @@ _PARTS: dict[str, Callable[[_Options], None]] = {
     "stages": lambda given: stages.run(given.data, given.work),
     "training": lambda given: training.tweets(given.data, given.work),
     "training-networks": lambda given: training.networks(given.data, given.work),
-    "training-blogs": lambda given: training.blogs(given.data, given.work),
     "training-many-blogs": lambda given: training.many_blogs(given.data, given.work),
     "scale": lambda given: scale.corpora(given.work),
     "aol": lambda given: scale.log(given.work, given.share),
@@ -90,9 +89,7 @@ _FOLDER = click.Path(path_type=Path, file_okay=False)
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(list(_PARTS)))
-@click.option(
-    "--data", type=_FOLDER, default="data", help="Holds pan17, pan15, pan14, blogs and blog-log."
-)
+@click.option("--data", type=_FOLDER, default="data", help="Holds the corpora, each in a folder.")
 @click.option(
     "--work", type=_FOLDER, default="build/benchmarks", help="For results and synthetic data."
 )

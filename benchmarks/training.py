@@ -32,13 +32,6 @@ def networks(data: Path, work: Path) -> None:
     _report("pan17/en, embeddings aside", results, work / "training-networks.json")
 
 
-def blogs(data: Path, work: Path) -> None:
-    """`stack` on the bloggers' gender and age."""
-    arguments = _write_bloggers(data, work, times=1)
-    results = {"stack": _train(work, *arguments)}
-    _report("blogs", results, work / "training-blogs.json")
-
-
 def many_blogs(data: Path, work: Path, times: int = 10) -> None:
     """`stack` on the bloggers, and on `times` as many authors made of their posts."""
     results = {
