@@ -18,7 +18,7 @@ from pan_profiler.model.manifest import bundled_folder
 from reproduce import detector as recipe
 
 _TWEETS = (5, 10, 50)
-_OTHER_TWEETERS = ("pan17/en", "pan17/es", "pan21/en")
+_OTHER_TWEETERS = ("pan17/en", "pan17/es", "pan15/en", "pan21/en")
 _LEFT_OUT = ("bloggers", "essayists", "reviewers")
 _MOST_AUTHORS, _BATCH, _REPEATS = 5_000, 100, 3
 
