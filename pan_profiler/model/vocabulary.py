@@ -74,14 +74,14 @@ class Vocabulary:
             words = word_hashes(texts, _GLANCE)
             if len(words & self.hashes) > _CLEARLY_NATIVE * self.typical_share * len(words):
                 return False
-        if not (words := word_hashes(texts, _LOOK)):
+        running = list(_running_words(texts, _LOOK))
+        if not (words := set(running)):
             return False
         limit = _CLEARLY_FOREIGN * self.typical_share
         error = math.sqrt(limit * (1 - limit) / len(words))
         if len(words & self.hashes) / len(words) >= limit - _STANDARD_ERRORS * error:
             return False
         # Someone who fills a template with rare names has few known words, but uses them most.
-        running = list(_running_words(texts, _LOOK))
         return sum(word in self.hashes for word in running) <= len(running) / 2
 
 
