@@ -27,6 +27,12 @@ _DTYPES = {
 _HEADER_LENGTH_BYTES = 8
 
 
+def softmax(logits: Array) -> Array:
+    """Probabilities along the last axis."""
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
 def save_arrays(arrays: Mapping[str, Array], path: Path) -> None:
     """Write the file whole, or not at all."""
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}

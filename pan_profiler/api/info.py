@@ -11,8 +11,8 @@ from pan_profiler.api.results import Result, command
 from pan_profiler.model.choice import named_models
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import Entry, format_version, read_manifest
-from pan_profiler.model.word_profiles import WordProfiles
 from pan_profiler.reports.document import Block
+from pan_profiler.text.word_profiles import WordProfiles
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -12,7 +12,11 @@ from pan_profiler.corpus.editions import Edition
 from pan_profiler.corpus.labels import Truth, TruthFile
 from pan_profiler.corpus.pan import f1
 from pan_profiler.corpus.pan.runs import Attributes, Run
-from pan_profiler.corpus.traits import (
+from pan_profiler.data import UNDETERMINED, Label, Labels, Trait
+from pan_profiler.errors import InputError
+from pan_profiler.evaluation.measures import INTERVAL_ENDS, Outcomes
+from pan_profiler.predict.score_table import KEPT, TEXT_COUNT
+from pan_profiler.traits import (
     AGE,
     AGE_GROUP,
     AGE_GROUPS,
@@ -20,10 +24,6 @@ from pan_profiler.corpus.traits import (
     to_number,
     trait_name,
 )
-from pan_profiler.data import UNDETERMINED, Label, Labels, Trait
-from pan_profiler.errors import InputError
-from pan_profiler.evaluation.measures import INTERVAL_ENDS, Outcomes
-from pan_profiler.predict.score_table import KEPT, TEXT_COUNT
 
 _ROUNDING = 0.03
 """Cells that sum further from one than a spreadsheet's rounding explains are no probabilities."""

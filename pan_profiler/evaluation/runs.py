@@ -12,10 +12,10 @@ from pan_profiler.corpus.editions import Edition, edition_of
 from pan_profiler.corpus.labels import Truth, json_truths, read_truth
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.pan.runs import Attributes, Run, read_pan_run
-from pan_profiler.corpus.traits import AGE, to_number, trait_name
 from pan_profiler.errors import InputError
 from pan_profiler.evaluation.measures import INTERVAL_ENDS
 from pan_profiler.predict import score_table
+from pan_profiler.traits import AGE, to_number, trait_name
 
 
 def read_run(path: Path, edition: Edition | None = None) -> Run:

@@ -11,7 +11,6 @@ from pan_profiler._util.messages import warn
 from pan_profiler.corpus.editions import Edition, EditionKey
 from pan_profiler.corpus.labels import TruthFile
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.traits import trait_name
 from pan_profiler.data import Trait
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.evaluation import official
@@ -22,6 +21,7 @@ from pan_profiler.evaluation.quality import Quality, qualities
 from pan_profiler.evaluation.runs import read_runs_and_truth
 from pan_profiler.evaluation.significance import Difference, holm, paired_differences
 from pan_profiler.predict.score_table import FLAG, KEPT, TEXT_COUNT
+from pan_profiler.traits import trait_name
 
 
 @dataclass(frozen=True)

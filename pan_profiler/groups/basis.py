@@ -16,8 +16,9 @@ from typing import Literal
 
 import numpy as np
 
-from pan_profiler._util.arrays import Array
+from pan_profiler._util.arrays import Array, softmax
 from pan_profiler._util.messages import count, warn
+from pan_profiler._util.penalised_regression import Prior, Regression, combined
 from pan_profiler.data import Trait
 from pan_profiler.groups import unlabelled
 from pan_profiler.groups.design import NOT_A_PERSON, OTHER_LANGUAGE, Sample, seem_learnt
@@ -25,8 +26,6 @@ from pan_profiler.groups.estimates import Estimate, Members, pooled
 from pan_profiler.groups.labelled import RegressionEstimator
 from pan_profiler.groups.population import Language, Population, Predictions, placement
 from pan_profiler.groups.unlabelled import NEAR, ModelScores, Scored, Widening
-from pan_profiler.methods.base import softmax
-from pan_profiler.methods.regression import Prior, Regression, combined
 
 Basis = Literal["labels", "model"]
 

@@ -26,13 +26,13 @@ from pan_profiler._util.outputs import Kind, check_output, writing
 from pan_profiler.corpus.base import Authors, Corpus
 from pan_profiler.corpus.labels import CHANCE, GUARD, RESERVED, TEXTS, guarded
 from pan_profiler.corpus.tables.reading import read_table
-from pan_profiler.corpus.traits import parse_traits
 from pan_profiler.data import Texts, Trait
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.evaluation.groups import TEXT_COUNT, rows_by_text_count
 from pan_profiler.groups.membership import Grouping, Key
 from pan_profiler.groups.population import merged
 from pan_profiler.model.manifest import Entry
+from pan_profiler.traits import parse_traits
 
 _CELL_UNITS = 32_000
 """An Excel cell holds 32,767 units of UTF-16."""

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.corpus.traits import parse_traits
 from pan_profiler.data import Prediction, Trait
 from pan_profiler.errors import UsageError
 from pan_profiler.predict.plan import Plan
+from pan_profiler.traits import parse_traits
 
 
 def chosen_traits(plan: Plan, asked: Sequence[str]) -> list[str]:

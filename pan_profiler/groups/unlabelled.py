@@ -25,14 +25,14 @@ from pan_profiler.groups.mixture import Mixture
 from pan_profiler.model.calibration import RawScores
 from pan_profiler.model.detector import bundled_detector, without_retweets
 from pan_profiler.model.predictor import Predictor
-from pan_profiler.model.word_profiles import (
+from pan_profiler.predict.loop import PredictedBatch
+from pan_profiler.text.word_profiles import (
     NumberAnchor,
     frequencies_of,
     reliability_of,
     shifts,
     spread_over,
 )
-from pan_profiler.predict.loop import PredictedBatch
 
 NEAR = 0.2
 """The distance at which a reference is half trusted. Other genres lie beyond it."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
-from pan_profiler._util.arrays import Array
+from pan_profiler._util.arrays import Array, softmax
 from pan_profiler.data import Evidence, Texts, Trait
 from pan_profiler.errors import UsageError
 
@@ -107,11 +107,6 @@ def held_out_splits(data: "TrainingSet", seed: int, enough: int) -> Iterator[tup
         kept = np.flatnonzero(folds != fold)
         if len(kept) < len(data) and data.subset(kept).has_every_class():
             yield kept, np.flatnonzero(folds == fold)
-
-
-def softmax(logits: Array) -> Array:
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
 
 def to_scores(outputs: Array, trait: Trait) -> Array:

@@ -11,10 +11,10 @@ from typing import Self
 
 import numpy as np
 
-from pan_profiler._util.arrays import Array
+from pan_profiler._util.arrays import Array, softmax
+from pan_profiler._util.penalised_regression import combined
 from pan_profiler.data import Texts
-from pan_profiler.methods.base import Scores, softmax
-from pan_profiler.methods.regression import combined
+from pan_profiler.methods.base import Scores
 
 _LEAST_PROBABILITY = 1e-8
 """A forest can give a class no chance at all, and the logarithm of that would decide a blend."""

@@ -14,12 +14,11 @@ from typing import Self
 
 import numpy as np
 
-from pan_profiler._util.arrays import Array
+from pan_profiler._util.arrays import Array, softmax
 from pan_profiler.data import Texts
-from pan_profiler.methods.base import softmax
 from pan_profiler.model.calibration import RawScores, log_amount
-from pan_profiler.model.word_profiles import count_words, sample_of
 from pan_profiler.text.ngrams import URL_MASK
+from pan_profiler.text.word_profiles import count_words, sample_of
 
 MARKS = 4
 """The first columns of the counts: ends of texts, `@`, `#`, and those two with links."""

@@ -21,7 +21,7 @@ from pan_profiler.model.decision import Decisions, decide
 from pan_profiler.model.detector import bundled_detector
 from pan_profiler.model.familiarity import Familiarity
 from pan_profiler.model.vocabulary import Vocabulary
-from pan_profiler.model.word_profiles import WordProfiles
+from pan_profiler.text.word_profiles import WordProfiles
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,11 @@ from pan_profiler.corpus.editions import (
 )
 from pan_profiler.corpus.pan import safe_xml
 from pan_profiler.corpus.pan.runs import JsonLinesWriter, RunWriter, XmlWriter, file_name
-from pan_profiler.corpus.traits import AGE, AGE_GROUP
 from pan_profiler.data import Author
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.model.manifest import Entry
 from pan_profiler.predict import score_table
+from pan_profiler.traits import AGE, AGE_GROUP
 
 _OUR_XML = re.compile(rb'<author id="[^"<]*"( [^\s="<>]+="[^"<]*")+/>\n')
 _LARGEST_XML = 1 << 20

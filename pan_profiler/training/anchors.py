@@ -13,7 +13,7 @@ from pan_profiler._util.arrays import Array
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import RawScores
 from pan_profiler.model.predictor import Predictor
-from pan_profiler.model.word_profiles import NumberAnchor, WordProfiles, reliability_of
+from pan_profiler.text.word_profiles import NumberAnchor, WordProfiles, reliability_of
 
 _PSEUDO_COUNT = 10
 """Authors for whom the calibration holds as it is. They steady a small corpus's anchor."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.methods.regression import Prior, Regression
+from pan_profiler._util.penalised_regression import Prior, Regression
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import (
     INTERVAL_ENDS,

@@ -23,7 +23,7 @@ from pan_profiler.model.calibration import (
     log_amount,
 )
 from pan_profiler.model.familiarity import MARKS, Familiarity, counts_of
-from pan_profiler.model.word_profiles import WordProfiles
+from pan_profiler.text.word_profiles import WordProfiles
 from pan_profiler.training.held_out import truncations
 
 _FEWEST_AUTHORS, _MOST_AUTHORS, _TRUNCATED_AUTHORS = 10, 1_200, 250

@@ -17,7 +17,7 @@ from pan_profiler.model.decision import fit_decisions, with_exclusions
 from pan_profiler.model.familiarity import Familiarity
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.model.vocabulary import Vocabulary
-from pan_profiler.model.word_profiles import WordProfiles
+from pan_profiler.text.word_profiles import WordProfiles
 from pan_profiler.training.anchors import anchored
 from pan_profiler.training.calibrating import fit_calibration
 from pan_profiler.training.familiarity import fit_familiarity, with_offsets
@@ -126,7 +126,7 @@ class Fitter:
 
     @cached_property
     def _word_profiles(self) -> WordProfiles:
-        return WordProfiles.of(self.data)
+        return WordProfiles.of(self.data, self.data.corpus, self.data.targets)
 
     @cached_property
     def _familiarity(self) -> Familiarity | None:

@@ -12,9 +12,9 @@ from typing import Any, Self
 import numpy as np
 
 from pan_profiler._util import progress
-from pan_profiler._util.arrays import Array
+from pan_profiler._util.arrays import Array, softmax
 from pan_profiler.data import Texts
-from pan_profiler.methods.base import HeldOut, Method, softmax
+from pan_profiler.methods.base import HeldOut, Method
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import (
     RawScores,

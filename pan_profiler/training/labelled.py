@@ -14,7 +14,6 @@ from pan_profiler.corpus.editions import EditionKey
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.labels import NoTruthError, Truth, TruthFile, join_truths, truth_of
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.traits import trait_columns
 from pan_profiler.data import UNDETERMINED, Genre
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.methods.training_set import TrainingSet
@@ -23,6 +22,7 @@ from pan_profiler.model.manifest import TrainedCorpus
 from pan_profiler.training.pooling import LabelledAuthors, pool
 from pan_profiler.training.timelines import MOST_AUTHORS, words_of
 from pan_profiler.training.twins import fingerprint
+from pan_profiler.traits import trait_columns
 
 Paths = Path | Sequence[Path]
 

@@ -9,8 +9,8 @@ from lxml import etree
 
 from pan_profiler.corpus.labels import join_truths, read_truth
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.traits import representative_age, trait_name
 from pan_profiler.errors import InputError
+from pan_profiler.traits import representative_age, trait_name
 from tests.helpers import predictions, run, run_json, table
 from tests.invented import people, write, write_pan
 

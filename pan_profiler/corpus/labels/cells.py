@@ -7,7 +7,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from pan_profiler.corpus.traits import (
+from pan_profiler.data import Label, Trait
+from pan_profiler.traits import (
     AGE,
     AGE_GROUP,
     OLDEST,
@@ -16,7 +17,6 @@ from pan_profiler.corpus.traits import (
     representative_age,
     to_number,
 )
-from pan_profiler.data import Label, Trait
 
 _UNKNOWN = re.compile(
     r"|xx+(-xx)?|n/a|n\.a\.?|nan|null|(unknown|missing)\.?|\?+"

@@ -14,9 +14,9 @@ from pan_profiler.corpus.options import LANGUAGE_CODE, ReadOptions
 from pan_profiler.corpus.pan.files import edition_hints
 from pan_profiler.corpus.tables.files import table_files
 from pan_profiler.corpus.tables.format import inline_labels
-from pan_profiler.corpus.traits import TraitSpec, parse_traits, trait_columns, trait_name
 from pan_profiler.data import UNDETERMINED
 from pan_profiler.errors import InputError
+from pan_profiler.traits import TraitSpec, parse_traits, trait_columns, trait_name
 
 _NAMES = ("truth.txt", "truth.tsv", "truth.csv")
 

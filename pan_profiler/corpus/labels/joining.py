@@ -7,9 +7,9 @@ from dataclasses import replace
 from pan_profiler._util.messages import warn
 from pan_profiler.corpus.labels.cells import mostly_numbers, trait_of
 from pan_profiler.corpus.labels.truth import Truth, TruthFile
-from pan_profiler.corpus.traits import AGE, AGE_GROUP, TraitSpec, age_span, parse_traits
 from pan_profiler.data import Trait
 from pan_profiler.errors import InputError, UsageError
+from pan_profiler.traits import AGE, AGE_GROUP, TraitSpec, age_span, parse_traits
 
 _MOST_CLASSES = 1_000
 """Each class has a weight for every feature, so a model with more does not fit in memory."""

@@ -21,9 +21,9 @@ from pan_profiler.corpus.labels.cells import is_unknown, listed_label, plain
 from pan_profiler.corpus.labels.truth import Truth, TruthFile, observed, usual_width
 from pan_profiler.corpus.pan.files import author_id
 from pan_profiler.corpus.pan.json_lines import read_by_id
-from pan_profiler.corpus.traits import AGE_GROUP, to_number
 from pan_profiler.data import UNDETERMINED, Label, Trait
 from pan_profiler.errors import InputError
+from pan_profiler.traits import AGE_GROUP, to_number
 
 _SAMPLE_ROWS = 500
 _LEAST_SHARE = 0.5

@@ -14,9 +14,9 @@ from pan_profiler.corpus.labels.finding import Search
 from pan_profiler.corpus.labels.truth import CHANCE, Request, Truth, TruthFile
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables.format import holds_texts
-from pan_profiler.corpus.traits import AGE_GROUP, age_group_of, parse_traits, specs_of, to_number
 from pan_profiler.data import UNDETERMINED, Label, Trait
 from pan_profiler.errors import InputError
+from pan_profiler.traits import AGE_GROUP, age_group_of, parse_traits, specs_of, to_number
 
 
 @dataclass(frozen=True)

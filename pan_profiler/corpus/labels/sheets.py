@@ -15,8 +15,8 @@ from pan_profiler.corpus.tables.format import holds_texts, inline_labels
 from pan_profiler.corpus.tables.reading import read_table
 from pan_profiler.corpus.tables.recognition import AUTHOR_NAMES
 from pan_profiler.corpus.tables.table import plain_name
-from pan_profiler.corpus.traits import trait_name
 from pan_profiler.errors import InputError
+from pan_profiler.traits import trait_name
 
 _OPTION = "--truth-encoding"
 _ALWAYS_TABLES = (".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".zst", *json_lines.SUFFIXES)

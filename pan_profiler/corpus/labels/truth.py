@@ -10,7 +10,9 @@ from pan_profiler._util.messages import some, warn
 from pan_profiler.corpus.base import Row, Sheet
 from pan_profiler.corpus.editions import Edition
 from pan_profiler.corpus.labels import cells
-from pan_profiler.corpus.traits import (
+from pan_profiler.data import UNDETERMINED, Label, Trait
+from pan_profiler.errors import InputError
+from pan_profiler.traits import (
     AGE,
     AGE_GROUP,
     TraitSpec,
@@ -19,8 +21,6 @@ from pan_profiler.corpus.traits import (
     to_number,
     trait_name,
 )
-from pan_profiler.data import UNDETERMINED, Label, Trait
-from pan_profiler.errors import InputError
 
 SEPARATOR = ":::"
 

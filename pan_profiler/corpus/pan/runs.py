@@ -20,9 +20,9 @@ from pan_profiler.corpus import folders, json_lines
 from pan_profiler.corpus.editions import JSON_LINES_ROWS, PLACEHOLDERS, Edition, JsonLines
 from pan_profiler.corpus.pan import safe_xml
 from pan_profiler.corpus.pan.json_lines import read_by_id
-from pan_profiler.corpus.traits import AGE, AGE_GROUP, age_group_of
 from pan_profiler.data import UNDETERMINED, Author, Label, Labels, Prediction
 from pan_profiler.errors import InputError
+from pan_profiler.traits import AGE, AGE_GROUP, age_group_of
 
 Attributes = dict[str, str]
 

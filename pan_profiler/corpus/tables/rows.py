@@ -31,8 +31,8 @@ from pan_profiler.corpus.tables.table import (
     value_at,
 )
 from pan_profiler.corpus.tables.text_files import with_line_feeds
-from pan_profiler.corpus.traits import trait_name
 from pan_profiler.errors import InputError
+from pan_profiler.traits import trait_name
 
 IDS = ("id", "id1", "id2")
 """The columns of the candidates for the author."""

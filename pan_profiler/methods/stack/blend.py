@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.methods.regression import Prior, Regression
+from pan_profiler._util.penalised_regression import Prior, Regression
 
 # The priors. With few authors to fit on, members count about equally, and corrections little.
 _USUAL_WEIGHT, _WEIGHT_SPREAD, _BIAS_SPREAD = 6.0, 2.0, 0.5

@@ -12,7 +12,6 @@ import numpy as np
 
 from pan_profiler._util.arrays import Array
 from pan_profiler.data import Texts
-from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.text import ngrams
 
 _WORDS = 511
@@ -68,13 +67,16 @@ class WordProfiles:
     fits them."""
 
     @classmethod
-    def of(cls, data: TrainingSet) -> Self:
-        """The profiles of a training set's corpora, each of which has an equal say in the words."""
-        members = [np.flatnonzero(data.corpus == corpus) for corpus in np.unique(data.corpus)]
-        samples = [[sample_of(data[row]) for row in rows[spread_over(rows)]] for rows in members]
+    def of(cls, authors: Sequence[Texts], corpora: Array, targets: Array) -> Self:
+        """The profiles of a training set's corpora, each of which has an equal say in the words.
+
+        `corpora` numbers each author's corpus, and `targets` holds their labels, or NaN for none.
+        """
+        members = [np.flatnonzero(corpora == corpus) for corpus in np.unique(corpora)]
+        samples = [[sample_of(authors[row]) for row in rows[spread_over(rows)]] for rows in members]
         hashes = _commonest(samples)
         frequencies = [frequencies_of(count_words(sample, hashes)) for sample in samples]
-        labelled = [np.isfinite(data.targets[rows]).sum(axis=0) for rows in members]
+        labelled = [np.isfinite(targets[rows]).sum(axis=0) for rows in members]
         return cls(hashes, np.array(frequencies, np.float32), np.array(labelled, np.int64))
 
     @classmethod

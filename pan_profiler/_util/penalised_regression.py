@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pan_profiler._util.arrays import Array
-from pan_profiler.methods.base import softmax
+from pan_profiler._util.arrays import Array, softmax
 
 _MOST_STEPS, _CONVERGED = 50, 1e-7
 
