@@ -58,13 +58,13 @@ $(LANGUAGE_MODELS): model-%: $(VENV)/.runtime
 
 # What a model says of its training text, fitted again. The default model's weights stay as they are.
 model-profiles: $(VENV)/.runtime
-	$(BIN)/python -m reproduce.profiles $(DATA)/pan17 models
+	$(BIN)/python -m recipes.profiles $(DATA)/pan17 models
 
 # Habits differ more between its corpora than between its classes.
 GENERAL := -o models/general --trait gender --trait variety --trait age:number --set habits=false --jobs 1
 
 model-general: $(VENV)/.runtime
-	$(BIN)/python -m benchmarks.people $(DATA) $(CACHE)/people
+	$(BIN)/python -m recipes.people $(DATA) $(CACHE)/people
 	$(PROFILER) train $(GENERAL) --lang en --set kept_features=600000 \
 		-i $(DATA)/pan17/en -i $(DATA)/pan15/en -i $(CACHE)/people/pan19-en.csv \
 		-i $(CACHE)/people/accounts.csv -i $(DATA)/pan14/english-reviews \
@@ -74,7 +74,7 @@ model-general: $(VENV)/.runtime
 		-i $(DATA)/pan17/es -i $(DATA)/pan15/es -i $(CACHE)/people/pan19-es.csv
 
 model-detector: $(VENV)/.runtime
-	$(BIN)/python -m reproduce.detector $(DATA) models
+	$(BIN)/python -m recipes.detector $(DATA) models
 
 benchmarks: $(VENV)/.dev
 	$(BIN)/python -m benchmarks --data $(DATA) --cache $(CACHE) $(ARGS)

@@ -15,7 +15,7 @@ from pan_profiler.model.choice import choose
 from pan_profiler.model.detector import Detector, bundled_detector
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import bundled_folder
-from reproduce import detector as recipe
+from recipes import detector as recipe
 
 _TWEETS = (5, 10, 50)
 _OTHER_TWEETERS = ("pan17/en", "pan17/es", "pan15/en", "pan21/en")

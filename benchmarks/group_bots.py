@@ -15,7 +15,7 @@ from benchmarks.groups import estimate_people, flags_of, held_out_authors, holds
 from benchmarks.lengths import cut
 from pan_profiler._util.arrays import Array
 from pan_profiler.groups.unlabelled import ModelScores, Scored
-from reproduce.detector import development_ids, read
+from recipes.detector import development_ids, read
 
 _TWEETS = (10, 50)
 _BOT_SHARES = (0.25, 0.5)

@@ -17,7 +17,6 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.people import write_tables
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.system import write_whole
 from pan_profiler.corpus.options import ReadOptions
@@ -31,6 +30,7 @@ from pan_profiler.training.fitting import Fitter
 from pan_profiler.training.labelled import open_labelled
 from pan_profiler.training.pooling import make_training_set, weighted
 from pan_profiler.training.recipe import Recipe, Resources, make_recipes
+from recipes.people import write_tables
 
 FOLDS = 5
 _BATCH = 500

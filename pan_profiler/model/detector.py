@@ -2,7 +2,7 @@
 
 A linear SVM scores the words that an author uses, and the shapes of those words. A network with one
 hidden layer then reads the author's habits beside that score.
-`reproduce/detector.py` trains both.
+`recipes/detector.py` trains both.
 """
 
 from collections.abc import Sequence

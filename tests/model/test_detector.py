@@ -8,7 +8,7 @@ import pytest
 
 import pan_profiler
 from pan_profiler.model.detector import Detector, bundled_detector
-from reproduce import detector as recipe
+from recipes import detector as recipe
 
 CHAT = [
     "Hi, how are you doing today?",

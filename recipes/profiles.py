@@ -1,6 +1,6 @@
 """Fit all that a model says of its training text again, and leave its weights as they are.
 
-`python -m reproduce.profiles CORPUS MODEL` gives each entry of a model of one corpus the word
+`python -m recipes.profiles CORPUS MODEL` gives each entry of a model of one corpus the word
 profiles, the familiarity and the detector that `train` would. `make model-profiles` runs it.
 """
 

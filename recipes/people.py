@@ -1,6 +1,6 @@
 """Tables of people from the corpora that cannot be trained on as they are.
 
-`python -m benchmarks.people DATA FOLDER` writes them, for `make model-general`.
+`python -m recipes.people DATA FOLDER` writes them, for `make model-general`.
 """
 
 import csv

@@ -1,0 +1,1 @@
+"""What builds the bundled models. `make models` runs these, and the model cards describe them."""
