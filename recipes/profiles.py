@@ -14,8 +14,8 @@ from pan_profiler.errors import UsageError
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import Entry, commit, store_arrays
+from pan_profiler.model.out_of_distribution import fit_out_of_distribution
 from pan_profiler.text.word_profiles import WordProfiles
-from pan_profiler.training.familiarity import fit_familiarity
 from pan_profiler.training.labelled import open_labelled
 from pan_profiler.training.trainer import choose_detector
 
@@ -35,7 +35,7 @@ def refit(corpus: Path, folder: Path) -> None:
 def _refitted(model: ModelFolder, lang: str, data: TrainingSet, staging: Path) -> list[Entry]:
     entries = [entry for entry in model.entries if entry.lang == lang]
     profiles = WordProfiles.of(data, data.corpus, data.targets)
-    familiarity = fit_familiarity(data, profiles, entries[0].seed)
+    familiarity = fit_out_of_distribution(data, profiles, entries[0].seed)
     detector = choose_detector(data, lang)
     parts = profiles.arrays() | (familiarity.arrays() if familiarity else {})
 

@@ -19,7 +19,7 @@ from pan_profiler.model.calibration import (
 )
 from pan_profiler.model.decision import Decisions, decide
 from pan_profiler.model.detector import bundled_detector
-from pan_profiler.model.familiarity import Familiarity
+from pan_profiler.model.out_of_distribution import OutOfDistribution
 from pan_profiler.model.vocabulary import Vocabulary
 from pan_profiler.text.word_profiles import WordProfiles
 
@@ -37,7 +37,7 @@ class Predictor:
     vocabulary: Vocabulary | None = None
     decisions: Decisions = field(default_factory=dict)
     word_profiles: WordProfiles | None = None
-    familiarity: Familiarity | None = None
+    familiarity: OutOfDistribution | None = None
     """Without one, every author is taken for familiar."""
     detector: str | None = None
     """The language of the bundled detector that flags those who are no person."""
@@ -73,17 +73,15 @@ class Predictor:
             members.append(tables)
         return RawScores(members, np.array(list(map(characters_of, authors)), dtype=np.int64))
 
-    def calibrated(self, raw: RawScores, rng: np.random.Generator | None = None) -> Scores:
-        """The scores that `raw` stands for. With `rng`, under a draw of the calibration's error."""
+    def calibrated(self, raw: RawScores) -> Scores:
+        """The probabilities and numbers that the members' raw scores stand for."""
         tables = []
         for number, (trait, prior) in enumerate(zip(self.traits, self.priors, strict=True)):
             members = raw.of_trait(number)
             if self.calibration is None:
                 table = members.mean(axis=-1)
             else:
-                table = self.calibration[number].apply(
-                    members, raw.characters, np.array(prior), rng
-                )
+                table = self.calibration[number].apply(members, raw.characters, np.array(prior))
             if self.familiarity and raw.origins is not None:
                 if trait.numeric:
                     table = self.familiarity.shifted(number, table, raw)
@@ -157,7 +155,7 @@ class Predictor:
             calibration=read_calibration(arrays, len(self.priors)),
             vocabulary=Vocabulary.from_arrays(arrays),
             word_profiles=WordProfiles.from_arrays(arrays),
-            familiarity=Familiarity.from_arrays(arrays),
+            familiarity=OutOfDistribution.from_arrays(arrays),
         )
 
     def explain(self, texts: Texts) -> list[Evidence]:

@@ -12,16 +12,18 @@ from pan_profiler.corpus.editions import EditionKey, edition_of
 from pan_profiler.methods import method_class
 from pan_profiler.methods.base import Context, HeldOut, Method
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.model.calibration import RawScores
+from pan_profiler.model.calibration import RawScores, TruncatedSamples, fit_calibration
 from pan_profiler.model.decision import fit_decisions, with_exclusions
-from pan_profiler.model.familiarity import Familiarity
+from pan_profiler.model.out_of_distribution import (
+    OutOfDistribution,
+    fit_out_of_distribution,
+    with_offsets,
+)
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.model.vocabulary import Vocabulary
 from pan_profiler.text.word_profiles import WordProfiles
 from pan_profiler.training.anchors import anchored
-from pan_profiler.training.calibrating import fit_calibration
-from pan_profiler.training.familiarity import fit_familiarity, with_offsets
-from pan_profiler.training.held_out import TruncatedSamples, sampled_rows, score_samples
+from pan_profiler.training.held_out import sampled_rows, score_samples
 from pan_profiler.training.recipe import EmbeddingKey, Recipe, Resources, embeddings_for
 
 if TYPE_CHECKING:
@@ -129,8 +131,8 @@ class Fitter:
         return WordProfiles.of(self.data, self.data.corpus, self.data.targets)
 
     @cached_property
-    def _familiarity(self) -> Familiarity | None:
-        return fit_familiarity(self.data, self._word_profiles, self.resources.seed)
+    def _familiarity(self) -> OutOfDistribution | None:
+        return fit_out_of_distribution(self.data, self._word_profiles, self.resources.seed)
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:

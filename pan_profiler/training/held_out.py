@@ -1,13 +1,9 @@
-"""Score truncated samples of held-out authors: what a calibration is fitted on.
-
-A truncated sample is an author as they would be, had they written less.
-"""
+"""Score truncated samples of held-out authors, which is what a calibration is fitted on."""
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, count
-from typing import Any, Self
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +14,14 @@ from pan_profiler.methods.base import HeldOut, Method
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import (
     RawScores,
+    TruncatedSamples,
     characters_of,
     evidence_in,
     interpolation_weights,
     knots_over,
     log_amount,
     means_at_knots,
+    truncations,
 )
 
 _MOST_AUTHORS = 4_000
@@ -34,42 +32,6 @@ _PAIRED_AUTHORS = 300
 _PAIRED_SHARE = 0.12
 """The final fit has seen the author, which shows little in so small a share of their text."""
 _PAIRED_PSEUDO_COUNT = 20
-
-_SHORT_BUDGETS = (1, 1, 1, 80, 250, 250)
-"""Characters, where 1 gives a single text. Short samples are noisy and cheap, so are repeated."""
-_FIRST_LONG_BUDGET, _BUDGET_STEP = 900, 3.3
-_NEARLY_WHOLE = 0.6
-"""A sample with more than this share of an author's text adds nothing to the whole author."""
-_SHORT_POST, _PASSAGE = 280, (40, 200)
-"""A text that overruns its budget by more than a short post is cut, to a passage at least."""
-
-
-@dataclass(frozen=True)
-class TruncatedSamples:
-    """Scored samples of training authors, in the order of their rows, each whole one first."""
-
-    rows: Array
-    raw: RawScores
-
-    @property
-    def is_whole(self) -> Array:
-        """Which samples have all of their author's text."""
-        return np.asarray(np.diff(self.rows, prepend=-1) != 0)
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """The samples of all `parts`, which have different authors."""
-        rows = np.concatenate([part.rows for part in parts])
-        order = np.argsort(rows, kind="stable")
-        return cls(rows[order], RawScores.joined([part.raw for part in parts]).take(order))
-
-    def among(self, rows: Array) -> Self:
-        """The samples of some of the authors."""
-        return self.take(np.flatnonzero(np.isin(self.rows, rows)))
-
-    def take(self, kept: Array) -> Self:
-        """Some of the samples, by their places."""
-        return replace(self, rows=self.rows[kept], raw=self.raw.take(kept))
 
 
 def sampled_rows(data: TrainingSet, seed: int) -> Array:
@@ -119,40 +81,6 @@ def _debiased(
         )
         tables.append(scores + origin if trait.numeric else softmax(scores))
     return replace(samples, raw=replace(samples.raw, members=[tables]))
-
-
-def truncations(texts: Texts, rng: random.Random) -> Iterator[Texts]:
-    """The whole author, then random parts of rising size."""
-    yield texts
-    longer = (int(_FIRST_LONG_BUDGET * _BUDGET_STEP**power) for power in count())
-    limit = _NEARLY_WHOLE * sum(map(len, texts))
-    for step in chain(_SHORT_BUDGETS, longer):
-        # Scattered around its step, so that no length lies between the samples.
-        budget = step if step == 1 else round(step * _BUDGET_STEP ** rng.uniform(-0.5, 0.5))
-        if budget > limit:
-            return
-        if (sample := _truncated(texts, budget, rng)) != list(texts):
-            yield sample
-
-
-def _truncated(texts: Texts, budget: int, rng: random.Random) -> list[str]:
-    taken: dict[int, str] = {}
-    while budget > 0:
-        if (place := rng.randrange(len(texts))) not in taken:
-            text = texts[place]
-            if len(text) > budget + _SHORT_POST:
-                taken[place] = _passage(text, max(budget, rng.randint(*_PASSAGE)), rng)
-                break
-            taken[place] = text
-            budget -= len(text)
-    return [taken[place] for place in sorted(taken)]
-
-
-def _passage(text: str, length: int, rng: random.Random) -> str:
-    """A random stretch of a text, less the broken words at its ends."""
-    start = rng.randrange(len(text) - length + 1)
-    stretch = text[start : start + length]
-    return " ".join(stretch.split(" ")[1:-1]).strip() or stretch
 
 
 def _truncated_rows(

@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegression
 import pan_profiler
 from pan_profiler import ProfilerClassifier
 from pan_profiler._util.penalised_regression import Prior, Regression
+from pan_profiler.model.calibration import truncations
 from pan_profiler.model.folder import ModelFolder
-from pan_profiler.training.held_out import truncations
 from tests import invented
 from tests.helpers import run, table
 
