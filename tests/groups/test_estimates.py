@@ -123,3 +123,50 @@ def test_authors_in_both_groups_narrow_the_difference(rng, common, widest):
         widths.append(gap.high[0] - gap.low[0])
     assert np.mean(hits) > 0.92
     assert np.mean(widths) < widest
+
+
+def ends(estimate):
+    return [estimate.value[0], estimate.low[0], estimate.high[0]]
+
+
+@pytest.mark.parametrize(
+    ("trait", "expected"),
+    [
+        (
+            TEAM,
+            [
+                0.149174,
+                0.082952,
+                0.253641,
+                0.308918,
+                0.08106,
+                0.693741,
+                0.000602,
+                -0.050886,
+                0.052235,
+            ],
+        ),
+        (
+            AGE,
+            [
+                40.04975,
+                37.913867,
+                42.185633,
+                45.188317,
+                38.825733,
+                51.550901,
+                0.003461,
+                -0.59619,
+                0.603113,
+            ],
+        ),
+    ],
+)
+def test_exact_figures(rng, trait, expected):
+    """Two groups that share nearly all their labels, a small group, and a difference."""
+    true = rng.normal(40, 10, 600) if trait.numeric else (rng.random(600) > 0.3) * 1
+    groups = [members(range(500)), members(range(5, 500)), members(range(500, 600))]
+    rows = np.r_[np.arange(5, 500, 10), np.arange(500, 600, 20)]
+    first, second, small = estimates(scored(trait, true, rng), true, rows, groups)
+    found = [*ends(first), *ends(small), *ends(difference(first, second))]
+    assert found == pytest.approx(expected, abs=2e-6)

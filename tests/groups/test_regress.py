@@ -6,6 +6,9 @@ import pytest
 import statsmodels.formula.api as smf
 
 import pan_profiler
+from pan_profiler.data import Trait
+from pan_profiler.groups.formula import Formula
+from pan_profiler.groups.regression import PredictedTrait, Study, fit_regression
 from tests.helpers import run, run_json
 
 SIZE = 900
@@ -211,3 +214,22 @@ def test_a_columns_name_or_value_is_not_code(people, model, tmp_path):
     result = regress(hostile, model, f"age ~ forum + log(`{code}`) + `{code}`", people)
     assert f"forum[T.{code}]" in by_term(result).index
     assert not (tmp_path / "ran").exists()
+
+
+def test_exact_figures(people, model):
+    result = regress(people, model, "likes ~ gender + forum", people.sample(200, random_state=0))
+    found = by_term(result).loc["gender[T.male]", ["estimate", "low", "high"]].tolist()
+    assert found == pytest.approx([2.724666, 1.437236, 4.012096], abs=2e-3)
+
+
+def test_intervals_hold_the_populations_coefficient():
+    rng, held = np.random.default_rng(0), []
+    for _ in range(60):
+        age, chances = rng.normal(40, 10, 600), np.where(np.arange(600) < 100, 1, np.nan)
+        scores = (age + rng.normal(5, 8, 600))[:, None]
+        predicted = PredictedTrait(Trait("age", range=(10, 80)), scores, age * chances)
+        columns, nobody = {"likes": 0.5 * age + rng.normal(0, 5, 600)}, np.zeros(600, bool)
+        study = Study(columns, {"age": predicted}, chances, nobody, ~nobody)
+        effect = fit_regression(Formula("likes ~ age"), study).coefficients[1]
+        held.append(effect.low < 0.5 < effect.high)
+    assert np.mean(held) >= 0.9

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from scipy import optimize, special
 
+from pan_profiler.data import Trait
+from pan_profiler.groups.basis import _recalibrated
 from pan_profiler.groups.estimates import difference
 from pan_profiler.groups.mixture import Mixture
 from pan_profiler.groups.unlabelled import ModelScores, Scored, _Reference, estimate
@@ -135,3 +137,44 @@ def test_the_likeliest_shares_are_those_that_scipy_finds(rng, spread):
     best = special.softmax(optimize.minimize(loss, np.zeros(5), tol=1e-12).x)
     found = Mixture(likelihoods, np.full(200, 1 / 200)).likeliest(pseudo_counts)
     assert found == pytest.approx(best, abs=1e-4)
+
+
+def ends(result):
+    return [result.value[0], result.low[0], result.high[0]]
+
+
+def test_exact_figures(rng):
+    near, far = classes(rng, [100, 200]), classes(rng, [100, 200], words=AWAY)
+    found = [*ends(whole(near)), *ends(whole(far))]
+    found += [*ends(whole(ages(rng, 25, 300))), *ends(whole(ages(rng, 25, 300, words=AWAY)))]
+    assert found == pytest.approx(
+        [
+            0.330141,
+            0.249547,
+            0.414035,
+            0.404704,
+            0.0,
+            0.975041,
+            25.546073,
+            22.931766,
+            28.160381,
+            28.224387,
+            3.779779,
+            52.668994,
+        ],
+        abs=2e-6,
+    )
+
+
+def test_exact_figures_where_the_detector_errs(rng):
+    scores = classes(rng, [300, 300])
+    scores.scored.detector_errors[:] = 0.3, 0.05
+    result = whole(scores, np.arange(100, 500), flagged=(np.arange(500, 600), np.ones(100)))
+    assert ends(result) == pytest.approx([0.471716, 0.339395, 0.605717], abs=2e-6)
+
+
+def test_exact_figures_after_recalibrating_off_the_genre(rng):
+    scores, labelled = classes(rng, [300, 300], bias=0.5, words=AWAY), np.arange(200, 400)
+    mended = _recalibrated(scores, Trait("team", ("red", "blue")), labelled, labelled // 300)
+    found = ends(whole(mended, np.r_[0:200, 400:500]))
+    assert found == pytest.approx([0.726728, 0.599855, 0.839977], abs=2e-6)
