@@ -8,8 +8,8 @@ from typing import Any
 from benchmarks import peer, report
 from benchmarks.peer_folds import cross_validate_peer
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.evaluation.crossval import Result, compare_with_best, cross_validate, opened
-from pan_profiler.evaluation.design import Design, systems
+from pan_profiler.evaluation.crossval import SystemScores, compare_with_best, cross_validate, opened
+from pan_profiler.evaluation.folds import SplitDesign, systems
 from pan_profiler.model.manifest import bundled_folder
 from pan_profiler.training.recipe import Resources
 
@@ -19,7 +19,7 @@ class Contest:
     """A corpus, and what is cross-validated on it."""
 
     folder: str
-    design: Design
+    design: SplitDesign
     methods: Sequence[str]
     peer_name: str
     peer_blocks: Sequence[dict[str, Any]]
@@ -27,15 +27,15 @@ class Contest:
 
 
 _N_GRAM = (peer.WORDS, peer.CHARACTERS)
-_PAN17 = Contest("", Design(5), ("stack",), "N-GrAM", _N_GRAM, ("gender", "variety", "joint"))
-_SMALL = Contest("", Design(5, 5), ("stack",), "character SVM", (peer.CHARACTERS,), ("type",))
+_PAN17 = Contest("", SplitDesign(5), ("stack",), "N-GrAM", _N_GRAM, ("gender", "variety", "joint"))
+_SMALL = Contest("", SplitDesign(5, 5), ("stack",), "character SVM", (peer.CHARACTERS,), ("type",))
 CONTESTS = {
     "ar": replace(_PAN17, folder="pan17/ar"),
     "en": replace(_PAN17, folder="pan17/en", methods=("stack", "hura", "stack+hura", "dan")),
     "es": replace(_PAN17, folder="pan17/es"),
     "blog-log": Contest(
         "blog-log",
-        Design(5),
+        SplitDesign(5),
         ("stack",),
         "word SVM",
         (peer.WORDS,),
@@ -43,7 +43,7 @@ CONTESTS = {
     ),
     "pan15": Contest(
         "pan15",
-        Design(5, 5),
+        SplitDesign(5, 5),
         ("stack",),
         "N-GrAM features",
         _N_GRAM,
@@ -51,7 +51,7 @@ CONTESTS = {
     ),
     "pan20": replace(_SMALL, folder="pan20"),
     "pan21": replace(_SMALL, folder="pan21"),
-    "pan22": replace(_SMALL, folder="pan22", design=Design(5, 2)),
+    "pan22": replace(_SMALL, folder="pan22", design=SplitDesign(5, 2)),
     "pan23": replace(_SMALL, folder="pan23", measures=("class", "subtask1")),
 }
 
@@ -86,7 +86,7 @@ def run(name: str, data: Path, work: Path, resources: Resources) -> None:
     )
 
 
-def _row(result: Result, names: Sequence[str]) -> list[str]:
+def _row(result: SystemScores, names: Sequence[str]) -> list[str]:
     summaries = [result.measures.get(name) for name in names]
     last = result.measures[names[-1]]
     return [

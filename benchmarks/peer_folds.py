@@ -18,12 +18,12 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
 from pan_profiler._util.arrays import Array, load_arrays, save_arrays
-from pan_profiler.corpus.editions import edition_of
 from pan_profiler.data import Prediction
-from pan_profiler.evaluation.crossval import Result, labels_of, outcomes_of, summarise
-from pan_profiler.evaluation.design import Design, Split
+from pan_profiler.evaluation.crossval import SystemScores, labels_of, outcomes_of, summarise
+from pan_profiler.evaluation.folds import Split, SplitDesign
 from pan_profiler.methods.base import Scores
 from pan_profiler.methods.training_set import TrainingSet
+from pan_profiler.pan.editions import edition_of
 from pan_profiler.training.labelled import Labelled
 
 _COMMON = 0.03  # of the authors; above it, a dense product is the quicker
@@ -59,9 +59,9 @@ def cross_validate_peer(
     blocks: Sequence[dict[str, Any]],
     labelled: Labelled,
     lang: str,
-    design: Design,
+    design: SplitDesign,
     cache: Path,
-) -> Result:
+) -> SystemScores:
     """The peer's result. Its scores for each fold are kept in `cache`."""
     data = labelled.sets[lang]
     splits, predictions = list(design.splits(data, 1, seed=0)), []
@@ -73,14 +73,14 @@ def cross_validate_peer(
         rows = np.transpose(best).tolist()
         predictions += [Prediction("", lang, labels_of(data.traits, row)) for row in rows]
     held_out = data.subset(np.concatenate([split.test for split in splits]))
-    result = Result(lang, name, 1, {})
+    result = SystemScores(lang, name, 1, {})
     edition = edition_of(labelled.edition, data.traits)
     summarise(result, outcomes_of(held_out, predictions, edition), splits, design.repeats)
     return result
 
 
 def peer_scores(
-    blocks: Sequence[dict[str, Any]], data: TrainingSet, design: Design, cache: Path
+    blocks: Sequence[dict[str, Any]], data: TrainingSet, design: SplitDesign, cache: Path
 ) -> Iterator[tuple[Array, Scores]]:
     """Each fold's true labels, and the peer's scores."""
     texts, counts = ["\n".join(author) for author in data], None

@@ -22,7 +22,7 @@ from pan_profiler.groups.basis import FromASample, FromChosenLabels
 from pan_profiler.groups.design import NOT_A_PERSON, Sample, require_random
 from pan_profiler.groups.estimates import Estimate, Members, difference
 from pan_profiler.groups.population import Language, Population, Predictions, ScoredAuthors
-from pan_profiler.predict.report import RunReport
+from pan_profiler.predict.loop import RunReport
 
 LABELS = 200
 _RECIPES = ("default", "general")

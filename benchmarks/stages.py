@@ -13,10 +13,8 @@ from benchmarks.measure import measure
 from benchmarks.speed import METHODS
 from pan_profiler._util.system import write_whole
 from pan_profiler.corpus.base import Source
-from pan_profiler.corpus.editions import edition_of
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.pan.runs import file_name, to_xml
 from pan_profiler.data import Author
 from pan_profiler.embeddings.encoding import encode
 from pan_profiler.methods.base import Method
@@ -25,6 +23,8 @@ from pan_profiler.methods.stack.table import Counting
 from pan_profiler.model.choice import choose
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import bundled_folder
+from pan_profiler.pan.editions import edition_of
+from pan_profiler.pan.runs import file_name, to_xml
 from pan_profiler.predict.loop import in_batches
 from pan_profiler.text import ngrams
 

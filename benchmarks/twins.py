@@ -12,7 +12,7 @@ from benchmarks import report
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import Texts, Trait
 from pan_profiler.evaluation.crossval import cross_validate, opened
-from pan_profiler.evaluation.design import Design, systems
+from pan_profiler.evaluation.folds import SplitDesign, systems
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.training.fitting import Fitter
 from pan_profiler.training.labelled import Labelled
@@ -94,5 +94,5 @@ def _merged(data: TrainingSet) -> TrainingSet:
 
 def _accuracies(labelled: Labelled, resources: Resources) -> dict[str, str]:
     stack = systems(["stack"], "default", {}, {})
-    (result,) = cross_validate(labelled, stack, Design(5), resources).results
+    (result,) = cross_validate(labelled, stack, SplitDesign(5), resources).results
     return {name: f"{result.measures[name].mean:.4f}" for name in result.confusion}

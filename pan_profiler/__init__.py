@@ -9,18 +9,13 @@ from typing import TYPE_CHECKING
 from pan_profiler.version import VERSION
 
 if TYPE_CHECKING:
-    from pan_profiler.api.cache import cache
-    from pan_profiler.api.crossval import crossval
-    from pan_profiler.api.evaluation import compare, evaluate
-    from pan_profiler.api.explanation import explain
-    from pan_profiler.api.info import info
+    from pan_profiler.api.evaluation import compare, crossval, evaluate, validate
     from pan_profiler.api.markers import markers
-    from pan_profiler.api.model import Model, load
+    from pan_profiler.api.model import Model, explain, info, load
     from pan_profiler.api.regress import regress
     from pan_profiler.api.sample import sample
     from pan_profiler.api.shares import shares
-    from pan_profiler.api.training import train
-    from pan_profiler.api.validate import validate
+    from pan_profiler.api.training import cache, train
     from pan_profiler.data import Prediction
     from pan_profiler.errors import ProfilerError
     from pan_profiler.estimator import ProfilerClassifier
@@ -51,19 +46,19 @@ _HOMES = {
     "Prediction": "data",
     "ProfilerClassifier": "estimator",
     "ProfilerError": "errors",
-    "cache": "api.cache",
+    "cache": "api.training",
     "compare": "api.evaluation",
-    "crossval": "api.crossval",
+    "crossval": "api.evaluation",
     "evaluate": "api.evaluation",
-    "explain": "api.explanation",
-    "info": "api.info",
+    "explain": "api.model",
+    "info": "api.model",
     "load": "api.model",
     "markers": "api.markers",
     "regress": "api.regress",
     "sample": "api.sample",
     "shares": "api.shares",
     "train": "api.training",
-    "validate": "api.validate",
+    "validate": "api.evaluation",
 }
 
 

@@ -7,7 +7,7 @@ import click
 
 from pan_profiler._util.settings import changed
 from pan_profiler._util.system import available_cores
-from pan_profiler.evaluation.crossval import Result, Summary
+from pan_profiler.evaluation.crossval import Summary, SystemScores
 from pan_profiler.training.recipe import Recipe, make_recipes
 
 QUICK = {
@@ -45,7 +45,7 @@ def recipe(method: str, preset: str, *changes: Mapping[str, object]) -> Recipe:
     return Recipe(method, config, calibrated=False)
 
 
-def find(results: Iterable[Result], system: str, ratio: float = 1) -> Result:
+def find(results: Iterable[SystemScores], system: str, ratio: float = 1) -> SystemScores:
     return next(r for r in results if (r.system, r.train_ratio) == (system, ratio))
 
 

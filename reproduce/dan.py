@@ -14,8 +14,8 @@ from pan_profiler._util.settings import changed, flatten
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.embeddings.config import EmbeddingConfig
 from pan_profiler.embeddings.vectors import Embeddings
-from pan_profiler.evaluation.crossval import Result, cross_validate, opened
-from pan_profiler.evaluation.design import Design
+from pan_profiler.evaluation.crossval import SystemScores, cross_validate, opened
+from pan_profiler.evaluation.folds import SplitDesign
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.training.fitting import fit
 from pan_profiler.training.recipe import Recipe, Resources, embeddings_for
@@ -29,7 +29,7 @@ DEPTHS = range(6)
 _TWEET_EPOCHS = 1
 _TWEET_FOLDS = 3
 
-Results = Mapping[str, Sequence[Result]]
+Results = Mapping[str, Sequence[SystemScores]]
 
 
 @click.command()
@@ -55,7 +55,7 @@ def main(
     quick: bool,
 ) -> None:
     """Figure 2, Table 2, the comparison of section 4.1 and, given a test set, Table 3."""
-    design, afresh = Design(folds=2 if quick else folds), Resources(jobs=jobs, cache=cache)
+    design, afresh = SplitDesign(folds=2 if quick else folds), Resources(jobs=jobs, cache=cache)
     results, by_tweet, tested = {}, [], []
     with opened(corpus, ReadOptions(edition=2017), cache) as labelled:
         for lang, data in labelled.sets.items():
@@ -117,7 +117,7 @@ def _systems(full_size: bool, quick: bool) -> dict[str, Recipe]:
     return {m: make(m) for m in BASELINES} | {f"dan {n}": make("dan", layers=n) for n in DEPTHS}
 
 
-def _best_depth(results: Sequence[Result], trait: str) -> str:
+def _best_depth(results: Sequence[SystemScores], trait: str) -> str:
     return max(
         (f"dan {n}" for n in DEPTHS),
         key=lambda name: common.find(results, name).measures[trait].mean,
@@ -132,7 +132,7 @@ def _one_trait(data: TrainingSet, name: str) -> TrainingSet:
 def _sum_of_tweets(
     recipe: Recipe,
     data: TrainingSet,
-    design: Design,
+    design: SplitDesign,
     embeddings: Embeddings | None,
     resources: Resources,
 ) -> list[float]:

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from benchmarks import report
 from pan_profiler._util.settings import flatten
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.evaluation.crossval import Result, cross_validate, opened
-from pan_profiler.evaluation.design import Design
+from pan_profiler.evaluation.crossval import SystemScores, cross_validate, opened
+from pan_profiler.evaluation.folds import SplitDesign
 from pan_profiler.evaluation.measures import macro_f
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.text.tokenizers import get_tokenizer
@@ -74,10 +74,10 @@ def main(
         compared = cross_validate(
             labelled,
             systems,
-            Design(repeats=repeats, ratios=ratios, test_share=TEST_SHARE),
+            SplitDesign(repeats=repeats, ratios=ratios, test_share=TEST_SHARE),
             resources,
         )
-        design = Design(repeats=repeats, test_share=TEST_SHARE)
+        design = SplitDesign(repeats=repeats, test_share=TEST_SHARE)
         ablated = cross_validate(labelled, ablations, design, resources).results
         default = cross_validate(
             labelled, {"hura": common.recipe("hura", "default", sizes)}, design, resources
@@ -121,7 +121,7 @@ def _statistics(data: TrainingSet) -> None:
     report.table("The data", ["Statistic", "Value"], rows)
 
 
-def _table(results: Sequence[Result], trait: str, ratios: Sequence[float]) -> None:
+def _table(results: Sequence[SystemScores], trait: str, ratios: Sequence[float]) -> None:
     rows = []
     for method in METHODS:
         by_ratio = [common.find(results, method, ratio).measures for ratio in ratios]
@@ -136,7 +136,9 @@ def _table(results: Sequence[Result], trait: str, ratios: Sequence[float]) -> No
     report.table(f"Tables 2 and 3: {trait}", ["Method", *columns, "Paper's accuracy"], rows)
 
 
-def _figures(full: Result, ablated: Sequence[Result], traits: Sequence[str], output: Path) -> None:
+def _figures(
+    full: SystemScores, ablated: Sequence[SystemScores], traits: Sequence[str], output: Path
+) -> None:
     figure = Figure(figsize=(4.5 * len(traits), 6), layout="constrained")
     for (top, bottom), trait in zip(
         figure.subplots(2, len(traits), squeeze=False).T, traits, strict=True

@@ -2,11 +2,11 @@
 
 from typing import get_args
 
-from pan_profiler.corpus.editions import KEYS as EDITIONS
 from pan_profiler.corpus.options import LOG_LAYOUTS
 from pan_profiler.corpus.posts import Period
 from pan_profiler.data import Genre
 from pan_profiler.methods import METHODS, PRESETS, usual_name
+from pan_profiler.pan.editions import KEYS as EDITIONS
 from pan_profiler.text.tokenizers import TOKENIZERS
 
 PERIODS = get_args(Period)

@@ -1,32 +1,51 @@
-"""Score a run against the truth, and compare runs."""
+"""Measure: score a run, compare runs, cross-validate methods, and check a corpus or a run."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from os import fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from pan_profiler._util.cache import default_cache
+from pan_profiler._util.messages import collecting_warnings, inform
 from pan_profiler._util.outputs import PROTOTEXT, check_folder, check_output
 from pan_profiler._util.scratch import scratch_folder
-from pan_profiler.api.arguments import Input, Place, Reading, as_file, as_files
-from pan_profiler.api.results import IllustratedResult, command
+from pan_profiler._util.system import check_device, cores_for
+from pan_profiler.api.arguments import Input, Place, Reading, as_file, as_files, as_names, as_path
+from pan_profiler.api.results import Result, command, fields_as_json
+from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.pan.runs import write_prototext
 from pan_profiler.corpus.tables.frames import is_frame
+from pan_profiler.data import Prediction
 from pan_profiler.errors import UsageError
 from pan_profiler.evaluation import official, scoring
+from pan_profiler.evaluation.crossval import Experiment, cross_validate, opened
+from pan_profiler.evaluation.folds import SplitDesign, systems
 from pan_profiler.evaluation.matching import Match
-from pan_profiler.evaluation.quality import Quality
+from pan_profiler.evaluation.scoring import RunDifferences, RunMeasures
+from pan_profiler.evaluation.validation import CorpusCheck, examine
+from pan_profiler.methods import DEFAULT_METHOD
+from pan_profiler.pan.runs import write_prototext
+from pan_profiler.predict import destination
+from pan_profiler.predict.score_table import ScoreTable
+from pan_profiler.reports import crossval as crossval_reports
 from pan_profiler.reports import evaluation as reports
-from pan_profiler.reports.document import Block
+from pan_profiler.reports import validate as validation_reports
+from pan_profiler.reports.document import as_html
+from pan_profiler.training.recipe import Resources
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-class Evaluation(scoring.Evaluation, IllustratedResult):
+class Evaluation(RunMeasures, Result):
     """A run's scores. Its attributes are the fields of `evaluate --json`.
+
+    Its frame has a row for each language and trait, with a column for each measure. An interval is
+    two columns, such as `accuracy_low` and `accuracy_high`. With `by`, each group has such rows
+    too, and `group` is missing in the rows of all authors.
 
     Attributes:
         edition: PAN's edition, if the truth is of one.
@@ -39,41 +58,23 @@ class Evaluation(scoring.Evaluation, IllustratedResult):
         by: The column whose values are the `groups`.
     """
 
-    _matched: Match
-
-    def to_frame(self) -> "DataFrame":
-        """Return a row for each language and trait, with a column for each measure.
-
-        An interval is two columns, such as `accuracy_low` and `accuracy_high`. With `by`, each
-        group has such rows too, and `group` is missing in the rows of all authors.
-        """
-        import pandas as pd
-
-        return pd.DataFrame(
-            {"lang": lang, **({"group": group} if self.by else {}), "trait": trait, **_cells(one)}
-            for lang, result in self.languages.items()
-            for group, by_trait in [(None, result.traits), *result.groups.items()]
-            for trait, one in by_trait.items()
+    def __init__(self, measured: RunMeasures, matched: Match) -> None:
+        vars(self).update(vars(measured))
+        keys = ("edition", "languages", "ranking", "ranking_rule", "mean", "official")
+        Result.__init__(
+            self,
+            reports.measure_rows(measured),
+            fields_as_json(measured, *keys) | {"warnings": [], "by": measured.by},
+            reports.summary(measured, matched),
+            page=partial(reports.page, measured, matched),
+            title=f"Evaluation, PAN {measured.edition}" if measured.edition else "Evaluation",
         )
 
-    def to_json(self) -> Any:
-        """Return what `evaluate --json` prints."""
-        keys = ("edition", "languages", "ranking", "ranking_rule", "mean", "official")
-        return fields_as_json(self, *keys, "warnings", "by")
 
-    @property
-    def _title(self) -> str:
-        return f"Evaluation, PAN {self.edition}" if self.edition else "Evaluation"
-
-    def _summary(self) -> Iterator[Block]:
-        return reports.summary(self, self._matched)
-
-    def _page(self) -> Iterator[Block]:
-        return reports.page(self, self._matched)
-
-
-class Comparison(scoring.Comparison, IllustratedResult):
+class Comparison(RunDifferences, Result):
     """Every pair of some runs.
+
+    Its frame has a row for each pair, language and measure. `difference` is `b` minus `a`.
 
     Attributes:
         runs: The runs' names.
@@ -82,40 +83,16 @@ class Comparison(scoring.Comparison, IllustratedResult):
         authors: By language, how many were compared.
     """
 
-    _title = "Comparison of runs"
-
-    def to_frame(self) -> "DataFrame":
-        """Return a row for each pair, language and measure. `difference` is `b` minus `a`."""
-        import pandas as pd
-
-        return pd.DataFrame(
-            {
-                "run_a": self.runs[pair.a],
-                "run_b": self.runs[pair.b],
-                "lang": lang,
-                "measure": name,
-                "authors": self.authors.get(lang, sum(self.authors.values())),
-                "a": gap.a,
-                "b": gap.b,
-                "difference": gap.difference,
-                "low": gap.interval[0],
-                "high": gap.interval[1],
-                "p": gap.p,
-                "p_holm": pair.p_holm[lang][name],
-            }
-            for lang, name, _, pair in reports.compared_measures(self)
-            for gap in [pair.differences[lang][name]]
+    def __init__(self, compared: RunDifferences) -> None:
+        vars(self).update(vars(compared))
+        Result.__init__(
+            self,
+            reports.comparison_rows(compared),
+            fields_as_json(compared, "runs", "pairs", "authors"),
+            reports.comparison_summary(compared),
+            page=partial(reports.comparison_page, compared),
+            title="Comparison of runs",
         )
-
-    def to_json(self) -> Any:
-        """Return what `compare --json` prints."""
-        return fields_as_json(self, "runs", "pairs", "authors")
-
-    def _summary(self) -> Iterator[Block]:
-        return reports.comparison_summary(self)
-
-    def _page(self) -> list[Block]:
-        return [*self._summary(), *reports.comparison_charts(self)]
 
 
 @command
@@ -158,9 +135,7 @@ def evaluate(
     if output is not None:
         measures = official.unique_measures(matched) if unique_keys else scores.official
         write_prototext(measures, Path(output), matched.edition)
-    result = Evaluation(**vars(scores))
-    result._matched = matched
-    return result
+    return Evaluation(scores, matched)
 
 
 @command
@@ -192,19 +167,233 @@ def compare(
         names = list(map(str, runs))
     with scratch_folder() as scratch:
         paths, labels = as_files(given, scratch), as_file(truth, scratch)
-        return Comparison(**vars(scoring.compare(paths, names, labels, ReadOptions(**reading))))
+        return Comparison(scoring.compare(paths, names, labels, ReadOptions(**reading)))
 
 
-def fields_as_json(result: object, *names: str) -> Any:
-    """Some attributes, with every dataclass as a dict and every tuple as a list."""
-    return json.loads(json.dumps({name: getattr(result, name) for name in names}, default=asdict))
+class CrossValidation(Experiment, Result):
+    """Methods' scores on the same folds. Its attributes are the fields of `crossval --json`.
+
+    Its frame has a row for each language, system, training ratio and measure.
+
+    Attributes:
+        design: The `folds`, `repeats`, training `ratios` and `test_share`.
+        seed: Of all that was random.
+        results: The measures of each language, system and training ratio.
+        notes: How the figures were made.
+        failures: Why any labelled authors could not be read.
+        edition: PAN's edition, if the corpus is of one.
+        twins: By language, how many authors were kept in one fold with a twin.
+    """
+
+    def __init__(self, experiment: Experiment, model: str) -> None:
+        vars(self).update(vars(experiment))
+        keys = ("design", "seed", "results", "notes", "failures", "edition", "twins")
+        Result.__init__(
+            self,
+            crossval_reports.frame(experiment),
+            fields_as_json(experiment, *keys),
+            crossval_reports.summary(experiment),
+            page=partial(crossval_reports.page, experiment),
+            title=f"Cross-validation, PAN {self.edition}" if self.edition else "Cross-validation",
+            model=model,
+        )
+
+    def scores(self, system: str | None = None) -> "DataFrame":
+        """Return the held-out predictions as a score table, which `evaluate` and `compare` take.
+
+        Args:
+            system: A method, as the results name it. By default, the first.
+
+        Raises:
+            ProfilerError: There is no such system.
+        """
+        import pandas as pd
+
+        table, predictions = self._table(system or next(iter(self.predictions)))
+        return pd.DataFrame(table.by_column(predictions))
+
+    def _table(self, system: str) -> tuple[ScoreTable, list[Prediction]]:
+        if system not in self.predictions:
+            raise UsageError(f"{system!r} was not run. Give one of: {', '.join(self.predictions)}.")
+        traits = (trait for language in self.outcomes.values() for trait in language[system].traits)
+        predictions = sorted(self.predictions[system], key=lambda one: (one.lang, one.id))
+        return ScoreTable.for_traits(traits), predictions
 
 
-def _cells(quality: Quality) -> dict[str, object]:
-    cells: dict[str, object] = {}
-    for name, value in vars(quality).items():
-        if (measure := name.removesuffix("_interval")) != name:
-            cells[f"{measure}_low"], cells[f"{measure}_high"] = value or (float("nan"),) * 2
-        elif name != "classes":
-            cells[name] = float("nan") if value is None else value
-    return cells
+@command
+def crossval(
+    corpus: Input | Sequence[Input],
+    *,
+    method: str | Sequence[str] = DEFAULT_METHOD,
+    preset: str = "default",
+    settings: Mapping[str, object] | None = None,
+    sweep: Mapping[str, Sequence[object]] | None = None,
+    truth: Input | Sequence[Input] | None = None,
+    traits: Sequence[str] = (),
+    balanced: bool = False,
+    embeddings: Place | None = None,
+    folds: int | None = None,
+    split: float | None = None,
+    repeats: int = 1,
+    train_ratio: float | Sequence[float] = 1.0,
+    seed: int = 0,
+    scores: Place | None = None,
+    force: bool = False,
+    cache: Place | None = None,
+    no_cache: bool = False,
+    jobs: int = 1,
+    device: str = "auto",
+    scheduler: str | None = None,
+    **reading: Unpack[Reading],
+) -> CrossValidation:
+    """Cross-validate methods on the same folds, as `pan-profiler crossval` does.
+
+    Each method is tested against the best with Nadeau and Bengio's (2003) corrected t-test, and
+    Holm's (1979) method corrects that for the number of methods.
+
+    Args:
+        corpus: A labelled file, folder or data frame, or a list of them.
+        method: A method, or a blend such as `"stack+hura"`, or a list of them.
+        preset: The settings to start from: `default`, or `paper`.
+        settings: Changes to them, by the names of `--set`.
+        sweep: Settings, each with the values to try, such as `{"ridge": [0.1, 1]}`.
+        truth: Labels kept outside the corpus: a file or data frame, or one for each corpus.
+        traits: Only these, each as `NAME`, `NAME:class` or `NAME:number`. They may be columns of
+            the corpus itself.
+        balanced: Count every class the same, however rare.
+        embeddings: A file of word vectors, in place of training them.
+        folds: How many stratified folds. The default is 10.
+        split: In place of folds, score this fixed share of the authors.
+        repeats: How often to run, each time with another seed.
+        train_ratio: Train on this share of the training authors. Several give a learning curve.
+        seed: Of all that is random.
+        scores: A file for the held-out predictions. Further methods get files beside it.
+        force: Replace such files even if pan-profiler did not write them.
+        cache: The folder for embeddings and finished folds, in place of the user's cache.
+        no_cache: Reuse nothing and keep nothing.
+        jobs: The cores to use, or -1 for all.
+        device: Where networks run.
+        scheduler: The address of a Dask scheduler, whose workers then run the folds.
+        reading: The options for reading, such as `lang="en"`.
+
+    Returns:
+        Each method's measures, and its held-out predictions.
+
+    Raises:
+        ProfilerError: An input, an output or a setting is wrong.
+    """
+    if folds is not None and split is not None:
+        raise UsageError("Give --folds or --split, not both.")
+    if no_cache and (cache or scheduler):
+        raise UsageError("--no-cache goes with neither --cache nor --scheduler.")
+    ratios = tuple(train_ratio) if isinstance(train_ratio, Iterable) else (train_ratio,)
+    design = SplitDesign(
+        SplitDesign.folds if folds is None else folds, repeats, ratios or (1.0,), split
+    )
+    named = systems(as_names(method), preset, settings or {}, sweep or {}, balanced)
+    store = None if no_cache else as_path(cache) or default_cache()
+    resources = Resources(seed, cores_for(jobs), check_device(device), as_path(embeddings), store)
+    with scratch_folder() as scratch:
+        corpora = as_files(corpus, scratch)
+        truths = [] if truth is None else as_files(truth, scratch)
+        tables = _table_paths(Path(scores), named, [*corpora, *truths], force) if scores else {}
+        with opened(corpora, ReadOptions(**reading), store, truths, as_names(traits)) as labelled:
+            experiment = cross_validate(labelled, named, design, resources, scheduler)
+        result = CrossValidation(experiment, ", ".join(named))
+        for system, path in tables.items():
+            table, predictions = result._table(system)
+            table.write(map(table.row, predictions), path, scratch)
+            inform(f"Wrote the predictions of {system} to {path}")
+    return result
+
+
+def _table_paths(
+    path: Path, names: Iterable[str], inputs: Sequence[Path], force: bool
+) -> dict[str, Path]:
+    """Each system's table: `path` for the first, and a name beside it for each of the others.
+
+    A table has an author once, so systems cannot share one. No table may replace an input.
+    """
+    first, *others = names
+    paths = {first: path}
+    for place, system in enumerate(others, 2):
+        name = re.sub(r"[^\w=+.-]+", "_", system)
+        candidate = path.with_stem(f"{path.stem}.{name}")
+        is_taken = str(candidate).lower() in (str(taken).lower() for taken in paths.values())
+        paths[system] = path.with_stem(f"{path.stem}.{name}.{place}") if is_taken else candidate
+    for table in paths.values():
+        destination.check_table(table, inputs, force=force)
+    for source in inputs:
+        if path.resolve().parent == source.resolve():
+            raise UsageError(
+                f"--scores {path} could be read as part of the corpus. Put it outside {source}."
+            )
+    return paths
+
+
+class Validation(CorpusCheck, Result):
+    """What `validate` found.
+
+    Its frame has a row for each language. The columns are `lang`, `authors` and `labelled`;
+    `texts:least`, `texts:median` and `texts:most`; and `TRAIT:CLASS` with each class's count, or
+    `TRAIT:least`, `TRAIT:mean` and `TRAIT:most` for a number.
+
+    Attributes:
+        errors: What would stop training, leave an author without a prediction, or get the run
+            rejected.
+        warnings: All else that may not be as expected.
+        edition: PAN's edition, if the corpus is of one.
+        accepted: Whether the run passed the checks, or None if no run was given.
+        checked: What was checked of the run.
+        official: Whether those checks are a public evaluator's.
+    """
+
+    def __init__(self, found: CorpusCheck, warnings: Sequence[str]) -> None:
+        vars(self).update(vars(found))
+        rows = [
+            {"lang": lang, "authors": language.authors, "labelled": language.labelled}
+            | {
+                f"{name}:{key}": value
+                for name, values in {"texts": language.texts, **language.traits}.items()
+                for key, value in values.items()
+            }
+            for lang, language in found.languages.items()
+        ]
+        fields = asdict(found)
+        before_warnings = {key: fields[key] for key in ("kind", "edition", "languages", "errors")}
+        as_json: dict[str, Any] = {**before_warnings, "warnings": [], **fields}
+        blocks = validation_reports.summary(found, warnings)
+        Result.__init__(self, rows, as_json, blocks, title="Validation")
+
+    def _repr_html_(self) -> str:
+        return as_html(validation_reports.display(self, self.warnings))
+
+
+@command
+def validate(
+    corpus: Input,
+    *,
+    truth: Input | None = None,
+    predictions: Input | None = None,
+    **reading: Unpack[Reading],
+) -> Validation:
+    """Read every author and label of a corpus, and say what is in it and what is wrong with it.
+
+    Args:
+        corpus: A PAN corpus, a table of posts or a query log, as a path or a data frame.
+        truth: Labels kept outside the corpus, as a path or a data frame.
+        predictions: A run on the corpus, to check as well, as a path or a data frame.
+        **reading: How to read the corpus: the command line's options of the same names.
+
+    Returns:
+        What was found. Faults are in its `errors`, and are not raised.
+
+    Raises:
+        ProfilerError: The corpus cannot be opened at all.
+    """
+    with scratch_folder() as scratch, collecting_warnings() as warnings:
+        labels, run = (
+            None if one is None else as_file(one, scratch) for one in (truth, predictions)
+        )
+        source = Source(as_file(corpus, scratch), ReadOptions(**reading), scratch, labels)
+        return Validation(examine(source, run), warnings)

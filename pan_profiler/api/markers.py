@@ -1,8 +1,8 @@
 """List the words that mark each class."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, fields
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+from typing import TYPE_CHECKING, Literal, Unpack
 
 from pan_profiler._util.messages import warn
 from pan_profiler._util.scratch import scratch_folder
@@ -13,56 +13,41 @@ from pan_profiler.api.results import Result, command
 from pan_profiler.corpus.labels import NoTruthError
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.groups.markers import (
-    ClassMarkers,
     Findings,
     Marker,
     markers_by_labels,
     markers_by_predictions,
 )
-from pan_profiler.predict.plan import Hardware, make_plan
-from pan_profiler.reports.document import Block
+from pan_profiler.predict.plan import Hardware, open_plan
 from pan_profiler.reports.markers import summary
 from pan_profiler.training.labelled import open_labelled
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    pass
 
 ClassesFrom = Literal["labels", "predictions"]
 
 
-@dataclass(repr=False)
 class Markers(Result):
     """The words that mark each class.
+
+    Its frame has a row for each marker, the strongest of each class first. The columns are `lang`,
+    `trait`, `class`, `word`, the class's `authors` who use the word, their `share` of the class,
+    the `share_of_others` who use it, `z`, `p` and `q`.
 
     Attributes:
         classes_from: `labels`, or `predictions` if the classes are a model's.
         failures: Why any authors were left out.
     """
 
-    classes_from: ClassesFrom
-    failures: Sequence[str]
-    _classes: Sequence[ClassMarkers]
-    _top: int
-
-    def to_frame(self) -> "DataFrame":
-        """Return a row for each marker, the strongest of each class first.
-
-        The columns are `lang`, `trait`, `class`, `word`, the class's `authors` who use the word,
-        their `share` of the class, the `share_of_others` who use it, `z`, `p` and `q`.
-        """
+    def __init__(self, classes_from: ClassesFrom, findings: Findings, top: int) -> None:
         from pandas import DataFrame
 
         rows = [
             (one.lang, one.trait, one.label, *vars(marker).values())
-            for one in self._classes
-            for marker in one.markers[: self._top]
+            for one in findings.classes
+            for marker in one.markers[:top]
         ]
-        return DataFrame(
-            rows, columns=["lang", "trait", "class", *(f.name for f in fields(Marker))]
-        )
-
-    def to_json(self) -> dict[str, Any]:
-        """Return what `pan-profiler markers --json` prints."""
         classes = [
             {
                 "lang": one.lang,
@@ -70,14 +55,17 @@ class Markers(Result):
                 "class": one.label,
                 "authors": one.authors,
                 "significant": len(one.markers),
-                "markers": list(map(asdict, one.markers[: self._top])),
+                "markers": list(map(asdict, one.markers[:top])),
             }
-            for one in self._classes
+            for one in findings.classes
         ]
-        return {"classes_from": self.classes_from, "classes": classes}
-
-    def _summary(self) -> Iterable[Block]:
-        return summary(self._classes, self._top, self.classes_from == "predictions")
+        super().__init__(
+            DataFrame(rows, columns=["lang", "trait", "class", *(f.name for f in fields(Marker))]),
+            {"classes_from": classes_from, "classes": classes},
+            summary(findings.classes, top, classes_from == "predictions"),
+            title="Markers",
+        )
+        self.classes_from, self.failures = classes_from, findings.failures
 
 
 @command
@@ -138,7 +126,7 @@ def markers(
                 return _result("labels", markers_by_labels(labelled, min_texts, scratch), top)
         chosen = chosen_model(model, method, device)
         hardware = Hardware(cores_for(jobs), chosen.device)
-        plan = make_plan(source, chosen.folder, chosen.method, min_texts, hardware.jobs)
+        plan = open_plan(source, chosen.folder, chosen.method, min_texts, hardware.jobs)
         findings = markers_by_predictions(plan, names, hardware)
     warn(
         "The classes are a model's predictions, which it chose by these very words. So the lists "
@@ -152,4 +140,4 @@ def _result(classes_from: ClassesFrom, findings: Findings, top: int) -> Markers:
         raise InputError(
             "Every author is flagged or has too few texts. Check --min-texts and --lang."
         )
-    return Markers(classes_from, findings.failures, findings.classes, top)
+    return Markers(classes_from, findings, top)

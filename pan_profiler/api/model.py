@@ -1,15 +1,15 @@
-"""Open a model, and predict with it."""
+"""Open a model, predict with it, explain its predictions and describe it."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, TypeVar, Unpack
+from typing import TYPE_CHECKING, BinaryIO, TextIO, TypeVar, Unpack
 
 from pan_profiler._util.messages import warn
-from pan_profiler._util.runtime import check_device
 from pan_profiler._util.scratch import scratch_folder
-from pan_profiler._util.system import cores_for
+from pan_profiler._util.system import check_device, cores_for
 from pan_profiler.api.arguments import (
     Input,
     Place,
@@ -19,46 +19,40 @@ from pan_profiler.api.arguments import (
     as_path,
     as_source,
 )
-from pan_profiler.api.results import Result, command
+from pan_profiler.api.results import Result, command, write_page
 from pan_profiler.corpus.base import given_author
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables.frames import frame_like, is_frame
 from pan_profiler.data import UNDETERMINED, Prediction
 from pan_profiler.errors import UsageError
-from pan_profiler.model.choice import find_model
+from pan_profiler.model.choice import find_model, named_models
 from pan_profiler.model.folder import ModelFolder
+from pan_profiler.model.manifest import format_version
 from pan_profiler.predict import writing
+from pan_profiler.predict.explanation import explanations, plan_explanations
+from pan_profiler.predict.loop import RunReport
 from pan_profiler.predict.pipe import Pipe, predict_author
-from pan_profiler.predict.plan import ChosenModel, Hardware, make_plan
-from pan_profiler.predict.report import RunReport
-from pan_profiler.reports.document import Block
+from pan_profiler.predict.plan import ChosenModel, Hardware, open_plan
+from pan_profiler.reports.document import Remark, as_html
+from pan_profiler.reports.model import ShownAuthors, model_summary
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    pass
 
 Frame = TypeVar("Frame")
 
 
-class RunSummary(list[str], Result):
-    """The account of a run. As a list, it holds why any authors were left out."""
+class RunSummary(Result, list[str]):
+    """What a run did. As a list, it holds why any authors were left out.
+
+    Its frame has a row for each language: `lang`, `method` and the `authors` predicted.
+    """
 
     def __init__(self, report: RunReport) -> None:
-        super().__init__(report.failures)
-        self._report = report
-
-    def to_frame(self) -> "DataFrame":
-        """Return a row for each language: `lang`, `method` and the `authors` predicted."""
-        from pandas import DataFrame
-
-        return DataFrame(self._report.rows(), columns=["lang", "method", "authors"])
-
-    def to_json(self) -> dict[str, Any]:
-        """Return the frame's rows as `languages`, with the `flags` counted and the `failures`."""
-        report = self._report
-        return {"languages": report.rows(), "flags": dict(report.flags), "failures": list(self)}
-
-    def _summary(self) -> Iterator[Block]:
-        yield self._report.describe("predicted")
+        rows = report.rows()
+        as_json = {"languages": rows, "flags": dict(report.flags), "failures": report.failures}
+        super().__init__(rows, as_json, [report.describe("predicted")], title="Run")
+        self.extend(report.failures)
 
 
 class Model:
@@ -128,7 +122,7 @@ class Model:
         """
         with scratch_folder() as scratch:
             source = as_source(corpus, scratch, keep, reading)
-            plan = make_plan(source, self._chosen.folder, self._chosen.method, min_texts)
+            plan = open_plan(source, self._chosen.folder, self._chosen.method, min_texts)
             yield from plan.predictions(Hardware(device=self._chosen.device))
 
     def predict(
@@ -158,7 +152,7 @@ class Model:
             )
         with scratch_folder() as scratch:
             source = as_source(table, scratch, keep, reading)
-            plan = make_plan(source, self._chosen.folder, self._chosen.method, min_texts)
+            plan = open_plan(source, self._chosen.folder, self._chosen.method, min_texts)
             scores = plan.score_table(source.columns)
             columns = scores.by_column(plan.predictions(Hardware(device=self._chosen.device)))
         answers: Frame = frame_like(table, columns)
@@ -203,7 +197,7 @@ class Model:
         """
         with scratch_folder() as scratch:
             staged = scratch / "scores.jsonl"
-            request = writing.Request(
+            request = writing.RunRequest(
                 as_file(corpus, scratch),
                 self._chosen,
                 as_path(output),
@@ -277,3 +271,121 @@ def chosen_model(
     return ChosenModel(
         chosen.folder, method or chosen.method, check_device(device or chosen.device)
     )
+
+
+class Explanations(Result):
+    """Some authors' predictions, and for each trait their weightiest texts.
+
+    It keeps 30 texts for each author and trait, and as few as 5 if there are hundreds of authors.
+
+    Its frame has a row for each author, trait and text, with the weightiest text first. The
+    columns are `id`, `lang`, `flag`, `trait` and `label`; the text's `number` from 1, and its
+    `weight`; whether that is `signed`, for or against the label, or is attention; the `text` as
+    the model read it, and its weightiest `word`. An author with no text has a row for each trait.
+
+    Attributes:
+        predictions: Each author's `Prediction`.
+        failures: Why any authors were left out.
+    """
+
+    def __init__(self, shown: ShownAuthors, report: RunReport, model: str) -> None:
+        as_json = [
+            asdict(prediction) | {"evidence": list(map(asdict, evidence))}
+            for prediction, evidence in shown.authors
+        ]
+        super().__init__(shown.frame(), as_json, [report.describe("explained")], model=model)
+        self.predictions: list[Prediction] = [prediction for prediction, _ in shown.authors]
+        self.failures = report.failures
+        self._shown, self._methods = shown, " and ".join(sorted(set(report.methods.values())))
+
+    def report(self, path: Place, *, force: bool = False) -> None:
+        """Write the self-contained HTML page of `pan-profiler explain`.
+
+        Args:
+            path: An .html file.
+            force: Replace a file that pan-profiler did not write.
+
+        Raises:
+            ProfilerError: The file cannot be written, or is someone else's.
+        """
+        write_page(
+            Path(path), self._shown.page(self._methods, self.warnings, self._signature), force
+        )
+
+    def _repr_html_(self) -> str:
+        return as_html([*map(Remark, self.warnings), *self._blocks, *self._shown.excerpt()])
+
+
+@command
+def explain(
+    corpus: Input,
+    model: Model | Place | None = None,
+    *,
+    method: str | None = None,
+    authors: Iterable[str | int] | str | int = (),
+    **reading: Unpack[Reading],
+) -> Explanations:
+    """Find the texts and words that drove predictions, as `pan-profiler explain` does.
+
+    `stack` gives each text's and word's part in its linear scores. `hura` gives its attention (Wu
+    et al., "Neural Demographic Prediction using Search Query", WSDM 2019). Neither proves a cause.
+
+    Args:
+        corpus: A file, folder or data frame of posts.
+        model: An opened model, or what `load` takes.
+        method: `stack`, `hura`, or a blend that has one of them.
+        authors: The ids of the authors to explain. Without any, the first 1,000.
+        reading: The options for reading, such as `lang="en"`.
+
+    Returns:
+        The explanations. Their `report(path)` writes the page.
+
+    Raises:
+        ProfilerError: The input cannot be read or lacks an author, or the method cannot explain.
+    """
+    chosen = chosen_model(model, method)
+    named = authors if isinstance(authors, Iterable) and not isinstance(authors, str) else [authors]
+    ids = list(map(str, named))
+    with scratch_folder() as scratch:
+        plan = plan_explanations(as_source(corpus, scratch, (), reading), chosen, ids)
+        report = plan.start_report()
+        shown = ShownAuthors.of(explanations(plan, report), plan.author_count)
+    return Explanations(shown, report, chosen.describe())
+
+
+@command
+def info(model: Model | Place | None = None, *, settings: bool = False) -> Result:
+    """Describe a model, as `pan-profiler info` does, and check all its files.
+
+    Args:
+        model: A model, its folder, or `"general"`. Without it, the default bundled model is
+            described, and the others are listed.
+        settings: Also print each method's settings.
+
+    Returns:
+        A description, whose frame has a row for each language, method and trait.
+
+    Raises:
+        ProfilerError: The folder is no model, is damaged, or was saved by a newer release.
+    """
+    folder = chosen_model(model).folder
+    for entry in folder.entries:
+        folder.check(entry)
+    others = named_models() if model is None else {}
+    version = format_version(folder.path)
+    rows = [
+        {
+            "lang": entry.lang,
+            "method": entry.method,
+            "trait": trait.name,
+            "classes": trait.classes,
+            "range": trait.range,
+            "authors": entry.authors,
+            "corpora": [corpus.name for corpus in entry.corpora if trait.name in corpus.traits],
+        }
+        for entry in folder.entries
+        for trait in entry.traits
+    ]
+    entries = [asdict(entry) for entry in folder.entries]
+    as_json = {"path": str(folder.path), "format_version": version, "entries": entries}
+    return Result(rows, as_json, model_summary(folder, version, settings, others), title="Model")

@@ -1,6 +1,5 @@
 """Regressions in which some variables are predicted traits."""
 
-from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -8,19 +7,18 @@ from pan_profiler._util.scratch import scratch_folder
 from pan_profiler._util.system import cores_for
 from pan_profiler.api.arguments import Input, Place, Reading, as_file
 from pan_profiler.api.model import Model, chosen_model
-from pan_profiler.api.results import IllustratedResult, command
+from pan_profiler.api.results import Result, command
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.groups.regression import Family
 from pan_profiler.groups.study import Findings, Request, run_study
 from pan_profiler.predict.plan import Hardware
 from pan_profiler.reports import regression as reports
-from pan_profiler.reports.document import Block, Signature
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    pass
 
 
-class Regression(IllustratedResult, list[dict[str, Any]]):
+class Regression(Result, list[dict[str, Any]]):
     """What `regress` returns: a list with a dict for each coefficient.
 
     Attributes:
@@ -31,30 +29,11 @@ class Regression(IllustratedResult, list[dict[str, Any]]):
     """
 
     def __init__(self, findings: Findings, model: str) -> None:
-        super().__init__(map(asdict, findings.fit.coefficients))
+        rows = list(map(asdict, findings.fit.coefficients))
+        super().__init__(rows, rows, reports.blocks(findings), title="Regression", model=model)
+        self.extend(rows)
         self.authors, self.labelled = findings.authors, findings.labelled
         self.assumptions, self.failures = findings.assumptions, findings.failures
-        self._findings, self._signature = findings, Signature(model=model)
-
-    def to_frame(self) -> "DataFrame":
-        """Return the coefficients as a pandas data frame."""
-        import pandas as pd
-
-        return pd.DataFrame(self.to_json())
-
-    def to_json(self) -> list[dict[str, Any]]:
-        """Return the coefficients as a plain list."""
-        return list(self)
-
-    @property
-    def _title(self) -> str:
-        return "Regression"
-
-    def _summary(self) -> Iterable[Block]:
-        return reports.blocks(self._findings)
-
-    def _page(self) -> Iterable[Block]:
-        return self._summary()
 
 
 @command

@@ -1,10 +1,11 @@
-"""What all results share: their warnings, a data frame, a display, and pages and figures."""
+"""The one kind of result: a data frame, its JSON, its warnings, and the blocks that show it."""
 
-from abc import ABC, abstractmethod
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import replace
+from copy import deepcopy
+from dataclasses import asdict, replace
 from functools import wraps
 from os import PathLike, fspath
 from pathlib import Path
@@ -30,50 +31,51 @@ _MOST_PANELS = 24
 _command_line: ContextVar[str | None] = ContextVar("command_line", default=None)
 
 
-class Result(ABC):
+class Result:
     """What a function returns. `print` shows it as its command does, and a notebook as tables.
 
     Attributes:
         warnings: All that was warned of while it was made.
     """
 
-    warnings: Sequence[str] = ()
-    _signature = Signature()
+    def __init__(
+        self,
+        frame: "DataFrame | list[dict[str, Any]]",
+        json: Any,
+        blocks: Iterable[Block],
+        *,
+        page: Callable[[], Iterable[Block]] | None = None,
+        title: str = "",
+        model: str = "",
+    ) -> None:
+        # `frame` may be its rows, so that a command which prints only `blocks` needs no pandas.
+        # `page` gives a page's blocks if they are others. It is a function since they may be slow
+        # to make, and is no lambda since a result can be pickled.
+        self.warnings: Sequence[str] = ()
+        self._frame, self._json, self._blocks = frame, json, list(blocks)
+        self._page, self._title, self._signature = page, title, Signature(model=model)
 
-    @abstractmethod
     def to_frame(self) -> "DataFrame":
         """Return the result as a pandas data frame."""
+        from pandas import DataFrame
 
-    @abstractmethod
+        return DataFrame(self._frame, copy=True)
+
     def to_json(self) -> Any:
         """Return what the command's `--json` prints, as lists and dicts."""
-
-    @abstractmethod
-    def _summary(self) -> Iterable[Block]:
-        """What the command prints."""
+        content = deepcopy(self._json)
+        if isinstance(content, dict) and "warnings" in content:  # known only once it is made
+            content["warnings"] = list(self.warnings)
+        return content
 
     def __str__(self) -> str:
-        return as_text(self._summary())
+        return as_text(self._blocks)
 
     def _repr_html_(self) -> str:
-        return as_html([*map(Remark, self.warnings), *self._summary()])
+        return as_html([*map(Remark, self.warnings), *self._blocks])
 
-
-class IllustratedResult(Result):
-    """A result that also has a page and a figure."""
-
-    @property
-    @abstractmethod
-    def _title(self) -> str:
-        """The page's title."""
-
-    @abstractmethod
-    def _page(self) -> Iterable[Block]:
-        """The page's tables and charts."""
-
-    def _charts(self) -> Sequence[Chart]:
-        """The figure's panels, with the most telling first."""
-        return [block for block in self._page() if isinstance(block, Chart)]
+    def _page_blocks(self) -> Iterable[Block]:
+        return self._page() if self._page else self._blocks
 
     def plot(self) -> "Figure":
         """Return the page's charts, or the first 24, as one Matplotlib figure.
@@ -81,7 +83,7 @@ class IllustratedResult(Result):
         Raises:
             ProfilerError: There is nothing to draw.
         """
-        if not (panels := self._charts()):
+        if not (panels := [block for block in self._page_blocks() if isinstance(block, Chart)]):
             raise UsageError("This result has nothing to draw.")
         return charts.draw(panels[:_MOST_PANELS])
 
@@ -95,7 +97,7 @@ class IllustratedResult(Result):
         Raises:
             ProfilerError: The file cannot be written, or is someone else's.
         """
-        blocks = [*map(Remark, self.warnings), *self._page()]
+        blocks = [*map(Remark, self.warnings), *self._page_blocks()]
         write_page(Path(path), as_page(self._title, blocks, self._signature), force)
 
     def save_figure(self, path: str | PathLike[str], *, force: bool = False) -> None:
@@ -158,3 +160,8 @@ def _shown(value: object) -> str:
     if type(value) is dict and isinstance(value, dict):
         return "{" + ", ".join(f"{_shown(k)}: {_shown(v)}" for k, v in value.items()) + "}"
     return repr(value) if isinstance(value, int | float | None) else f"<{type(value).__name__}>"
+
+
+def fields_as_json(result: object, *names: str) -> Any:
+    """Some attributes, with every dataclass as a dict and every tuple as a list."""
+    return json.loads(json.dumps({name: getattr(result, name) for name in names}, default=asdict))

@@ -1,8 +1,8 @@
 """`sample`: draw the authors to label."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from pan_profiler._util.messages import inform
 from pan_profiler._util.scratch import scratch_folder
@@ -18,40 +18,29 @@ from pan_profiler.data import Trait
 from pan_profiler.errors import UsageError
 from pan_profiler.groups.membership import Grouping
 from pan_profiler.groups.sample import Draw, check_sheet, draw, sheet_traits, write_sheet
-from pan_profiler.reports.document import Block
 from pan_profiler.reports.sample import summary
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    pass
 
 
 class Sample(Result):
     """The authors whom `sample` drew.
+
+    Its frame is the sheet. Once its empty columns are filled in, it serves as a `truth`.
 
     Attributes:
         failures: Why each author who could not be read, and so not be drawn, could not.
     """
 
     def __init__(self, drawn: Draw, traits: Sequence[Trait], sheet: Path | None) -> None:
-        self._draw, self._traits, self._sheet = drawn, traits, sheet
-        self.failures = drawn.failures
-
-    def to_frame(self) -> "DataFrame":
-        """Return the sheet. Once its empty columns are filled in, it serves as a `truth`."""
-        from pandas import DataFrame
-
-        return DataFrame(self.to_json())
-
-    def to_json(self) -> list[dict[str, Any]]:
-        """Return the sheet's rows: `id`, None for each trait, `chance` and `texts`."""
-        blanks = dict.fromkeys(trait.name for trait in self._traits)
-        return [
+        blanks = dict.fromkeys(trait.name for trait in traits)
+        rows = [
             {"id": author.id, **blanks, CHANCE: author.chance, TEXTS: author.texts}
-            for author in self._draw.authors
+            for author in drawn.authors
         ]
-
-    def _summary(self) -> Iterable[Block]:
-        return summary(self._draw, self._traits, self._sheet)
+        super().__init__(rows, rows, summary(drawn, traits, sheet), title="Sample")
+        self.failures = drawn.failures
 
 
 @command

@@ -1,13 +1,14 @@
 """Estimate groups' shares and means."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler._util.system import cores_for
 from pan_profiler.api.arguments import Input, Place, Reading, as_file, as_names
 from pan_profiler.api.model import Model, chosen_model
-from pan_profiler.api.results import IllustratedResult, command
+from pan_profiler.api.results import Result, command
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.posts import Period
 from pan_profiler.groups.findings import GroupShares
@@ -16,14 +17,16 @@ from pan_profiler.groups.shares import LabelsChosen, Request, estimate_groups
 from pan_profiler.predict.plan import Hardware
 from pan_profiler.predict.score_table import KEPT
 from pan_profiler.reports import shares as reports
-from pan_profiler.reports.document import Block, Signature
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    pass
 
 
-class Shares(IllustratedResult, list[dict[str, Any]]):
+class Shares(Result, list[dict[str, Any]]):
     """What `shares` returns: a list with a dict for each group and class.
+
+    Where `group` joins several values, each also has a column at the end of the frame. It is named
+    as in `by` or `per`, after `input:` if the frame already has that name.
 
     Attributes:
         assumptions: What the estimates rest on, in sentences.
@@ -32,39 +35,24 @@ class Shares(IllustratedResult, list[dict[str, Any]]):
     """
 
     def __init__(self, estimates: GroupShares, model: str) -> None:
-        super().__init__(estimates.rows())
-        self.assumptions, self.failures = estimates.assumptions, estimates.failures
-        self.undated = estimates.undated
-        self._estimates, self._signature = estimates, Signature(model=model)
-
-    def to_frame(self) -> "DataFrame":
-        """Return the rows as a pandas data frame.
-
-        Where `group` joins several values, each also has a column at the end. It is named as in
-        `by` or `per`, after `input:` if the frame already has that name.
-        """
         import pandas as pd
 
-        frame, names = pd.DataFrame(list(self._estimates.rows())), self._estimates.grouping.names
+        rows, names = list(estimates.rows()), estimates.grouping.names
+        frame = pd.DataFrame(rows)
         for place, name in enumerate(names if len(names) > 1 else ()):
-            values = [share.key[place] for share in self._estimates.shares]
+            values = [share.key[place] for share in estimates.shares]
             frame[KEPT + name if name in frame else name] = values
-        return frame
-
-    def to_json(self) -> list[dict[str, Any]]:
-        """Return the rows as a plain list."""
-        return list(self)
-
-    @property
-    def _title(self) -> str:
-        names = self._estimates.grouping.names
-        return f"Shares by {' and '.join(names)}" if names else "Shares"
-
-    def _summary(self) -> Iterable[Block]:
-        return reports.summary(self._estimates)
-
-    def _page(self) -> Iterable[Block]:
-        return reports.page(self._estimates)
+        super().__init__(
+            frame,
+            rows,
+            reports.summary(estimates),
+            page=partial(reports.page, estimates),
+            title=f"Shares by {' and '.join(names)}" if names else "Shares",
+            model=model,
+        )
+        self.extend(rows)
+        self.assumptions, self.failures = estimates.assumptions, estimates.failures
+        self.undated = estimates.undated
 
 
 @command

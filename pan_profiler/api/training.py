@@ -1,21 +1,34 @@
-"""Train a model."""
+"""Train a model, and look into the cache that training and cross-validation keep."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
-from pan_profiler._util.cache import open_cache
-from pan_profiler._util.messages import collecting_warnings
-from pan_profiler._util.runtime import check_device
+from pan_profiler._util.cache import (
+    KINDS,
+    CacheEntry,
+    default_folder,
+    entries,
+    open_cache,
+    size_limit,
+    trim,
+)
+from pan_profiler._util.messages import collecting_warnings, count, warn
 from pan_profiler._util.scratch import scratch_folder
-from pan_profiler._util.system import cores_for
+from pan_profiler._util.system import check_device, cores_for
 from pan_profiler.api.arguments import Input, Place, Reading, as_files, as_names, as_path
 from pan_profiler.api.model import Model
+from pan_profiler.api.results import Result, command
 from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.errors import InputError
 from pan_profiler.methods import DEFAULT_METHOD
+from pan_profiler.reports.document import Block, Table
 from pan_profiler.training import trainer
 from pan_profiler.training.labelled import open_labelled
 from pan_profiler.training.recipe import Resources, make_recipes, require_usable
+
+if TYPE_CHECKING:
+    pass
 
 
 class TrainedModel(Model):
@@ -102,3 +115,57 @@ def train(
     model = TrainedModel(folder, recipes[0].method, device)
     model.warnings, model.failures, model._changes = warnings, labelled.failures, changes
     return model
+
+
+class CacheContents(Result):
+    """What a cache holds. Its frame has a row for each `kind` of entry: `files` and `bytes`.
+
+    Attributes:
+        path: Its folder.
+        limit: The bytes that it may hold between runs.
+    """
+
+    def __init__(self, path: Path, removed: Sequence[CacheEntry] | None) -> None:
+        self.path, self.limit = path, size_limit()
+        held = entries(path)
+        sizes = {kind: [entry.size for entry in held if entry.kind == kind] for kind in KINDS}
+        rows = [{"kind": kind, "files": len(of), "bytes": sum(of)} for kind, of in sizes.items()]
+        blocks: list[Block] = []
+        if removed is not None:
+            freed = sum(entry.size for entry in removed)
+            blocks.append(f"Removed {count(len(removed), 'file')}, of {freed / 1e6:,.1f} MB.")
+        cells = [(kind, f"{len(of):,}", f"{sum(of) / 1e6:,.1f}") for kind, of in sizes.items()]
+        caption = f"{path} keeps up to {self.limit / 1e9:g} GB, and drops the oldest first."
+        blocks.append(Table(caption, ("kind", "files", "MB"), cells))
+        json = {
+            "path": str(path),
+            "limit": self.limit,
+            "kinds": rows,
+            "removed": len(removed or ()),
+        }
+        super().__init__(rows, json, blocks, title="Cache")
+
+
+@command
+def cache(folder: Place | None = None, *, clear: bool = False) -> CacheContents:
+    """Describe or clear the cache of `crossval` and `train`, as `pan-profiler cache` does.
+
+    It keeps 5 GB, or as many as the environment variable `PAN_PROFILER_CACHE_GB` says.
+
+    Args:
+        folder: One that was given as `--cache`. Without it, `~/.cache/pan-profiler`.
+        clear: Remove all entries but those of a run in progress. Other files are left alone.
+
+    Returns:
+        What the cache then holds.
+
+    Raises:
+        ProfilerError: There is no such folder.
+    """
+    path = default_folder() if folder is None else Path(folder)
+    if folder is not None and not path.is_dir():
+        raise InputError(f"{path} is not a folder. Give one that was given as --cache.")
+    contents = CacheContents(path, trim(path, 0) if clear else None)
+    if clear and (left := entries(path)):
+        warn(f"{count(len(left), 'file')} stayed: a run is using them, or they are not yours.")
+    return contents

@@ -3,19 +3,21 @@ quick."""
 
 import click
 
-from pan_profiler.cli.cache import cache
-from pan_profiler.cli.compare import compare
-from pan_profiler.cli.crossval import crossval
-from pan_profiler.cli.evaluate import evaluate
-from pan_profiler.cli.explain import explain
-from pan_profiler.cli.info import info
+from pan_profiler.cli.commands import (
+    cache,
+    compare,
+    crossval,
+    evaluate,
+    explain,
+    info,
+    predict,
+    train,
+    validate,
+)
 from pan_profiler.cli.markers import markers
-from pan_profiler.cli.predict import predict
 from pan_profiler.cli.regress import regress
 from pan_profiler.cli.sample import sample
 from pan_profiler.cli.shares import shares
-from pan_profiler.cli.train import train
-from pan_profiler.cli.validate import validate
 from pan_profiler.version import VERSION
 
 

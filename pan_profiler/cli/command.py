@@ -1,18 +1,20 @@
-"""What every command shares: warnings on stderr, errors as sentences, and the exit status."""
+"""What every command shares: how it prints its result, its warnings and errors, and its status."""
 
 import io
+import json
 import logging
 import shlex
 import sys
 import traceback
 from collections.abc import Iterator, Sized
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
 
 from pan_profiler._util import progress
-from pan_profiler.api.results import typed_as
+from pan_profiler.api.results import Result, typed_as
 from pan_profiler.errors import ProfilerError, UsageError
 
 FAILED, WRONG_USAGE, PARTLY_DONE, INTERRUPTED = 1, 2, 3, 130
@@ -107,3 +109,16 @@ def _reporting() -> Iterator[None]:
 
             stack.enter_context(progress.shown_by(Bars().task))
         yield
+
+
+def print_result(result: Result, as_json: bool = False) -> None:
+    """Print a result for a program or for a person."""
+    click.echo(json.dumps(result.to_json(), indent=1) if as_json else str(result))
+
+
+def save_drawings(result: Result, report: Path | None, figure: Path | None) -> None:
+    """Write the page and the figure that were asked for. `options.drawings` has checked both."""
+    if report:
+        result.report(report, force=True)
+    if figure:
+        result.save_figure(figure, force=True)

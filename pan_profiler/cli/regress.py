@@ -5,9 +5,8 @@ import click
 
 import pan_profiler
 from pan_profiler.cli import options as shared
-from pan_profiler.cli.command import Command, exit_if_partial
-from pan_profiler.cli.printing import print_result, save_drawings
-from pan_profiler.cli.reading import reading
+from pan_profiler.cli.command import Command, exit_if_partial, print_result, save_drawings
+from pan_profiler.cli.options import reading
 
 
 @click.command(cls=Command)

@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pan_profiler._util.messages import count, some
 from pan_profiler.corpus import limits
-from pan_profiler.corpus.account import Account
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.posts import Posts
 from pan_profiler.data import UNDETERMINED, Author, Genre
 from pan_profiler.errors import UsageError
 
+_SHOWN_READINGS = 3
 _MISSING = ("nan", "<na>", "nat")
 """How NumPy and pandas print their missing values."""
 
@@ -146,6 +147,60 @@ class Source:
 
 
 @dataclass(frozen=True)
+class ColumnsUsed:
+    """A layout, and the columns that were used."""
+
+    layout: str
+    author: str
+    text: str
+    time: str | None
+
+    def __str__(self) -> str:
+        time = f"time: {self.time}" if self.time else "no time"
+        return f"{self.layout}, with author: {self.author}, text: {self.text}, {time}"
+
+
+@dataclass(frozen=True)
+class ReadReport:
+    """What was read from a table. Each row is one of its `texts`, or is counted in `left_out`."""
+
+    readings: list[ColumnsUsed]
+    """One for each way in which some file was read."""
+    files: int
+    rows: int
+    authors: int
+    texts: int
+    left_out: dict[str, int]
+    """The number of rows for each reason."""
+    quoted_lines: int = 0
+    """Quotations of other people that were taken out of the texts."""
+    passed_over: list[str] = field(default_factory=list)
+    """A folder's other files."""
+
+    @property
+    def reasons(self) -> list[str]:
+        """Such as `12 retweets` and `3 empty`."""
+        return [
+            f"{rows:,} {reason.removesuffix('s') if rows == 1 and ' ' not in reason else reason}"
+            for reason, rows in self.left_out.items()
+        ]
+
+    def summary(self, genre: Genre) -> str:
+        """All of it on one line."""
+        readings = "; ".join(map(str, self.readings[:_SHOWN_READINGS]))
+        more = "; and others" if self.readings[_SHOWN_READINGS:] else ""
+        texts = count(self.texts, "post")
+        if genre == "queries":
+            texts = f"{self.texts:,} {'query' if self.texts == 1 else 'queries'}"
+        quotes = f" Quoted lines left out: {self.quoted_lines:,}." if self.quoted_lines else ""
+        files = f" Files passed over: {some(self.passed_over)}." if self.passed_over else ""
+        return (
+            f"Read {texts} of {count(self.authors, 'author')} from {readings}{more}. "
+            f"Rows left out: {', '.join(self.reasons) or 'none'}.{quotes}{files}"
+        )
+
+
+@dataclass(frozen=True)
 class Corpus:
     """An opened input."""
 
@@ -170,7 +225,7 @@ class Corpus:
     """One line that says what was read, where the format had to choose. Otherwise empty."""
     edition: int | str | None = None
     """The key of the edition, if the files alone settle it."""
-    account: Account | None = None
+    report: ReadReport | None = None
     """What became of each row, if the input is a table."""
     stored_posts: Posts | None = None
     """A table's own `posts`."""

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from pan_profiler.corpus.editions import LANGUAGE_NAMES, ROWS
-from pan_profiler.corpus.options import LANGUAGE_CODE
+from pan_profiler.corpus.options import LANGUAGE_CODE, LANGUAGE_NAMES
 from pan_profiler.errors import InputError
 
 _LITTER = re.compile(
@@ -15,7 +14,7 @@ _LITTER = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _TRUTH = re.compile(r"truth([-_](train|dev|test))?\.(txt|tsv|csv)", re.IGNORECASE)
-PAN_LANGUAGES = {lang for edition in ROWS for lang in edition.languages}
+PAN_LANGUAGES = set(LANGUAGE_NAMES.values())
 _DEEPEST_WRAPPER = 3
 # A prediction is one empty element, with an id and at least a language and a label.
 _PREDICTION = re.compile(rb'(<\?xml[^>]*>)?\s*<author id="[^"]*"(\s+[^\s=]+="[^"]*"){2,}\s*/>\s*')

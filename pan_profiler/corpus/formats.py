@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from pan_profiler.corpus import archives, folders
 from pan_profiler.corpus.base import Corpus, Format, Source
-from pan_profiler.corpus.pan.files import PanFormat
-from pan_profiler.corpus.pan.json_lines import JsonLinesFormat
 from pan_profiler.corpus.tables.format import TableFormat
 from pan_profiler.errors import InputError
+from pan_profiler.pan.json_lines import JsonLinesFormat
+from pan_profiler.pan.xml_files import PanFormat
 
 # The first that recognises an input opens it, so the most particular come first.
 FORMATS: dict[str, Format] = {

@@ -5,11 +5,19 @@ from dataclasses import InitVar, dataclass
 from functools import partial
 from typing import get_args
 
-from pan_profiler.corpus.editions import EditionKey, parse_edition
 from pan_profiler.data import Genre
 from pan_profiler.errors import UsageError
+from pan_profiler.pan.editions import EditionKey, parse_edition
 
 LANGUAGE_CODE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8})?")
+LANGUAGE_NAMES = {
+    "arabic": "ar",
+    "dutch": "nl",
+    "english": "en",
+    "italian": "it",
+    "portuguese": "pt",
+    "spanish": "es",
+}
 
 LOG_LAYOUTS = ("aol", "excite", "hura", "sentiment140", "sogou-profiles", "sogouq")
 """The published tables that have no header."""

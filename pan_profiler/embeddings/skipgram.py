@@ -18,7 +18,7 @@ from pathlib import Path
 
 from pan_profiler._util import progress
 from pan_profiler._util.cache import is_cached, new_entry
-from pan_profiler._util.runtime import require_packages
+from pan_profiler._util.system import require_packages
 from pan_profiler.data import Texts
 from pan_profiler.embeddings.config import EmbeddingConfig
 from pan_profiler.embeddings.files import read_embeddings

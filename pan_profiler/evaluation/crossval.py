@@ -12,16 +12,15 @@ import numpy as np
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.cache import open_cache
 from pan_profiler._util.messages import count
-from pan_profiler.corpus.editions import RMSE, Edition, EditionKey, edition_of
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import Label, Prediction, Trait
-from pan_profiler.evaluation.design import Design, Split
-from pan_profiler.evaluation.folds import FoldCache, read_predictions
+from pan_profiler.evaluation.folds import FoldCache, Split, SplitDesign, read_predictions
 from pan_profiler.evaluation.measures import INTERVAL_ENDS, Outcomes
 from pan_profiler.evaluation.quality import ClassesQuality, NumberQuality, Quality, qualities
 from pan_profiler.evaluation.significance import corrected_t_test, holm
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.manifest import TrainedCorpus
+from pan_profiler.pan.editions import RMSE, Edition, EditionKey, edition_of
 from pan_profiler.training.labelled import Labelled, Paths, open_labelled
 from pan_profiler.training.recipe import Recipe, Resources, require_usable
 from pan_profiler.training.twins import count_twins
@@ -51,7 +50,7 @@ class Summary:
 
 
 @dataclass
-class Result:
+class SystemScores:
     """One system's scores in one language, with one share of the training authors."""
 
     lang: str
@@ -76,9 +75,9 @@ class Result:
 class Experiment:
     """All results, and the predictions that they are of."""
 
-    design: Design
+    design: SplitDesign
     seed: int
-    results: list[Result] = field(default_factory=list)
+    results: list[SystemScores] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """How the figures were made."""
     failures: list[str] = field(default_factory=list)
@@ -107,7 +106,7 @@ def opened(
 def cross_validate(
     labelled: Labelled,
     systems: Mapping[str, Recipe],
-    design: Design,
+    design: SplitDesign,
     resources: Resources,
     scheduler: str | None = None,
 ) -> Experiment:
@@ -137,7 +136,7 @@ def cross_validate(
                 )
             ]
             outcomes = outcomes_of(data.subset(rows), predictions, edition)
-            result = Result(lang, name, ratio, {})
+            result = SystemScores(lang, name, ratio, {})
             summarise(result, outcomes, splits[ratio], design.repeats)
             first_repeat = np.arange(len(rows) // design.repeats)
             origins = data.corpus[rows[first_repeat]]
@@ -182,7 +181,9 @@ def labels_of(traits: Sequence[Trait], row: Sequence[float]) -> dict[str, Label]
     }
 
 
-def summarise(result: Result, outcomes: Outcomes, splits: Sequence[Split], repeats: int) -> None:
+def summarise(
+    result: SystemScores, outcomes: Outcomes, splits: Sequence[Split], repeats: int
+) -> None:
     """Fill in a result. `outcomes` holds each split's held-out authors, repeat after repeat."""
     result.training_authors = float(np.mean([len(split.training) for split in splits]))
     result.test_authors = float(np.mean([len(split.test) for split in splits]))
@@ -214,7 +215,7 @@ def summarise(result: Result, outcomes: Outcomes, splits: Sequence[Split], repea
             result.calibration_error[trait.name] = float(np.mean(gaps))
 
 
-def compare_with_best(results: Sequence[Result], design: Design) -> None:
+def compare_with_best(results: Sequence[SystemScores], design: SplitDesign) -> None:
     """Fill in `best`, `p` and `p_holm`, among the systems of each language and training ratio.
 
     A fixed split gets no `p`. Its repeats score the same authors, so their spread says nothing of
@@ -244,7 +245,7 @@ def _test(summaries: Sequence[Summary], test_to_training: float) -> None:
             other.p, other.p_holm = p, corrected
 
 
-def _setting(result: Result) -> tuple[str, float]:
+def _setting(result: SystemScores) -> tuple[str, float]:
     return result.lang, result.train_ratio
 
 
@@ -272,7 +273,9 @@ def _by_corpus(
     }
 
 
-def _notes(systems: Mapping[str, Recipe], design: Design, resources: Resources) -> Iterator[str]:
+def _notes(
+    systems: Mapping[str, Recipe], design: SplitDesign, resources: Resources
+) -> Iterator[str]:
     if len(systems) > 1:
         yield _NO_TEST if design.test_share else _TEST
     if len(systems) > 2 and not design.test_share:

@@ -8,13 +8,13 @@ import numpy as np
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import some
 from pan_profiler.corpus import folders
-from pan_profiler.corpus.editions import Edition
 from pan_profiler.corpus.labels import Truth, TruthFile
-from pan_profiler.corpus.pan import f1
-from pan_profiler.corpus.pan.runs import Attributes, Run
 from pan_profiler.data import UNDETERMINED, Label, Labels, Trait
 from pan_profiler.errors import InputError
 from pan_profiler.evaluation.measures import INTERVAL_ENDS, Outcomes
+from pan_profiler.pan import f1
+from pan_profiler.pan.editions import Edition
+from pan_profiler.pan.runs import Attributes, Run
 from pan_profiler.predict.score_table import KEPT, TEXT_COUNT
 from pan_profiler.traits import (
     AGE,

@@ -12,9 +12,9 @@ from typing import Any, Self
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.corpus.editions import GLOBAL, JOINT, RMSE, Edition
-from pan_profiler.corpus.pan import f1
 from pan_profiler.data import Label, Labels, Trait
+from pan_profiler.pan import f1
+from pan_profiler.pan.editions import GLOBAL, JOINT, RMSE, Edition
 
 OTHER = "(none)"
 """Stands for a prediction that is no class of the truth."""

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from pan_profiler.corpus.editions import GLOBAL, JOINT, LANGUAGE_NAMES, MEAN, Edition
-from pan_profiler.corpus.pan.runs import four_decimals
+from pan_profiler.corpus.options import LANGUAGE_NAMES
 from pan_profiler.evaluation.matching import Match
 from pan_profiler.evaluation.measures import Outcomes
+from pan_profiler.pan.editions import GLOBAL, JOINT, MEAN, Edition
+from pan_profiler.pan.runs import four_decimals
 
 _MEASURE_OF_KEY = {"age": "age_group", "both": JOINT}
 _GENRES_IN_PATHS = ("blogs", "reviews", "socialmedia", "twitter")

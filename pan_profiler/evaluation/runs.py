@@ -8,12 +8,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from pan_profiler.corpus import archives, folders
-from pan_profiler.corpus.editions import Edition, edition_of
 from pan_profiler.corpus.labels import Truth, json_truths, read_truth
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.pan.runs import Attributes, Run, read_pan_run
 from pan_profiler.errors import InputError
 from pan_profiler.evaluation.measures import INTERVAL_ENDS
+from pan_profiler.pan.editions import Edition, edition_of
+from pan_profiler.pan.runs import Attributes, Run, read_pan_run
 from pan_profiler.predict import score_table
 from pan_profiler.traits import AGE, to_number, trait_name
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import warn
-from pan_profiler.corpus.editions import Edition, EditionKey
 from pan_profiler.corpus.labels import TruthFile
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import Trait
@@ -20,6 +19,7 @@ from pan_profiler.evaluation.measures import Outcomes
 from pan_profiler.evaluation.quality import Quality, qualities
 from pan_profiler.evaluation.runs import read_runs_and_truth
 from pan_profiler.evaluation.significance import Difference, holm, paired_differences
+from pan_profiler.pan.editions import Edition, EditionKey
 from pan_profiler.predict.score_table import FLAG, KEPT, TEXT_COUNT
 from pan_profiler.traits import trait_name
 
@@ -37,11 +37,11 @@ class LanguageResult:
     traits: dict[str, Quality]
     """Each trait's baselines, intervals, and measures for each class."""
     groups: dict[str, dict[str, Quality]]
-    """The same within each value of the column `Evaluation.by`."""
+    """The same within each value of the column `RunMeasures.by`."""
 
 
 @dataclass
-class Evaluation:
+class RunMeasures:
     """A run's scores."""
 
     edition: EditionKey | None
@@ -68,7 +68,7 @@ class Pair:
 
 
 @dataclass
-class Comparison:
+class RunDifferences:
     """Every pair of some runs."""
 
     runs: list[str]
@@ -83,7 +83,7 @@ class Comparison:
 
 def evaluate(
     path: Path, truth_path: Path, options: ReadOptions, by: str | None = None
-) -> tuple[Evaluation, Match]:
+) -> tuple[RunMeasures, Match]:
     """The run's scores, also within each value of the column `by`, and each author's outcome."""
     (run,), truth = read_runs_and_truth([path], truth_path, options, [by] if by else [])
     matched, edition = match(run, truth), truth.edition
@@ -117,12 +117,12 @@ def evaluate(
     ranking, mean = official.ranking(matched.outcomes, measures, edition)
     rule = official.ranking_rule(matched.outcomes, edition)
     key, prototext = edition.key if edition else None, official.official_measures(matched)
-    return Evaluation(key, languages, ranking, rule, mean, prototext, by), matched
+    return RunMeasures(key, languages, ranking, rule, mean, prototext, by), matched
 
 
 def compare(
     paths: Sequence[Path], names: Sequence[str], truth_path: Path, options: ReadOptions
-) -> Comparison:
+) -> RunDifferences:
     """Test each pair of two or more runs, in the languages that all of them have.
 
     An edition's runs are scored as its evaluator would. Others are compared on the authors that
@@ -149,7 +149,7 @@ def compare(
         raise InputError(f"No author of {truth_path} is predicted by all of {', '.join(names)}.")
     pairs = _pairs([{lang: run[lang] for lang in authors} for run in outcomes], truth.edition)
     traits = [trait for lang in authors for trait in outcomes[0][lang].traits]
-    return Comparison(list(names), pairs, truth.edition, traits, authors, missing)
+    return RunDifferences(list(names), pairs, truth.edition, traits, authors, missing)
 
 
 def _lacking(runs: Sequence[Outcomes]) -> set[int]:

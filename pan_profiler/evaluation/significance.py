@@ -14,9 +14,9 @@ import numpy as np
 from scipy import stats
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.corpus.editions import Edition
 from pan_profiler.evaluation.measures import Outcomes
 from pan_profiler.evaluation.official import ranking
+from pan_profiler.pan.editions import Edition
 
 RESAMPLES = 10_000
 ALL = "all"

@@ -8,16 +8,15 @@ from statistics import fmean, median
 
 from pan_profiler._util import progress
 from pan_profiler._util.messages import some, warn
-from pan_profiler.corpus.account import Account
-from pan_profiler.corpus.base import Authors, Corpus, Source
-from pan_profiler.corpus.editions import ROWS, Edition, EditionKey, shared_classes, subtasks_of
+from pan_profiler.corpus.base import Authors, Corpus, ReadReport, Source
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.labels import NoTruthError, Truth, TruthFile, truth_of
-from pan_profiler.corpus.pan.runs import Run
 from pan_profiler.data import Label, Trait
 from pan_profiler.errors import InputError
 from pan_profiler.evaluation.matching import layout_faults, match, of_ids
 from pan_profiler.evaluation.runs import read_run
+from pan_profiler.pan.editions import ROWS, Edition, EditionKey, shared_classes, subtasks_of
+from pan_profiler.pan.runs import Run
 from pan_profiler.training.labelled import without_text
 
 _FEW_AUTHORS = 5
@@ -37,7 +36,7 @@ class LanguageSummary:
 
 
 @dataclass
-class Findings:
+class CorpusCheck:
     """What was found in a corpus, apart from the warnings."""
 
     kind: str
@@ -52,7 +51,7 @@ class Findings:
     """What the input was read as, such as `PAN corpus`."""
     summary: str = ""
     """The line that `predict` prints about it."""
-    account: Account | None = None
+    account: ReadReport | None = None
     """For a table, the columns used and what became of each row."""
     checked: list[str] = field(default_factory=list)
     """What was checked of the run."""
@@ -60,21 +59,21 @@ class Findings:
     """The checks are those of the edition's public evaluator."""
 
 
-def examine(source: Source, run: Path | None = None) -> Findings:
+def examine(source: Source, run: Path | None = None) -> CorpusCheck:
     """Read every author and label. Only an input that cannot be opened is an `InputError`."""
     corpus = open_corpus(source)
-    found = Findings(
+    found = CorpusCheck(
         corpus.genre,
         source.options.edition or corpus.edition,
         layout=corpus.layout,
         summary=corpus.summary,
-        account=corpus.account,
+        account=corpus.report,
     )
     truth = None
     try:
         truth = truth_of(corpus, source.options, source.truth)
     except NoTruthError:
-        remedy = "" if corpus.account is None else " unless --trait names its own columns"
+        remedy = "" if corpus.report is None else " unless --trait names its own columns"
         warn(f"There is no truth: the corpus can be predicted, not trained on{remedy}.")
     except InputError as error:
         found.errors.append(str(error))
@@ -139,7 +138,7 @@ def _distribution(
     return classes
 
 
-def _check_run(path: Path, corpus: Corpus, truth: Truth | None, found: Findings) -> None:
+def _check_run(path: Path, corpus: Corpus, truth: Truth | None, found: CorpusCheck) -> None:
     subtasks = [] if found.edition is None else subtasks_of(found.edition)
     edition = truth.edition if truth else subtasks[0] if len(subtasks) == 1 else None
     found.checked = ["files"]

@@ -21,9 +21,8 @@ from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array
 from pan_profiler.data import Texts, Trait
 from pan_profiler.groups.traits import chosen_traits, label_numbers
-from pan_profiler.predict.loop import PredictedBatch, predict_batches
+from pan_profiler.predict.loop import PredictedBatch, Tally, predict_batches
 from pan_profiler.predict.plan import Hardware, Plan
-from pan_profiler.predict.report import Tally
 from pan_profiler.text.tokenizers import get_tokenizer
 from pan_profiler.training.labelled import Labelled
 

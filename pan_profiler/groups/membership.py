@@ -110,7 +110,7 @@ class Postings:
             posts,
             _weights(corpus, column) if column else {},
             undated,
-            corpus.account is not None,
+            corpus.report is not None,
         )
 
     def groups(self, population: Population) -> list[Group]:

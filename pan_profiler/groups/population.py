@@ -15,9 +15,8 @@ from pan_profiler.errors import UsageError
 from pan_profiler.groups.traits import label_numbers
 from pan_profiler.groups.unlabelled import Scored
 from pan_profiler.model.predictor import Predictor
-from pan_profiler.predict.loop import PredictedBatch, predict_batches
+from pan_profiler.predict.loop import PredictedBatch, RunReport, Tally, predict_batches
 from pan_profiler.predict.plan import Hardware, Part, Plan
-from pan_profiler.predict.report import RunReport, Tally
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from pan_profiler.groups.findings import NO_WEIGHT, Figure, GroupShares, Share
 from pan_profiler.groups.membership import Group, Grouping, Postings, references, title_of
 from pan_profiler.groups.population import Language, Population, Predictions, score_population
 from pan_profiler.groups.traits import chosen_traits
-from pan_profiler.predict.plan import ChosenModel, Hardware, Plan, make_plan
+from pan_profiler.predict.plan import ChosenModel, Hardware, Plan, open_plan
 
 LabelsChosen = Literal["random", "by-class"]
 
@@ -67,7 +67,7 @@ def estimate_groups(
     with scratch_folder() as scratch:
         apart = truth if truth and truth.resolve() != path.resolve() else None
         source = Source(path, options, scratch, apart, grouping.columns, per_post=True)
-        plan = make_plan(source, model.folder, model.method, request.min_texts, hardware.jobs)
+        plan = open_plan(source, model.folder, model.method, request.min_texts, hardware.jobs)
         names = chosen_traits(plan, request.traits)
         postings = Postings.read(plan.corpus, grouping)
         if truth:
@@ -115,7 +115,7 @@ def _plan_of_outsiders(
     if not labels.may_hold_texts:
         raise nowhere
     try:
-        return make_plan(source, model.folder, model.method, plan.min_texts)
+        return open_plan(source, model.folder, model.method, plan.min_texts)
     except InputError as error:
         raise nowhere from error
 

@@ -20,7 +20,7 @@ from pan_profiler.groups.formula import Column, Formula
 from pan_profiler.groups.population import Population, score_population
 from pan_profiler.groups.regression import Family, Fit, PredictedTrait, Study, fit_regression
 from pan_profiler.groups.traits import chosen_traits
-from pan_profiler.predict.plan import ChosenModel, Hardware, make_plan
+from pan_profiler.predict.plan import ChosenModel, Hardware, open_plan
 
 _INPUT = "input:"
 _OF_EVERY_AUTHOR = ("n_texts", "lang")
@@ -74,7 +74,7 @@ def run_study(
     with scratch_folder() as scratch:
         apart = truth if truth.resolve() != path.resolve() else None
         source = Source(path, options, scratch, apart, list(columns.values()), per_post=True)
-        plan = make_plan(source, model.folder, model.method, request.min_texts, hardware.jobs)
+        plan = open_plan(source, model.folder, model.method, request.min_texts, hardware.jobs)
         names = chosen_traits(plan, list(traits.values()))
         values = {name: plan.corpus.posts.per_author(column) for name, column in columns.items()}
         labels = design.read_labels(truth, plan, options, names)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import torch
 
-from pan_profiler._util.runtime import check_device
+from pan_profiler._util.system import check_device
 from pan_profiler.errors import UsageError
 
 

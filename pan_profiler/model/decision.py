@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.corpus.editions import Edition, F1Rule
-from pan_profiler.corpus.pan import f1
 from pan_profiler.data import Label, Trait
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.combinations import impossible_pairs, likeliest_possible
+from pan_profiler.pan import f1
+from pan_profiler.pan.editions import Edition, F1Rule
 
 Decisions = dict[str, dict[str, Any]]
 """By trait, as JSON: a number's `scale` and `offset`, or `weights` for its classes, and what it

@@ -15,9 +15,9 @@ from typing import Any
 
 from pan_profiler._util.arrays import Array, arrays_in, map_file, save_arrays
 from pan_profiler._util.system import locked, replacing
-from pan_profiler.corpus.editions import EditionKey
 from pan_profiler.data import Genre, Trait
 from pan_profiler.errors import DamagedFileError, ModelError, UsageError
+from pan_profiler.pan.editions import EditionKey
 from pan_profiler.traits import trait_name
 
 FORMAT_VERSION = 3

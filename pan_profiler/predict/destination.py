@@ -10,18 +10,18 @@ from pan_profiler._util.messages import some, warn
 from pan_profiler._util.outputs import Kind, check_folder, check_output, is_replaceable
 from pan_profiler.corpus import folders, json_lines
 from pan_profiler.corpus.base import Corpus
-from pan_profiler.corpus.editions import (
+from pan_profiler.data import Author
+from pan_profiler.errors import InputError, UsageError
+from pan_profiler.model.manifest import Entry
+from pan_profiler.pan.editions import (
     JSON_LINES_ROWS,
     PLACEHOLDERS,
     Edition,
     EditionKey,
     edition_of,
 )
-from pan_profiler.corpus.pan import safe_xml
-from pan_profiler.corpus.pan.runs import JsonLinesWriter, RunWriter, XmlWriter, file_name
-from pan_profiler.data import Author
-from pan_profiler.errors import InputError, UsageError
-from pan_profiler.model.manifest import Entry
+from pan_profiler.pan.runs import JsonLinesWriter, RunWriter, XmlWriter, file_name
+from pan_profiler.pan.xml_files import parse_xml
 from pan_profiler.predict import score_table
 from pan_profiler.traits import AGE, AGE_GROUP
 
@@ -207,7 +207,7 @@ def _holds_authors(folder: Path) -> bool:
     """A prediction is a few hundred bytes, so the largest file tells."""
     largest = max(_xml_files(folder), key=lambda entry: entry.stat().st_size, default=None)
     try:
-        root = None if largest is None else safe_xml.parse(Path(largest.path), repair=True)
+        root = None if largest is None else parse_xml(Path(largest.path), repair=True)
     except InputError:
         return False
     return root is not None and root.tag == "author" and len(root) > 0

@@ -18,7 +18,7 @@ from pan_profiler._util.system import THREAD_VARIABLES
 from pan_profiler.errors import ProfilerError, UsageError
 
 Task = TypeVar("Task")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
 _TASKS_AHEAD = 4
 """For each worker: enough that none waits, and few enough that a huge run is never all queued."""
@@ -35,7 +35,7 @@ class Executor(ABC):
     """Tasks and results pass between processes, so they must be picklable."""
 
     @abstractmethod
-    def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    def map(self, work: Callable[[Task], Output], tasks: Iterable[Task]) -> Iterator[Output]:
         """Yield results as they finish. Only a few tasks are drawn ahead, so there may be many."""
 
 
@@ -51,7 +51,7 @@ class ThisProcess(Executor):
 
     is_remote = False
 
-    def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    def map(self, work: Callable[[Task], Output], tasks: Iterable[Task]) -> Iterator[Output]:
         return map(work, tasks)
 
 
@@ -61,7 +61,7 @@ class Pool(Executor):
 
     processes: int
 
-    def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    def map(self, work: Callable[[Task], Output], tasks: Iterable[Task]) -> Iterator[Output]:
         from loky import ProcessPoolExecutor
 
         environment = {name: os.environ.get(name, "1") for name in THREAD_VARIABLES}
@@ -107,7 +107,7 @@ class Cluster(Executor):
 
     address: str
 
-    def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    def map(self, work: Callable[[Task], Output], tasks: Iterable[Task]) -> Iterator[Output]:
         try:
             import dask
             from distributed import Client, KilledWorker, as_completed

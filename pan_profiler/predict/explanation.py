@@ -9,9 +9,8 @@ from pan_profiler.corpus.base import Source
 from pan_profiler.data import Evidence, Prediction
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.methods import EXPLAINING_METHODS, members_of
-from pan_profiler.predict.loop import predict_batches, whole_batch
-from pan_profiler.predict.plan import ChosenModel, Hardware, Plan, make_plan
-from pan_profiler.predict.report import RunReport
+from pan_profiler.predict.loop import RunReport, predict_batches, whole_batch
+from pan_profiler.predict.plan import ChosenModel, Hardware, Plan, open_plan
 
 MOST_AUTHORS = 1_000
 """Explained unless others are named. A page with more is too large for a browser."""
@@ -27,7 +26,7 @@ class Explanation:
 
 def plan_explanations(source: Source, model: ChosenModel, ids: Collection[str]) -> Plan:
     """The plan for the authors with these ids, or with none given, for the first ones."""
-    plan = make_plan(source, model.folder, model.method)
+    plan = open_plan(source, model.folder, model.method)
     for method in sorted(part.entry.method for part in plan.parts):
         if set(members_of(method)).isdisjoint(EXPLAINING_METHODS):
             raise UsageError(

@@ -14,7 +14,7 @@ from pan_profiler._util.messages import inform, warn
 from pan_profiler._util.system import locked, private_folder, write_whole
 from pan_profiler.corpus import folders
 from pan_profiler.errors import UsageError
-from pan_profiler.predict.report import Tally
+from pan_profiler.predict.loop import Tally
 
 _REQUEST, _LOCK = "request.json", "lock"
 _DEEPEST = 6

@@ -1,10 +1,14 @@
-"""The one prediction loop. Every command and function that predicts consumes `predict_batches`."""
+"""The one prediction loop, and its tally of what happened to each author.
+
+Every command and function that predicts consumes `predict_batches`.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
+from pan_profiler._util.messages import count, warn
 from pan_profiler.corpus.base import Authors, ListedAuthors
 from pan_profiler.data import UNDETERMINED, Author, Genre, Prediction, Texts
 from pan_profiler.errors import InputError
@@ -12,14 +16,41 @@ from pan_profiler.methods.base import Scores
 from pan_profiler.model.calibration import RawScores
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.predict.executors import Executor, ThisProcess
-from pan_profiler.predict.report import Tally
 
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
 BATCH_BYTES = 1_000_000
 """Enough text that sending a batch costs little beside predicting it, in little memory."""
 BATCH_AUTHORS = 1_000
 """Ends a batch of authors who wrote little, so that a stopped run loses little."""
+
+
+_MOST_NAMED = 20
+"""Authors named for one kind of warning. The rest are counted, or they would fill the screen."""
+
+
+_FLAG_MEANINGS = {
+    "no_text": "with no text",
+    "few_texts": "with fewer texts than --min-texts",
+    "other_language": "whose words are mostly not of the model's language",
+    "not_a_person": "who seem to be bots or organisations",
+}
+
+
+@dataclass
+class Tally:
+    """What happened to the authors of one batch."""
+
+    lang: str
+    predicted: int = 0
+    failures: list[str] = field(default_factory=list)
+    """Why each author who has no prediction has none."""
+    empty: list[str] = field(default_factory=list)
+    """The ids of authors with no text."""
+    cut: list[str] = field(default_factory=list)
+    """The ids of authors with more text than the limit."""
+    flags: dict[str, int] = field(default_factory=dict)
+    """How many authors have each flag."""
 
 
 @dataclass(frozen=True)
@@ -35,14 +66,14 @@ class PredictedBatch:
 
 
 @dataclass(frozen=True)
-class Batch(Generic[Result]):
+class Batch(Generic[Output]):
     """The unit of work. It holds references, so it is cheap to send to another process."""
 
     authors: Authors
     lang: str
     """The language that the predictions are given in."""
     open_predictor: Callable[[], Predictor]
-    deliver: Callable[[PredictedBatch], Result]
+    deliver: Callable[[PredictedBatch], Output]
     """Runs where the batch was predicted. Only its result travels back."""
     min_texts: int = 1
     """An author with fewer texts is flagged."""
@@ -53,8 +84,8 @@ class Batch(Generic[Result]):
 
 
 def predict_batches(
-    batches: Iterable[Batch[Result]], executor: Executor | None = None
-) -> Iterator[Result]:
+    batches: Iterable[Batch[Output]], executor: Executor | None = None
+) -> Iterator[Output]:
     """Read, predict and deliver each batch: by default in this process, and then in order."""
     return (executor or ThisProcess()).map(_predict, batches)
 
@@ -84,7 +115,7 @@ def listed(authors: Iterable[Texts]) -> Authors:
     return ListedAuthors(UNDETERMINED, [Author("", UNDETERMINED, texts) for texts in authors])
 
 
-def _predict(batch: Batch[Result]) -> Result:
+def _predict(batch: Batch[Output]) -> Output:
     tally = Tally(batch.lang)
     authors = list(_readable(batch.authors, batch.reposts, tally))
     predictor = batch.open_predictor()
@@ -110,3 +141,67 @@ def _readable(authors: Authors, reposts: bool, tally: Tally) -> Iterator[Author]
         if author.was_cut:
             tally.cut.append(author.id)
         yield author if author.lang == tally.lang else replace(author, lang=tally.lang)
+
+
+@dataclass
+class RunReport:
+    """What happened to the authors of a whole run. It gives each warning as the tallies come in."""
+
+    methods: dict[str, str] = field(default_factory=dict)
+    """By language."""
+    predicted: Counter[str] = field(default_factory=Counter)
+    """By language."""
+    failures: list[str] = field(default_factory=list)
+    """Why each author or language that has no prediction has none."""
+    flags: Counter[str] = field(default_factory=Counter)
+    """How many authors have each flag."""
+    _warned: Counter[str] = field(default_factory=Counter, repr=False)
+
+    def fail(self, reason: str) -> None:
+        """Record why some author or language has no prediction."""
+        self.failures.append(reason)
+        warn(reason)
+
+    def add(self, tally: Tally) -> None:
+        """Count a finished batch."""
+        self.predicted[tally.lang] += tally.predicted
+        self.flags.update(tally.flags)
+        for failure in tally.failures:
+            self.fail(failure)
+        for ids, condition in [
+            (tally.empty, "no text, so the prediction is the prior"),
+            (tally.cut, "more text than the limit, so only the latest is read"),
+        ]:
+            for id_ in ids[: max(_MOST_NAMED - self._warned[condition], 0)]:
+                warn(f"Author {id_!r} has {condition}.")
+            self._warned[condition] += len(ids)
+
+    def finish(self) -> None:
+        """Warn of what could only be counted at the end."""
+        for condition, authors in self._warned.items():
+            if authors > _MOST_NAMED:
+                warn(f"{authors - _MOST_NAMED} more authors have {condition}.")
+        if self.flags:
+            warn(f"Flagged, since their predictions should not be believed: {self.flag_counts()}.")
+
+    def rows(self) -> list[dict[str, str | int]]:
+        """Each language, its method, and how many authors were predicted."""
+        return [
+            {"lang": lang, "method": method, "authors": self.predicted[lang]}
+            for lang, method in self.methods.items()
+        ]
+
+    def describe(self, verb: str) -> str:
+        """A line for each language, such as `en: 12 authors predicted with stack`."""
+        return "\n".join(
+            f"{lang}: {count(self.predicted[lang], 'author')} {verb} with {method}"
+            for lang, method in self.methods.items()
+        )
+
+    def flag_counts(self) -> str:
+        """Such as `2 authors with no text (no_text)`."""
+        return "; ".join(
+            f"{count(self.flags[flag], 'author')} {meaning} ({flag})"
+            for flag, meaning in _FLAG_MEANINGS.items()
+            if self.flags[flag]
+        )

@@ -11,9 +11,8 @@ from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import UNDETERMINED, Author
 from pan_profiler.errors import InputError, ProfilerError
 from pan_profiler.model.manifest import Entry
-from pan_profiler.predict.loop import PredictedBatch, predict_authors
+from pan_profiler.predict.loop import PredictedBatch, RunReport, predict_authors
 from pan_profiler.predict.plan import ChosenModel, output_language
-from pan_profiler.predict.report import RunReport
 from pan_profiler.predict.score_table import ScoreTable
 
 _FORM = 'A line is an object such as {"id": "a", "texts": ["one", "two"], "lang": "en"}.'

@@ -24,14 +24,14 @@ from pan_profiler.predict.languages import LanguageIdentifier, by_language, need
 from pan_profiler.predict.loop import (
     Batch,
     PredictedBatch,
+    RunReport,
     in_batches,
     predict_batches,
     whole_batch,
 )
-from pan_profiler.predict.report import RunReport
 from pan_profiler.predict.score_table import ScoreTable
 
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
 _BATCHES_A_PROCESS = 2
 """A process costs its start-up, which fewer batches than this do not repay."""
@@ -130,8 +130,8 @@ class Plan:
         report.finish()
 
     def schedule(
-        self, hardware: Hardware, delivery: Callable[[Part], Callable[[PredictedBatch], Result]]
-    ) -> tuple[Iterator[Batch[Result]], Executor]:
+        self, hardware: Hardware, delivery: Callable[[Part], Callable[[PredictedBatch], Output]]
+    ) -> tuple[Iterator[Batch[Output]], Executor]:
         """The arguments of `predict_batches`. `delivery` is asked once for each batch, in order."""
         slices = chain.from_iterable(in_batches(part.authors) for part in self.parts)
         enough = len(list(islice(slices, hardware.jobs * _BATCHES_A_PROCESS)))
@@ -143,7 +143,7 @@ class Plan:
             copy = self.scratch.resolve() / "model"
             self.model.copy_weights((part.entry for part in self.parts), copy)
 
-        def batches() -> Iterator[Batch[Result]]:
+        def batches() -> Iterator[Batch[Output]]:
             for part in self.parts:
                 opener: Callable[[], Predictor] = (
                     _WorkerModel(repr(part.entry), copy, part.entry, hardware.device, threads)
@@ -164,7 +164,7 @@ class Plan:
         return batches(), executor
 
 
-def make_plan(
+def open_plan(
     source: Source, model: ModelFolder, method: str | None, min_texts: int = 1, jobs: int = 1
 ) -> Plan:
     """Open the input as the model should see it, and choose an entry for each language."""

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from pan_profiler._util.outputs import Kind, writing
-from pan_profiler.corpus.editions import ROWS
 from pan_profiler.corpus.tables.reading import read_table
 from pan_profiler.corpus.tables.table import plain_name
 from pan_profiler.data import Flag, Prediction, Trait
 from pan_profiler.errors import InputError, UsageError
+from pan_profiler.pan.editions import ROWS
 
 Cell = str | float | None
 Row = list[Cell]

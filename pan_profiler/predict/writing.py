@@ -11,19 +11,18 @@ from pan_profiler._util import progress
 from pan_profiler._util.messages import some, warn
 from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.pan.runs import RunWriter, XmlWriter, file_name, writer_for
 from pan_profiler.errors import InputError, UsageError
+from pan_profiler.pan.runs import RunWriter, XmlWriter, file_name, writer_for
 from pan_profiler.predict import destination, loop
 from pan_profiler.predict.journal import Journal, Receipt, fingerprint, open_journal
-from pan_profiler.predict.loop import Batch, PredictedBatch, predict_batches
-from pan_profiler.predict.plan import ChosenModel, Hardware, Part, Plan, make_plan
-from pan_profiler.predict.report import RunReport, Tally
+from pan_profiler.predict.loop import Batch, PredictedBatch, RunReport, Tally, predict_batches
+from pan_profiler.predict.plan import ChosenModel, Hardware, Part, Plan, open_plan
 from pan_profiler.predict.score_table import ScoreTable
 from pan_profiler.version import VERSION
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     """The arguments of `predict`."""
 
     source: Path
@@ -38,7 +37,7 @@ class Request:
     force: bool = False
 
 
-def write_run(request: Request) -> RunReport:
+def write_run(request: RunRequest) -> RunReport:
     """Predict every author into the folder `output`, the table `scores`, or both."""
     if request.keep and not request.scores:
         raise UsageError("--keep carries a column into the score table. Give --scores.")
@@ -46,7 +45,7 @@ def write_run(request: Request) -> RunReport:
     with open_journal(_journal_folder(request), _identity(request), request.resume) as journal:
         source = Source(request.source, request.options, journal.folder, columns=request.keep)
         model, jobs = request.model, request.hardware.jobs
-        plan = make_plan(source, model.folder, model.method, request.min_texts, jobs)
+        plan = open_plan(source, model.folder, model.method, request.min_texts, jobs)
         destination.check_scores(plan.corpus, request.scores)
         report = _run(request, plan, journal)
         if request.output and (
@@ -108,7 +107,7 @@ class _Delivery:
         return list(self.receipt.rows()[1])
 
 
-def _run(request: Request, plan: Plan, journal: Journal) -> RunReport:
+def _run(request: RunRequest, plan: Plan, journal: Journal) -> RunReport:
     table = plan.score_table(request.keep) if request.scores else None
     writers = _writers(request, plan)
     report, deliveries = plan.start_report(), list[_Delivery]()
@@ -147,7 +146,7 @@ def _run(request: Request, plan: Plan, journal: Journal) -> RunReport:
     return report
 
 
-def _writers(request: Request, plan: Plan) -> dict[str, RunWriter]:
+def _writers(request: RunRequest, plan: Plan) -> dict[str, RunWriter]:
     """Each language's writer, with its folder made. There are none without an output folder."""
     if request.output is None:
         return {}
@@ -162,14 +161,14 @@ def _writers(request: Request, plan: Plan) -> dict[str, RunWriter]:
     return writers
 
 
-def _journal_folder(request: Request) -> Path:
+def _journal_folder(request: RunRequest) -> Path:
     if request.output:
         return request.output.resolve() / ".pan-profiler.partial"
     assert request.scores is not None
     return request.scores.resolve().with_name(f".{request.scores.name}.partial")
 
 
-def _identity(request: Request) -> dict[str, str]:
+def _identity(request: RunRequest) -> dict[str, str]:
     """All that must stay the same for a run to be resumed."""
     written = [path.resolve() for path in (request.output, request.scores) if path]
     options = (request.options, request.model.method, list(request.keep), request.min_texts)

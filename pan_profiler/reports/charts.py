@@ -75,7 +75,7 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class ForestRow:
     """A row of a forest plot. One with no `value` is named, and left empty."""
 
     name: str
@@ -141,7 +141,7 @@ class ForestPlot(Chart):
     """Estimates with their intervals, a row each."""
 
     x: Axis
-    rows: Sequence[Estimate]
+    rows: Sequence[ForestRow]
     legend: tuple[str, str] = ("estimate, with its 95% interval", "naive")
     """What the dots are, and what the rings are."""
     null: float | None = None

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from pan_profiler.corpus.editions import edition_of
+import pandas as pd
+
 from pan_profiler.data import Trait
-from pan_profiler.evaluation.crossval import Experiment, Result, Summary
+from pan_profiler.evaluation.crossval import Experiment, Summary, SystemScores
 from pan_profiler.evaluation.quality import ClassesQuality, remarks
+from pan_profiler.pan.editions import edition_of
 from pan_profiler.reports.charts import MOST_SERIES, Axis, LinePlot, Point, Series
 from pan_profiler.reports.document import Block, Heading, Remark, Table
 from pan_profiler.reports.quality import (
@@ -17,6 +19,17 @@ from pan_profiler.reports.quality import (
     measure_titles,
     trait_sections,
 )
+
+
+def frame(experiment: Experiment) -> pd.DataFrame:
+    """A row for each language, system, training ratio and measure."""
+    rows = pd.DataFrame(
+        {"lang": one.lang, "system": one.system, "train_ratio": one.train_ratio, "measure": name}
+        | {key: value for key, value in vars(one.measures[name]).items() if key != "runs"}
+        for one in experiment.results
+        for name in _shown_measures(one, experiment)
+    )
+    return rows.astype({"deviation": float, "p": float, "p_holm": float})
 
 
 def summary(experiment: Experiment) -> Iterator[Block]:
@@ -67,7 +80,7 @@ def page(experiment: Experiment) -> Iterator[Block]:
             yield from _by_corpus(result)
 
 
-def _by_corpus(result: Result, prefix: str = "") -> Iterator[Table]:
+def _by_corpus(result: SystemScores, prefix: str = "") -> Iterator[Table]:
     return group_tables("corpus", result.corpora, {name: prefix + name for name in result.traits})
 
 
@@ -82,14 +95,14 @@ def _protocol(experiment: Experiment) -> str:
     return f"{splits}; repeats: {design.repeats}; seed: {experiment.seed}"
 
 
-def shown_measures(result: Result, experiment: Experiment) -> dict[str, str]:
+def _shown_measures(result: SystemScores, experiment: Experiment) -> dict[str, str]:
     """The measures that mean something for this corpus, with their titles."""
     numbers = {name for name in result.errors if f"{name} MAE" in result.errors}
     return measure_titles(result.measures, numbers, edition_of(experiment.edition))
 
 
-def _rows(result: Result, experiment: Experiment) -> Iterator[list[str]]:
-    for name, title in shown_measures(result, experiment).items():
+def _rows(result: SystemScores, experiment: Experiment) -> Iterator[list[str]]:
+    for name, title in _shown_measures(result, experiment).items():
         summary = result.measures[name]
         p = "best" if summary.best else figure(summary.p_holm)
         yield [result.system, title, figure(summary.mean), figure(summary.deviation), p]
@@ -104,7 +117,7 @@ def _rows(result: Result, experiment: Experiment) -> Iterator[list[str]]:
         yield [result.system, f"{name} {title}", figure(baseline), "-", "-"]
 
 
-def _side_by_side(results: Sequence[Result], experiment: Experiment) -> Table:
+def _side_by_side(results: Sequence[SystemScores], experiment: Experiment) -> Table:
     def cell(summary: Summary | None) -> str:
         if summary is None:
             return "-"
@@ -117,12 +130,12 @@ def _side_by_side(results: Sequence[Result], experiment: Experiment) -> Table:
         ["measure", *(result.system for result in results)],
         [
             [title, *(cell(result.measures.get(name)) for result in results)]
-            for name, title in shown_measures(results[0], experiment).items()
+            for name, title in _shown_measures(results[0], experiment).items()
         ],
     )
 
 
-def _learning_curves(trait: Trait, results: Sequence[Result]) -> Iterator[LinePlot]:
+def _learning_curves(trait: Trait, results: Sequence[SystemScores]) -> Iterator[LinePlot]:
     name = f"{trait.name} MAE" if trait.numeric else trait.name
     points: dict[str, list[Point]] = {}
     for result in sorted(results, key=lambda result: result.train_ratio):

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from itertools import permutations
 from string import ascii_uppercase
+from typing import Any
 
 import numpy as np
 
-from pan_profiler.corpus.editions import RMSE, Edition
 from pan_profiler.evaluation.groups import group_title
 from pan_profiler.evaluation.matching import Match
 from pan_profiler.evaluation.measures import Outcomes
-from pan_profiler.evaluation.quality import ClassesQuality, remarks
-from pan_profiler.evaluation.scoring import Comparison, Evaluation, LanguageResult, Pair
+from pan_profiler.evaluation.quality import ClassesQuality, Quality, remarks
+from pan_profiler.evaluation.scoring import LanguageResult, Pair, RunDifferences, RunMeasures
 from pan_profiler.evaluation.significance import ALL, RESAMPLES, bootstrap_intervals
-from pan_profiler.reports.charts import Axis, Estimate, ForestPlot
+from pan_profiler.pan.editions import RMSE, Edition
+from pan_profiler.reports.charts import Axis, ForestPlot, ForestRow
 from pan_profiler.reports.document import Block, Heading, Remark, Table
 from pan_profiler.reports.quality import (
     class_table,
@@ -31,7 +32,27 @@ _MOST_ROWS = 60
 """Of a forest plot. More groups or pairs are left to the tables."""
 
 
-def summary(evaluation: Evaluation, matched: Match) -> Iterator[Block]:
+def measure_rows(evaluation: RunMeasures) -> list[dict[str, Any]]:
+    """A row for each language, group and trait, with a column for each measure."""
+    rows = []
+    for lang, result in evaluation.languages.items():
+        for group, by_trait in [(None, result.traits), *result.groups.items()]:
+            keys = {"lang": lang, "group": group} if evaluation.by else {"lang": lang}
+            rows += [{**keys, "trait": trait, **_cells(one)} for trait, one in by_trait.items()]
+    return rows
+
+
+def _cells(quality: Quality) -> dict[str, object]:
+    cells: dict[str, object] = {}
+    for name, value in vars(quality).items():
+        if (measure := name.removesuffix("_interval")) != name:
+            cells[f"{measure}_low"], cells[f"{measure}_high"] = value or (np.nan, np.nan)
+        elif name != "classes":
+            cells[name] = np.nan if value is None else value
+    return cells
+
+
+def summary(evaluation: RunMeasures, matched: Match) -> Iterator[Block]:
     """All languages' measures side by side, then each trait's tables."""
     results = evaluation.languages.values()
     titles = {
@@ -57,7 +78,7 @@ def summary(evaluation: Evaluation, matched: Match) -> Iterator[Block]:
     yield from map(Remark, sentences)
 
 
-def page(evaluation: Evaluation, matched: Match) -> Iterator[Block]:
+def page(evaluation: RunMeasures, matched: Match) -> Iterator[Block]:
     """Each language's measures with their intervals, then its traits, then its groups."""
     yield "Intervals allow for the sample of authors."
     yield from _ranking(evaluation)
@@ -85,7 +106,7 @@ def _titles(result: LanguageResult, outcomes: Outcomes) -> dict[str, str]:
     return titles
 
 
-def _how_missing_count(evaluation: Evaluation, matched: Match) -> str:
+def _how_missing_count(evaluation: RunMeasures, matched: Match) -> str:
     """The caption of PAN's measures, where it matters which authors they are of."""
     is_partial = any(one.predicted < one.authors for one in evaluation.languages.values())
     if is_partial or any(o.unpredicted(t) for o in matched.outcomes.values() for t in o.traits):
@@ -102,7 +123,7 @@ def _pans_rule(edition: Edition | None) -> str:
     )
 
 
-def _ranking(evaluation: Evaluation) -> Iterator[str]:
+def _ranking(evaluation: RunMeasures) -> Iterator[str]:
     if evaluation.edition and evaluation.ranking is not None:
         lines = [f"Ranking score: {figure(evaluation.ranking)} ({evaluation.ranking_rule})"]
         if evaluation.mean != evaluation.ranking:
@@ -116,7 +137,7 @@ def _against_baselines(
     """Each trait's accuracy, among all authors and in each group. It needs no probabilities."""
     groups = {f": {group_title(name)}": group for name, group in result.groups.items()}
     rows = [
-        Estimate(trait + group, one.accuracy, one.accuracy_interval, one.majority_baseline)
+        ForestRow(trait + group, one.accuracy, one.accuracy_interval, one.majority_baseline)
         for trait in result.traits
         for group, by_trait in {"": result.traits, **groups}.items()
         if isinstance(one := by_trait.get(trait), ClassesQuality)
@@ -145,11 +166,35 @@ def _within(outcomes: Outcomes) -> Iterator[Table]:
             yield Table(caption, [other.name, "authors", "accuracy"], rows)
 
 
-def comparison_summary(compared: Comparison) -> Iterator[Block]:
+def comparison_rows(compared: RunDifferences) -> list[dict[str, Any]]:
+    """A row for each pair, language and measure."""
+    rows = []
+    for lang, name, _, pair in _compared_measures(compared):
+        gap = pair.differences[lang][name]
+        rows.append(
+            {
+                "run_a": compared.runs[pair.a],
+                "run_b": compared.runs[pair.b],
+                "lang": lang,
+                "measure": name,
+                "authors": compared.authors.get(lang, sum(compared.authors.values())),
+                "a": gap.a,
+                "b": gap.b,
+                "difference": gap.difference,
+                "low": gap.interval[0],
+                "high": gap.interval[1],
+                "p": gap.p,
+                "p_holm": pair.p_holm[lang][name],
+            }
+        )
+    return rows
+
+
+def comparison_summary(compared: RunDifferences) -> Iterator[Block]:
     """The runs' letters, a row for each measure and pair, and how they were tested."""
     yield "\n".join(f"{_letter(place)}: {run}" for place, run in enumerate(compared.runs))
     rows = []
-    for lang, name, title, pair in compared_measures(compared):
+    for lang, name, title, pair in _compared_measures(compared):
         gap = pair.differences[lang][name]
         rows.append(
             [
@@ -183,13 +228,14 @@ def comparison_summary(compared: Comparison) -> Iterator[Block]:
     yield method
 
 
-def comparison_charts(compared: Comparison) -> Iterator[ForestPlot]:
-    """For each language, the differences with their intervals. An error has a scale of its own."""
+def comparison_page(compared: RunDifferences) -> Iterator[Block]:
+    """The summary, and each language's differences as a chart. An error has a scale of its own."""
+    yield from comparison_summary(compared)
     numbers = {trait.name for trait in compared.traits if trait.numeric}
-    panels: dict[str, list[Estimate]] = {}
-    for lang, name, title, pair in compared_measures(compared):
+    panels: dict[str, list[ForestRow]] = {}
+    for lang, name, title, pair in _compared_measures(compared):
         gap = pair.differences[lang][name]
-        row = Estimate(
+        row = ForestRow(
             f"{title}, {_letter(pair.b)} - {_letter(pair.a)}", gap.difference, gap.interval
         )
         panels.setdefault(f"{lang}, {title}" if name in numbers else lang, []).append(row)
@@ -200,7 +246,7 @@ def comparison_charts(compared: Comparison) -> Iterator[ForestPlot]:
             yield ForestPlot(heading, Axis("difference"), shown, null=0)
 
 
-def _compared_authors(compared: Comparison) -> str:
+def _compared_authors(compared: RunDifferences) -> str:
     """Which authors were compared, unless every run has them all."""
     if not any(compared.missing.values()):
         return ""
@@ -212,7 +258,7 @@ def _compared_authors(compared: Comparison) -> str:
     return f"The authors that every run predicts: {', '.join(counts)}"
 
 
-def compared_measures(compared: Comparison) -> Iterator[tuple[str, str, str, Pair]]:
+def _compared_measures(compared: RunDifferences) -> Iterator[tuple[str, str, str, Pair]]:
     """Each language, measure, its title, and each pair in which it is defined."""
     numbers = {trait.name for trait in compared.traits if trait.numeric}
     for lang, names in compared.pairs[0].differences.items():

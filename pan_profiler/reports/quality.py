@@ -6,8 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from pan_profiler._util.messages import count
-from pan_profiler.corpus.editions import GLOBAL, JOINT, RMSE, Edition
-from pan_profiler.corpus.pan.runs import four_decimals
 from pan_profiler.data import Trait
 from pan_profiler.evaluation.groups import group_title, rows_by_text_count
 from pan_profiler.evaluation.measures import Outcomes
@@ -21,6 +19,8 @@ from pan_profiler.evaluation.quality import (
     remarks,
 )
 from pan_profiler.evaluation.significance import Interval
+from pan_profiler.pan.editions import GLOBAL, JOINT, RMSE, Edition
+from pan_profiler.pan.runs import four_decimals
 from pan_profiler.reports.charts import MOST_SERIES, Axis, LinePlot, Point, Series
 from pan_profiler.reports.document import Block, Heading, Remark, Table
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pan_profiler._util.messages import count
 from pan_profiler.groups.study import Findings
-from pan_profiler.reports.charts import Axis, Estimate, ForestPlot
+from pan_profiler.reports.charts import Axis, ForestPlot, ForestRow
 from pan_profiler.reports.document import Block, Table
 
 
@@ -31,7 +31,7 @@ def blocks(findings: Findings) -> Iterator[Block]:
     yield ForestPlot(
         findings.formula,
         Axis("coefficient, in log-odds" if fit.family == "logistic" else "coefficient"),
-        [Estimate(one.term, one.estimate, (one.low, one.high), one.naive) for one in effects],
+        [ForestRow(one.term, one.estimate, (one.low, one.high), one.naive) for one in effects],
         null=0,
     )
     yield from findings.assumptions

@@ -12,8 +12,8 @@ from pan_profiler.reports.charts import (
     MOST_SERIES,
     Axis,
     Chart,
-    Estimate,
     ForestPlot,
+    ForestRow,
     LinePlot,
     Point,
     Series,
@@ -138,10 +138,10 @@ def _differences(
         yield ForestPlot(title, axis, rows, null=0)
 
 
-def _row(name: str, figure: Figure | None, naive: float | None = None) -> Estimate:
+def _row(name: str, figure: Figure | None, naive: float | None = None) -> ForestRow:
     if figure is None:
-        return Estimate(name, None)
-    return Estimate(name, figure.value, (figure.low, figure.high), naive)
+        return ForestRow(name, None)
+    return ForestRow(name, figure.value, (figure.low, figure.high), naive)
 
 
 def _lines(

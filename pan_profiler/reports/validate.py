@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from pan_profiler._util.messages import count, some
-from pan_profiler.evaluation.validation import Findings, LanguageSummary
+from pan_profiler.evaluation.validation import CorpusCheck, LanguageSummary
 from pan_profiler.reports.document import Block, Remark, Table
 
 
-def summary(found: Findings, warnings: Sequence[str]) -> Iterator[str]:
+def summary(found: CorpusCheck, warnings: Sequence[str]) -> Iterator[str]:
     """How the input was read, each language's authors, and all that is wrong."""
     yield "\n".join([_title(found), *_reading(found)])
     for lang, language in found.languages.items():
@@ -16,7 +16,7 @@ def summary(found: Findings, warnings: Sequence[str]) -> Iterator[str]:
     yield "\n".join([*(_problems(found, warnings) or ["Nothing is wrong."]), *_verdict(found)])
 
 
-def display(found: Findings, warnings: Sequence[str]) -> Iterator[Block]:
+def display(found: CorpusCheck, warnings: Sequence[str]) -> Iterator[Block]:
     """The same, with what is wrong first and a table for each language."""
     yield from map(Remark, _problems(found, warnings))
     yield f"{_title(found)}. {found.summary}"
@@ -25,7 +25,7 @@ def display(found: Findings, warnings: Sequence[str]) -> Iterator[Block]:
     yield from _verdict(found)
 
 
-def _title(found: Findings) -> str:
+def _title(found: CorpusCheck) -> str:
     return f"{found.layout}, edition {found.edition}" if found.edition else found.layout
 
 
@@ -40,14 +40,14 @@ def _distributions(language: LanguageSummary) -> list[tuple[str, str]]:
     ]
 
 
-def _problems(found: Findings, warnings: Sequence[str]) -> list[str]:
+def _problems(found: CorpusCheck, warnings: Sequence[str]) -> list[str]:
     return [
         *(f"Error: {text}" for text in found.errors),
         *(f"Warning: {text}" for text in warnings),
     ]
 
 
-def _reading(found: Findings) -> Iterator[str]:
+def _reading(found: CorpusCheck) -> Iterator[str]:
     if account := found.account:
         for way in account.readings:
             yield f"  layout: {way.layout}\n    author: {way.author}\n    text: {way.text}"
@@ -63,7 +63,7 @@ def _reading(found: Findings) -> Iterator[str]:
         yield f"  {found.summary}"
 
 
-def _verdict(found: Findings) -> Iterator[str]:
+def _verdict(found: CorpusCheck) -> Iterator[str]:
     if found.accepted is None:
         return
     *others, last = found.checked

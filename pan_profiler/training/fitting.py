@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.corpus.editions import EditionKey, edition_of
 from pan_profiler.methods import method_class
 from pan_profiler.methods.base import Context, HeldOut, Method
 from pan_profiler.methods.training_set import TrainingSet
@@ -21,6 +20,7 @@ from pan_profiler.model.out_of_distribution import (
 )
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.model.vocabulary import Vocabulary
+from pan_profiler.pan.editions import EditionKey, edition_of
 from pan_profiler.text.word_profiles import WordProfiles
 from pan_profiler.training.anchors import anchored
 from pan_profiler.training.held_out import sampled_rows, score_samples

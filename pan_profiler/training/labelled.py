@@ -10,7 +10,6 @@ import numpy as np
 from pan_profiler._util import progress
 from pan_profiler._util.messages import inform, some, warn
 from pan_profiler.corpus.base import Authors, Corpus, Source
-from pan_profiler.corpus.editions import EditionKey
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.labels import NoTruthError, Truth, TruthFile, join_truths, truth_of
 from pan_profiler.corpus.options import ReadOptions
@@ -19,6 +18,7 @@ from pan_profiler.errors import InputError, UsageError
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import characters_of
 from pan_profiler.model.manifest import TrainedCorpus
+from pan_profiler.pan.editions import EditionKey
 from pan_profiler.training.pooling import LabelledAuthors, pool
 from pan_profiler.training.timelines import MOST_AUTHORS, words_of
 from pan_profiler.training.twins import fingerprint

@@ -7,9 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from pan_profiler._util.runtime import check_device, require_packages
 from pan_profiler._util.settings import changed, flatten
-from pan_profiler._util.system import available_cores
+from pan_profiler._util.system import available_cores, check_device, require_packages
 from pan_profiler.errors import UsageError
 from pan_profiler.methods import DEFAULT_METHOD, members_of, method_class, usual_name
 from pan_profiler.methods.training_set import TrainingSet

@@ -148,7 +148,7 @@ def test_downloads_are_read_as_they_come(tmp_path):
     with zipfile.ZipFile(tmp_path / "mastodon.zip", "w") as archive:
         archive.write(CASES / "mastodon-outbox/outbox.json", "outbox.json")
         archive.writestr("likes.json", '{"orderedItems": ["https://other.example/1"]}')
-    assert read(tmp_path / "mastodon.zip")[1].account.texts == 2
+    assert read(tmp_path / "mastodon.zip")[1].report.texts == 2
 
 
 def test_what_was_read_is_said(model, tmp_path):

@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks.local_cluster import local_cluster
 from pan_profiler.corpus import limits
-from pan_profiler.corpus.editions import JSON_LINES_ROWS, KEYS
+from pan_profiler.pan.editions import JSON_LINES_ROWS, KEYS
 from pan_profiler.predict import loop
 from pan_profiler.predict.journal import Receipt
 from tests.helpers import ROOT, contents, predictions, run, run_json, table, texts_of

@@ -144,7 +144,7 @@ def test_a_log_reads_the_same_in_bulk(tmp_path, monkeypatch, name):
     monkeypatch.setattr(delimited, "BULK_CHARACTERS", 0)
     monkeypatch.setattr(rows.Extractor, "posts", None)
     texts, in_bulk = read(path)
-    assert (texts, in_bulk.account) == (USERS, by_rows.account)
+    assert (texts, in_bulk.report) == (USERS, by_rows.report)
 
 
 def test_a_large_parquet_log_is_read_in_bulk(tmp_path, monkeypatch):

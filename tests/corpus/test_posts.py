@@ -299,5 +299,5 @@ def test_a_zip_stays_in_its_scratch_folder_and_within_the_limits(tmp_path, monke
 @pytest.mark.real
 def test_the_blogs_are_read_as_they_are(real):
     with collecting_warnings() as warnings, opened(real("blogs") / "posts.csv") as corpus:
-        assert (corpus.account.authors, corpus.account.texts) == (16_660, 137_810)
+        assert (corpus.report.authors, corpus.report.texts) == (16_660, 137_810)
     assert "dates could not be read" in warnings[0]

@@ -75,7 +75,7 @@ def counts(texts):
 @pytest.mark.parametrize("case", EXPECTED)
 def test_each_case_gives_what_it_expects(case):
     texts, told = read(CASES / case)
-    assert (counts(texts), told.account.left_out) == EXPECTED[case]
+    assert (counts(texts), told.report.left_out) == EXPECTED[case]
     assert len(told.warnings) == (case == "r-na/posts.csv")
 
 
@@ -413,7 +413,7 @@ def test_markup_stays_in_a_table_that_does_not_define_it(tmp_path):
 def test_namesakes_are_told_apart_by_their_ids(tmp_path):
     path = write(tmp_path / "t.csv", "author,author_id,text\nSam,1,x\nSam,2,y\n")
     texts, told = read(path)
-    assert (texts, told.account.readings[0].author) == ({"1": ["x"], "2": ["y"]}, "author_id")
+    assert (texts, told.report.readings[0].author) == ({"1": ["x"], "2": ["y"]}, "author_id")
     assert [*texts_of(write(path, '"user","text"\n"NA","x"\nNA,"y"\n'))] == ["NA"]
 
 
@@ -477,7 +477,7 @@ def test_side_files_do_not_refuse_a_folder(tmp_path):
     write(tmp_path / "r/query", "#allotment lang:en\n")
     write(tmp_path / "r/session.RData", b"\x1f\x8b\xff")
     texts, told = read(tmp_path / "r")
-    assert (texts, len(told.account.passed_over)) == ({"a": ["x"]}, 3)
+    assert (texts, len(told.report.passed_over)) == ({"a": ["x"]}, 3)
     assert "'query'" in told.warnings[0]
     write(tmp_path / "r/more.csv", "writer,text\nb,y\n")
     with pytest.raises(InputError, match=r"more\.csv: no column of authors"):
@@ -505,7 +505,7 @@ def test_a_slack_export_keeps_its_channels_and_not_its_direct_messages(tmp_path)
         write(tmp_path / channel / "2026-03-01.json", json.dumps(messages))
     with opened(tmp_path, columns=["channel"], per_post=True) as corpus:
         assert corpus.posts.count(["channel"]) == {("garden",): {"a": 1}, ("hr",): {"a": 1}}
-        assert len(corpus.account.passed_over) == 1
+        assert len(corpus.report.passed_over) == 1
 
 
 def test_known_exports_are_found_in_subfolders(tmp_path):

@@ -8,7 +8,7 @@ from scipy import stats
 from benchmarks import peer, peer_folds
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.evaluation.crossval import opened
-from pan_profiler.evaluation.design import Design
+from pan_profiler.evaluation.folds import SplitDesign
 from pan_profiler.evaluation.significance import corrected_t_test
 from tests import invented, noisy
 from tests.helpers import run, run_json, table
@@ -94,9 +94,9 @@ def test_labels_that_are_noise_score_at_chance(tmp_path, method):
 def test_splits_are_stratified_disjoint_and_of_the_asked_size(tmp_path):
     with opened(invented.write_pan17(tmp_path, count=60), ReadOptions(), None) as labelled:
         data = labelled.sets["en"]
-    folds = list(Design(5).splits(data, 0.5, seed=0))
+    folds = list(SplitDesign(5).splits(data, 0.5, seed=0))
     assert sorted(np.concatenate([split.test for split in folds])) == list(range(60))
-    fixed = list(Design(repeats=2, test_share=0.2).splits(data, 0.5, seed=0))
+    fixed = list(SplitDesign(repeats=2, test_share=0.2).splits(data, 0.5, seed=0))
     assert fixed[0].test.tolist() == fixed[1].test.tolist()
     for split in folds + fixed:
         assert not set(split.training) & set(split.test)

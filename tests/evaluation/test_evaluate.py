@@ -8,10 +8,10 @@ from scipy import stats
 from sklearn.metrics import f1_score
 
 import pan_profiler
-from pan_profiler.corpus.editions import edition_of
-from pan_profiler.corpus.pan.runs import file_name, to_xml
 from pan_profiler.data import Author, Prediction
 from pan_profiler.evaluation.measures import calibration_error
+from pan_profiler.pan.editions import edition_of
+from pan_profiler.pan.runs import file_name, to_xml
 from tests.helpers import FIXTURES, run, run_json
 from tests.invented import write
 

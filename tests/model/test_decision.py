@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from pan_profiler.corpus.editions import edition_of
 from pan_profiler.data import Trait
 from pan_profiler.evaluation.measures import Outcomes
 from pan_profiler.model.decision import decide, fit_decisions
+from pan_profiler.pan.editions import edition_of
 
 CLASSES = Trait("class", ("a", "b", "c", "d"))
 YEAR = Trait("birthyear", range=(1950.0, 2005.0))

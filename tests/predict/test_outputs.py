@@ -135,13 +135,13 @@ def test_an_unwritable_output_is_named_before_the_input_is_read(tmp_path, comman
 def test_working_files_are_private_and_a_table_stays_as_private_as_it_was(
     predict, tmp_path, monkeypatch
 ):
-    modes, make_plan = [], writing.make_plan
+    modes, open_plan = [], writing.open_plan
 
     def spy(source, *arguments):
         modes.append(stat.S_IMODE(source.scratch.stat().st_mode))
-        return make_plan(source, *arguments)
+        return open_plan(source, *arguments)
 
-    monkeypatch.setattr(writing, "make_plan", spy)
+    monkeypatch.setattr(writing, "open_plan", spy)
     predict("--scores", tmp_path / "s.csv")
     (tmp_path / "s.csv").chmod(0o600)
     (tmp_path / "run/.pan-profiler.partial").mkdir(0o755, parents=True)

@@ -223,9 +223,9 @@ def test_resume_redoes_what_a_power_cut_emptied(interrupted, model, corpus, tmp_
     journal = tmp_path / "out/.pan-profiler.partial"
     for path in (tmp_path / "out/en/s1n001.xml", journal / "1.receipt"):
         path.write_bytes(b"")
-    grouped, make_plan = write(journal / "grouped", "cut short"), writing.make_plan
+    grouped, open_plan = write(journal / "grouped", "cut short"), writing.open_plan
     monkeypatch.setattr(psutil, "boot_time", time.time)
-    monkeypatch.setattr(writing, "make_plan", lambda *a: not grouped.exists() and make_plan(*a))
+    monkeypatch.setattr(writing, "open_plan", lambda *a: not grouped.exists() and open_plan(*a))
     run(*command, model, "--resume")
     run("predict", "-i", corpus, "-m", model, "-o", tmp_path / "unbroken")
     assert contents(tmp_path / "out") == contents(tmp_path / "unbroken")

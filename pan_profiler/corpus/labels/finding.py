@@ -6,16 +6,16 @@ from pathlib import Path
 
 from pan_profiler.corpus import archives, folders
 from pan_profiler.corpus.base import Corpus, Sheet
-from pan_profiler.corpus.editions import EditionKey
 from pan_profiler.corpus.labels import pan_truth
 from pan_profiler.corpus.labels.sheets import read_sheet
 from pan_profiler.corpus.labels.truth import Request, Truth, TruthFile, interpret
 from pan_profiler.corpus.options import LANGUAGE_CODE, ReadOptions
-from pan_profiler.corpus.pan.files import edition_hints
 from pan_profiler.corpus.tables.files import table_files
 from pan_profiler.corpus.tables.format import inline_labels
 from pan_profiler.data import UNDETERMINED
 from pan_profiler.errors import InputError
+from pan_profiler.pan.editions import EditionKey
+from pan_profiler.pan.xml_files import edition_hints
 from pan_profiler.traits import TraitSpec, parse_traits, trait_columns, trait_name
 
 _NAMES = ("truth.txt", "truth.tsv", "truth.csv")

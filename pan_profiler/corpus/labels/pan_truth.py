@@ -8,7 +8,11 @@ from typing import Any
 from pan_profiler._util.messages import inform, some, warn
 from pan_profiler.corpus import folders, json_lines
 from pan_profiler.corpus.base import Row, Sheet
-from pan_profiler.corpus.editions import (
+from pan_profiler.corpus.labels.cells import is_unknown, listed_label, plain
+from pan_profiler.corpus.labels.truth import Truth, TruthFile, observed, usual_width
+from pan_profiler.data import UNDETERMINED, Label, Trait
+from pan_profiler.errors import InputError
+from pan_profiler.pan.editions import (
     JSON_LINES_ROWS,
     ROWS,
     Edition,
@@ -17,12 +21,8 @@ from pan_profiler.corpus.editions import (
     shared_classes,
     subtasks_of,
 )
-from pan_profiler.corpus.labels.cells import is_unknown, listed_label, plain
-from pan_profiler.corpus.labels.truth import Truth, TruthFile, observed, usual_width
-from pan_profiler.corpus.pan.files import author_id
-from pan_profiler.corpus.pan.json_lines import read_by_id
-from pan_profiler.data import UNDETERMINED, Label, Trait
-from pan_profiler.errors import InputError
+from pan_profiler.pan.json_lines import read_by_id
+from pan_profiler.pan.xml_files import author_id
 from pan_profiler.traits import AGE_GROUP, to_number
 
 _SAMPLE_ROWS = 500

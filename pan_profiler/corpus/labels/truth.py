@@ -8,10 +8,10 @@ from statistics import mode
 
 from pan_profiler._util.messages import some, warn
 from pan_profiler.corpus.base import Row, Sheet
-from pan_profiler.corpus.editions import Edition
 from pan_profiler.corpus.labels import cells
 from pan_profiler.data import UNDETERMINED, Label, Trait
 from pan_profiler.errors import InputError
+from pan_profiler.pan.editions import Edition
 from pan_profiler.traits import (
     AGE,
     AGE_GROUP,

@@ -12,8 +12,7 @@ from typing import Any
 from pan_profiler._util.messages import collecting_warnings, warn
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler._util.system import write_whole
-from pan_profiler.corpus.account import Account, Reading
-from pan_profiler.corpus.base import Corpus, Format, Row, Sheet, Source
+from pan_profiler.corpus.base import ColumnsUsed, Corpus, Format, ReadReport, Row, Sheet, Source
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.posts import Counts, Period, Posts
 from pan_profiler.data import UNDETERMINED
@@ -142,7 +141,9 @@ def _open_tables(source: Source, paths: Sequence[Path]) -> Corpus:
 
     folder, grouped = _grouped(source, paths)
     stored = grouped["account"]
-    account = Account(**stored | {"readings": [Reading(**each) for each in stored["readings"]]})
+    account = ReadReport(
+        **stored | {"readings": [ColumnsUsed(**each) for each in stored["readings"]]}
+    )
     languages = {}
     for listed, number in grouped["authors"].items():
         lang = source.options.lang or listed
@@ -165,7 +166,7 @@ def _open_tables(source: Source, paths: Sequence[Path]) -> Corpus:
         folders=dict.fromkeys(languages, paths[0].parent),
         columns=source.columns,
         summary=account.summary(grouped["genre"]),
-        account=account,
+        report=account,
         stored_posts=_TablePosts(source.path, languages, posts, source.columns, grouped["doubt"]),
     )
 

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 
 from pan_profiler._util import progress
 from pan_profiler._util.messages import count, warn
-from pan_profiler.corpus.account import Account
-from pan_profiler.corpus.base import Source
-from pan_profiler.corpus.editions import LANGUAGE_NAMES
+from pan_profiler.corpus.base import ReadReport, Source
+from pan_profiler.corpus.options import LANGUAGE_NAMES
 from pan_profiler.corpus.tables import database, files, layouts, spool, times
 from pan_profiler.corpus.tables.database import listed, quote
 from pan_profiler.corpus.tables.loading import OPTIONAL, Loaded, load
@@ -53,7 +52,7 @@ class Grouped:
     genre: Genre
     authors: dict[str, int]
     """How many each language has. Their list is the file `authors-<language>`."""
-    account: Account
+    account: ReadReport
     doubt: str
     """Why the dates cannot be trusted, if they cannot."""
 
@@ -78,7 +77,7 @@ def group(paths: Sequence[Path], source: Source, folder: Path) -> Grouped:
         if repeats := dict(tallies).get(None, 0) - texts:
             left_out[layouts.REPEATED] = repeats
         unread = [*loaded.unread, *files.passed_over(source.path, paths, source.truth)]
-        account = Account(
+        account = ReadReport(
             readings=list(dict.fromkeys(each[candidate] for each in loaded.readings)),
             files=len(loaded.files),
             rows=sum(number for _, number in tallies),
@@ -323,7 +322,9 @@ def _write_posts(db: "DuckDBPyConnection", columns: int, path: Path) -> None:
     )
 
 
-def _report_losses(db: "DuckDBPyConnection", path: Path, loaded: Loaded, account: Account) -> None:
+def _report_losses(
+    db: "DuckDBPyConnection", path: Path, loaded: Loaded, account: ReadReport
+) -> None:
     """Warn of rows that were lost, and refuse a table that has no author left."""
     left_out, lost = account.left_out, ""
     if unusable := left_out.get(layouts.UNUSABLE):

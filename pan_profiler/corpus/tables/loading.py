@@ -14,8 +14,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from pan_profiler._util import progress
-from pan_profiler.corpus.account import Reading
-from pan_profiler.corpus.base import Source
+from pan_profiler.corpus.base import ColumnsUsed, Source
 from pan_profiler.corpus.tables import (
     files,
     parquet,
@@ -59,7 +58,7 @@ class Loaded:
     files: list[tuple[Path, str, Sequence[str | None]]] = field(default_factory=list)
     """Each one's path, what its places are counted in, and the traits in its last values."""
     unread: list[Path] = field(default_factory=list)
-    readings: dict[tuple[Reading, ...], None] = field(default_factory=dict)
+    readings: dict[tuple[ColumnsUsed, ...], None] = field(default_factory=dict)
     """For each way in which some file was read, a reading for each candidate for the author."""
     unread_columns: dict[str, None] = field(default_factory=dict)
     columns: set[str] = field(default_factory=set)

@@ -14,8 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from pan_profiler.corpus import markup
-from pan_profiler.corpus.account import Reading
-from pan_profiler.corpus.base import Source
+from pan_profiler.corpus.base import ColumnsUsed, Source
 from pan_profiler.corpus.tables import layouts, recognition
 from pan_profiler.corpus.tables.database import quote
 from pan_profiler.corpus.tables.delimited import DelimitedTable
@@ -122,7 +121,7 @@ class Extractor:
             and len(roles.text) == len(roles.text[0]) == 1 >= len(roles.time)
         )
 
-    def reading(self, candidate: int, owner: str) -> Reading:
+    def reading(self, candidate: int, owner: str) -> ColumnsUsed:
         """What to tell the user of it, once the authors' column has been chosen."""
         table, name = self.table, self.roles.layout.name
 
@@ -134,7 +133,7 @@ class Extractor:
         if self.authors:
             author = spelt([[keys] for keys in self.authors[min(candidate, len(self.authors) - 1)]])
         layout = f"{name} ({table.kind})" if name else table.kind
-        return Reading(layout, author, spelt(self.roles.text), spelt(self.roles.time) or None)
+        return ColumnsUsed(layout, author, spelt(self.roles.text), spelt(self.roles.time) or None)
 
     def unread_columns(self) -> list[str]:
         """The columns that have no role."""

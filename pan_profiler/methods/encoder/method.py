@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array
-from pan_profiler._util.runtime import require_packages
 from pan_profiler._util.settings import setting
+from pan_profiler._util.system import require_packages
 from pan_profiler.data import Texts
 from pan_profiler.errors import UsageError
 from pan_profiler.methods.base import Context, HeldOut, Method, Scores, held_out_splits, to_scores

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 import numpy as np
 
 from pan_profiler._util.arrays import Array, Floats
-from pan_profiler._util.runtime import names_gpu, require_packages
+from pan_profiler._util.system import names_gpu, require_packages
 from pan_profiler.data import Texts
 from pan_profiler.errors import ModelError, TrainingError
 from pan_profiler.methods.base import Context, Method, Scores, to_scores

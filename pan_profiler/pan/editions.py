@@ -14,14 +14,6 @@ EditionKey = int | str
 JOINT, RMSE, GLOBAL, MEAN = "joint", "RMSE", "GLOBAL", "mean accuracy"
 
 GENRES = ("blog", "review", "socialmedia", "twitter")
-LANGUAGE_NAMES = {
-    "arabic": "ar",
-    "dutch": "nl",
-    "english": "en",
-    "italian": "it",
-    "portuguese": "pt",
-    "spanish": "es",
-}
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from pan_profiler._util import progress
 from pan_profiler._util.messages import some, warn
 from pan_profiler.corpus import folders, json_lines, limits
 from pan_profiler.corpus.base import Authors, Corpus, Format, Source
-from pan_profiler.corpus.editions import JSON_LINES_ROWS, Edition, JsonLines
 from pan_profiler.corpus.json_lines import Line, Record
 from pan_profiler.data import Author
 from pan_profiler.errors import InputError
+from pan_profiler.pan.editions import JSON_LINES_ROWS, Edition, JsonLines
 
 Value = TypeVar("Value")
 

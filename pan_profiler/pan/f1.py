@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.corpus.editions import F1Rule
 from pan_profiler.data import Label, Trait
+from pan_profiler.pan.editions import F1Rule
 
 
 class Counts(NamedTuple):

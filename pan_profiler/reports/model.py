@@ -1,22 +1,31 @@
-"""What `explain` shows: an index of the authors, and each one's weightiest texts."""
+"""What is shown of a model: the texts that drove its predictions, and what its folder holds."""
 
 import base64
 import hashlib
 from bisect import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pan_profiler.data import Evidence, Label, Prediction, WeightedText
+from pan_profiler.model.folder import ModelFolder
+from pan_profiler.model.manifest import Entry, read_manifest
 from pan_profiler.predict.explanation import Explanation
 from pan_profiler.reports.document import Block, Heading, Signature, Table, filled
+from pan_profiler.text.word_profiles import WordProfiles
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 CAUTION = (
     "Attention and weights show where the model looked, and prove no cause. A prediction is a "
     "guess, and must not decide anything about a person."
 )
 
+_COLUMNS = ("id", "lang", "flag", "trait", "label", "number", "weight", "signed", "text", "word")
 _MOST_TEXTS, _FEWEST_TEXTS, _TEXTS_A_PAGE = 30, 5, 2_000
 """For each trait. Authors share the page's texts, which keeps it small enough to send by mail."""
 _MOST_PIECES = 80
@@ -96,6 +105,24 @@ class ShownAuthors:
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
 
+    def frame(self) -> "DataFrame":
+        """A row for each author, trait and text. A trait with no text to show has one row."""
+        from pandas import DataFrame
+
+        rows = []
+        for prediction, shown in self.authors:
+            for trait, label in prediction.labels.items():
+                texts: list[tuple[object, ...]] = [
+                    (text.place, text.weight, evidence.signed, text.words, text.weightiest_word)
+                    for evidence in shown
+                    if trait in evidence.traits
+                    for text in evidence.texts
+                ]
+                start = (prediction.id, prediction.lang, prediction.flag, trait, label)
+                rows += [(*start, *text) for text in texts or [(None,) * 5]]
+        types = {"number": "Int64", "weight": float, "signed": "boolean"}
+        return DataFrame(rows, columns=_COLUMNS).astype(types)
+
     def excerpt(self) -> Iterator[Block]:
         """The first authors' few weightiest texts."""
         yield CAUTION
@@ -145,4 +172,59 @@ def _weightiest_stretch(text: WeightedText) -> Sequence[tuple[str, float]]:
     starts = [*range(0, len(pieces) - _MOST_PIECES, _MOST_PIECES // 4), len(pieces) - _MOST_PIECES]
     start = max(starts, key=lambda at: sum(abs(w) for _, w in pieces[at : at + _MOST_PIECES]))
     end = start + _MOST_PIECES
-    return [*gap * (start > 0), *pieces[start:end], *gap * (end < len(pieces))]
+    return [*(gap if start > 0 else []), *pieces[start:end], *(gap if end < len(pieces) else [])]
+
+
+def model_summary(
+    folder: ModelFolder, format_version: int, with_settings: bool, others: Mapping[str, Path]
+) -> Iterator[Block]:
+    """What `info` prints: each entry of a folder, and then a line for each of the `others`."""
+    size = _size(folder, *(name for entry in folder.entries for name in entry.files))
+    yield f"{folder.path}\nFormat version {format_version}, {size}"
+    for entry in folder.entries:
+        yield "\n  ".join(_entry_lines(folder, entry, with_settings))
+    if others:
+        lines = (_one_line(name, path) for name, path in others.items())
+        yield "\n  ".join(["Bundled models:", "the default, described above", *lines])
+
+
+def _entry_lines(folder: ModelFolder, entry: Entry, with_settings: bool) -> Iterator[str]:
+    source = f"PAN {entry.edition}" if entry.edition else entry.trained_on
+    size = _size(folder, entry.weights) if entry.weights else "a blend"
+    if entry.embeddings:
+        size += f" and {_size(folder, entry.embeddings)} of embeddings"
+    yield (
+        f"{entry.lang} {entry.method}: {entry.authors:,} authors ({source}), seed "
+        f"{entry.seed}, {size}"
+    )
+    for trait in entry.traits:
+        values = "{:g} to {:g}".format(*trait.range) if trait.range else ", ".join(trait.classes)
+        yield f"{trait.name}: {values}"
+    for corpus in entry.corpora:
+        yield f"trained on {corpus.name} ({corpus.authors:,} authors; {', '.join(corpus.traits)})"
+    if entry.balanced:
+        yield "balanced: every class counts the same"
+    if entry.retweets:
+        yield "learnt from retweets, so it reads a table's reposts too"
+    if entry.detector:
+        yield f"flags bots and organisations, with the bundled detector for {entry.detector}"
+    if not entry.calibration:
+        yield "not calibrated by length: train it again for intervals and every flag"
+    elif not WordProfiles.from_arrays(folder.arrays(entry.calibration)):
+        yield "takes every author for familiar: train it again to allow for other genres"
+    if with_settings:
+        for member in entry.members or [entry]:
+            for name, value in member.config.items():
+                yield f"--set {name}={str(value).lower() if isinstance(value, bool) else value}"
+
+
+def _size(folder: ModelFolder, *names: str) -> str:
+    arrays = (array for name in set(names) for array in folder.arrays(name).values())
+    return f"{sum(array.nbytes for array in arrays) / 1e6:.1f} MB"
+
+
+def _one_line(name: str, path: Path) -> str:
+    entries = read_manifest(path)
+    languages = ", ".join(dict.fromkeys(entry.lang for entry in entries))
+    traits = ", ".join(dict.fromkeys(trait.name for entry in entries for trait in entry.traits))
+    return f"-m {name}: {traits} in {languages}. See `pan-profiler info {name}`."

@@ -1,4 +1,8 @@
-"""PAN's folders of XML files, one an author, in the layouts of every edition."""
+"""PAN's folders of XML files, one an author, in the layouts of every edition.
+
+The XML comes from strangers, so no entity is expanded, nothing is fetched, and its size and depth
+are bounded.
+"""
 
 import re
 from collections import defaultdict
@@ -7,15 +11,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from lxml import etree
+
 from pan_profiler.corpus import archives, folders, limits
 from pan_profiler.corpus.base import Authors, Corpus, Format, Source
-from pan_profiler.corpus.editions import GENRES, edition_of
 from pan_profiler.corpus.markup import strip_html
 from pan_profiler.corpus.options import LANGUAGE_CODE
-from pan_profiler.corpus.pan import safe_xml
 from pan_profiler.data import UNDETERMINED, Author
 from pan_profiler.errors import InputError
+from pan_profiler.pan.editions import GENRES, edition_of
 
+Element = etree._Element
+_TOO_DEEP = "/*" * (limits.XML_DEPTH + 1)
+_CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_REFERENCE = re.compile(rb"&#(?:x([0-9a-fA-F]{1,8})|([0-9]{1,10}));")
 _LABELLED_NAME = re.compile(
     r"([^_]+)_[a-z]{2}_(?:\d\ds|\d\d-(?:\d\d|xx)|xx-xx|x+)_(?:(?:fe)?male|x+)", re.IGNORECASE
 )
@@ -50,7 +59,7 @@ class PanFiles(Authors):
 
     def read(self, index: int) -> Author:
         path = self.folder / self.names[index]
-        root = safe_xml.parse(path, repair=True)
+        root = parse_xml(path, repair=True)
         if root.tag != "author":
             raise InputError(f"{path} is no author's file: its root is not <author>.")
         # Other values of `type`, like the root's other attributes, may be labels.
@@ -115,7 +124,7 @@ def edition_hints(folder: Path, lang: str | None) -> set[str]:
 
 def _is_foreign(path: Path) -> bool:
     """Whether a file is XML of another kind, such as a dump of Stack Exchange, of any size."""
-    root = safe_xml.peek(path)
+    root = _peek(path)
     return root is not None and root.tag != "author"
 
 
@@ -136,7 +145,7 @@ def _hints(languages: dict[str, PanFiles]) -> set[str]:
     """The languages, the genre, and the names of the roots' attributes."""
     hints = set(languages)
     for authors in languages.values():
-        root = safe_xml.root_attributes(authors.folder / authors.names[0])
+        root = root_attributes(authors.folder / authors.names[0])
         hints |= {*root, root.get("type", "").lower()}
     return hints
 
@@ -161,7 +170,7 @@ def _by_language(folder: Path, names: list[str], given: str | None) -> dict[str,
     """
 
     def declared(name: str) -> str | None:
-        lang = safe_xml.root_attributes(folder / name).get("lang", "").strip().lower()
+        lang = root_attributes(folder / name).get("lang", "").strip().lower()
         return lang if LANGUAGE_CODE.fullmatch(lang) else None
 
     named = folders.language_in_name(folder)
@@ -184,3 +193,67 @@ def _refuse_shared_ids(authors: PanFiles) -> None:
             raise InputError(
                 f"{authors.folder / seen[id_]} and {name} are both author {id_}. Remove one."
             )
+
+
+def parse_xml(path: Path, *, repair: bool = False) -> Element:
+    """The file's root. With `repair`, characters that XML forbids are dropped, not refused."""
+    with limits.author_file(path):
+        content = path.read_bytes()
+    if len(content) > limits.XML_TAGS and content.count(b"<") > limits.XML_TAGS:
+        raise InputError(f"{path} is past the limit of {limits.XML_TAGS:,} tags. Shorten it.")
+    try:
+        root = _parse(content)
+    except etree.XMLSyntaxError as error:
+        try:
+            if not repair:
+                raise
+            root = _parse(_CONTROL.sub(b"", _REFERENCE.sub(_if_allowed, content)))
+        except etree.XMLSyntaxError:
+            reason = error.msg.split(", line")[0].splitlines()[0] if content else "it is empty"
+            raise InputError(
+                f"{path}, line {error.lineno or 1}, is not well-formed XML: {reason}."
+            ) from error
+    dtd = root.getroottree().docinfo.internalDTD
+    if dtd is not None and any(True for _ in dtd.iterentities()):  # type: ignore[attr-defined]
+        raise InputError(f"{path} declares XML entities, which are never expanded. Remove them.")
+    if root.xpath(_TOO_DEEP):
+        raise InputError(f"{path} is nested past the limit of {limits.XML_DEPTH} levels.")
+    return root
+
+
+def root_attributes(path: Path) -> dict[str, str]:
+    """The root's attributes. Empty if it cannot be read."""
+    root = _peek(path)
+    return {} if root is None else {str(name): str(value) for name, value in root.items()}
+
+
+def _peek(path: Path) -> Element | None:
+    """The root with its tag and attributes, from the file's head alone, if that can be read."""
+    parser = etree.XMLPullParser(("start",), resolve_entities=False, no_network=True, recover=True)
+    try:
+        with path.open("rb") as file:
+            for _ in range(32):
+                parser.feed(file.read(256))
+                for _, root in parser.read_events():
+                    return root if isinstance(root, Element) else None
+    except (OSError, etree.XMLSyntaxError):
+        pass  # reading the author reports it
+    return None
+
+
+def _parse(content: bytes) -> Element:
+    parser = etree.XMLParser(
+        resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
+    )
+    return etree.fromstring(content.lstrip(), parser)
+
+
+def _if_allowed(reference: re.Match[bytes]) -> bytes:
+    point = int(reference[1], 16) if reference[1] else int(reference[2])
+    allowed = (
+        point in (0x9, 0xA, 0xD)
+        or 0x20 <= point <= 0xD7FF
+        or 0xE000 <= point <= 0xFFFD
+        or 0x10000 <= point <= 0x10FFFF
+    )
+    return reference[0] if allowed else b""

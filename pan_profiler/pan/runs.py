@@ -17,11 +17,11 @@ from lxml import etree
 from pan_profiler._util.messages import some
 from pan_profiler._util.system import replacing, write_whole
 from pan_profiler.corpus import folders, json_lines
-from pan_profiler.corpus.editions import JSON_LINES_ROWS, PLACEHOLDERS, Edition, JsonLines
-from pan_profiler.corpus.pan import safe_xml
-from pan_profiler.corpus.pan.json_lines import read_by_id
 from pan_profiler.data import UNDETERMINED, Author, Label, Labels, Prediction
 from pan_profiler.errors import InputError
+from pan_profiler.pan.editions import JSON_LINES_ROWS, PLACEHOLDERS, Edition, JsonLines
+from pan_profiler.pan.json_lines import read_by_id
+from pan_profiler.pan.xml_files import parse_xml
 from pan_profiler.traits import AGE, AGE_GROUP, age_group_of
 
 Attributes = dict[str, str]
@@ -217,7 +217,7 @@ def _files(folder: Path, lang: str, strays: list[str]) -> Iterator[tuple[str, st
         try:
             if path.name.startswith(".") or not path.is_file():
                 raise InputError(f"{path} is no prediction.")
-            root = safe_xml.parse(path)
+            root = parse_xml(path)
             if root.get("id") is None or len(root):
                 raise InputError(f"{path} is no prediction: an empty <author> with an id.")
         except InputError as error:

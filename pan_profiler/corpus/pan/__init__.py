@@ -1,1 +1,0 @@
-"""PAN's own corpora."""
