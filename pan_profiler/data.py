@@ -11,6 +11,8 @@ Genre = Literal["posts", "queries"]
 Flag = Literal["", "no_text", "few_texts", "other_language", "not_a_person"]
 
 UNDETERMINED = "und"
+RETWEET_PREFIX = "RT @"
+"""A text that starts with this is a retweet."""
 
 
 @dataclass(frozen=True)

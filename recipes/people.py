@@ -17,6 +17,7 @@ from sklearn.cluster import AgglomerativeClustering
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.data import RETWEET_PREFIX
 from pan_profiler.training.labelled import open_labelled
 
 Row = tuple[str, str, str, str]
@@ -87,7 +88,9 @@ def _accounts(corpus: Path, lang: str) -> Iterator[tuple[str, str, list[str]]]:
         labelled = open_labelled(corpus / lang, ReadOptions(lang), Path(scratch), traits=["gender"])
         data = labelled.sets[lang]
         for row, label in zip(*data.labelled(0), strict=True):
-            own = [text for text in map(str.strip, data[row]) if not text.startswith("RT @")]
+            own = [
+                text for text in map(str.strip, data[row]) if not text.startswith(RETWEET_PREFIX)
+            ]
             yield data.ids[row], data.traits[0].classes[label], own
 
 

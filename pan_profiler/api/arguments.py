@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypedDict
 
 from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.tables.frames import frame_to_file, is_frame
+from pan_profiler.corpus.tables.parquet import frame_to_file, is_frame
 from pan_profiler.data import Genre
 
 Place = str | PathLike[str]

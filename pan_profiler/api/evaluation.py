@@ -17,7 +17,7 @@ from pan_profiler.api.arguments import Input, Place, Reading, as_file, as_files,
 from pan_profiler.api.results import Result, command, fields_as_json
 from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.tables.frames import is_frame
+from pan_profiler.corpus.tables.parquet import is_frame
 from pan_profiler.data import Prediction
 from pan_profiler.errors import UsageError
 from pan_profiler.evaluation import official, scoring

@@ -22,7 +22,7 @@ from pan_profiler.api.arguments import (
 from pan_profiler.api.results import Result, command, write_page
 from pan_profiler.corpus.base import given_author
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.tables.frames import frame_like, is_frame
+from pan_profiler.corpus.tables.parquet import frame_like, is_frame
 from pan_profiler.data import UNDETERMINED, Prediction
 from pan_profiler.errors import UsageError
 from pan_profiler.model.choice import find_model, named_models

@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pan_profiler._util.arrays import Array, load_arrays, save_arrays
-from pan_profiler.data import Texts
+from pan_profiler.data import RETWEET_PREFIX, Texts
 from pan_profiler.errors import DamagedFileError
 from pan_profiler.model.manifest import bundled_folder
 from pan_profiler.text.habits import Samples, sample_texts, sorted_by_author
@@ -109,8 +109,7 @@ def _loaded(path: Path) -> Detector:
 
 def without_retweets(texts: Texts) -> list[str]:
     """PAN's XML has retweets and a table does not, and both must give the same answer."""
-    # Those that start with "RT @" sort between these two, and comparing is quicker than a call.
-    return [text for text in texts if not "RT @" <= text < "RT A"]
+    return [text for text in texts if not text.startswith(RETWEET_PREFIX)]
 
 
 def bands_of(samples: Samples) -> Array:

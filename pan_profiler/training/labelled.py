@@ -13,7 +13,7 @@ from pan_profiler.corpus.base import Authors, Corpus, Source
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.labels import NoTruthError, Truth, TruthFile, join_truths, truth_of
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.data import UNDETERMINED, Genre
+from pan_profiler.data import RETWEET_PREFIX, UNDETERMINED, Genre
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import characters_of
@@ -183,7 +183,7 @@ def _join(path: Path, authors: Authors, file: TruthFile, failures: list[str]) ->
         else:
             empty.append(id_)
         texts += len(author.texts)
-        retweets += sum(text.startswith("RT @") for text in author.texts)
+        retweets += sum(text.startswith(RETWEET_PREFIX) for text in author.texts)
         cut += [id_] * author.was_cut
     if unlabelled:
         inform(f"{authors.lang}: {unlabelled} authors have no label, and are not trained on.")

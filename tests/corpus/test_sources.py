@@ -10,7 +10,7 @@ import pytest
 
 from pan_profiler.corpus import limits
 from pan_profiler.corpus.tables import text_files
-from pan_profiler.corpus.tables.frames import frame_to_file
+from pan_profiler.corpus.tables.parquet import frame_to_file
 from pan_profiler.errors import InputError
 from tests.corpus.tables import as_csv, as_lines, opened, read, write_workbook
 from tests.helpers import FIXTURES, run, run_json, table, texts_of

@@ -14,7 +14,7 @@ from pan_profiler.corpus.tables import text_files
 from pan_profiler.corpus.tables.format import holds_texts, inline_labels
 from pan_profiler.corpus.tables.reading import read_table
 from pan_profiler.corpus.tables.recognition import AUTHOR_NAMES
-from pan_profiler.corpus.tables.table import plain_name
+from pan_profiler.corpus.tables.table import ROUNDED_ID, plain_name
 from pan_profiler.errors import InputError
 from pan_profiler.traits import trait_name
 
@@ -23,7 +23,6 @@ _ALWAYS_TABLES = (".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".zst", *json_lin
 _OPENING_LINES = 5
 _ID_NAMES = ("user", "userid", "anonid", "uid", "author", "authorid", "username", "id")
 """In a table of labels `id` is no post's, so these come before the other names of authors."""
-_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d\d", re.IGNORECASE)
 
 GUARD = "'"
 """Before an id in a sheet from `sample`, it keeps a spreadsheet from changing the id."""
@@ -110,7 +109,7 @@ def _with_ids(path: Path, rows: Iterable[Row], column: str, has_chances: bool) -
         where = f"{path}, line {row.line},"
         if not row.id and any(row.cells):
             raise InputError(f"{where} has nothing in the column {column!r}.")
-        if _ROUNDED_ID.fullmatch(row.id):
+        if ROUNDED_ID.fullmatch(row.id):
             raise InputError(
                 f"{where} has the id {row.id}, which a spreadsheet has rounded. Go back to a copy "
                 "with the whole ids, and import that column as text."

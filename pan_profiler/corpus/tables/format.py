@@ -39,12 +39,10 @@ class TableFormat(Format):
         return files.holds_tables(source.path, source.truth, source.options.encoding)
 
     def open(self, source: Source) -> Corpus:
-        from pan_profiler.corpus.tables import files, user_files
+        from pan_profiler.corpus.tables import files
 
         paths = files.table_files(source.path, source.truth, source.options.encoding)
-        opener = (
-            _open_user_files if user_files.are_user_files(paths, source.options) else _open_tables
-        )
+        opener = _open_user_files if files.are_user_files(paths, source.options) else _open_tables
         return opener(source, paths)
 
 
@@ -114,7 +112,7 @@ class _TablePosts(Posts):
 
 
 def _open_user_files(source: Source, paths: Sequence[Path]) -> Corpus:
-    from pan_profiler.corpus.tables import files, user_files
+    from pan_profiler.corpus.tables import files
 
     options, folder = source.options, paths[0].parent
     lang, genre = options.lang or UNDETERMINED, options.genre or "queries"
@@ -122,10 +120,10 @@ def _open_user_files(source: Source, paths: Sequence[Path]) -> Corpus:
         raise InputError(f"{folder} has a file for each author, and --author-id is for one file.")
     names = sorted((path.name for path in paths), key=lambda name: (name[:-4].lower(), name[:-4]))
     lines = "a text on each line." + " If they are posts, give --genre posts." * (not options.genre)
-    if user_files.have_times(paths, options):
+    if files.have_times(paths, options):
         lines = "a query before each tab and its time after it; clicked URLs are left out."
     files.warn_of_unread(source.path, files.passed_over(source.path, paths, source.truth), paths)
-    authors = user_files.UserFiles(lang, folder.resolve(), names, options, source.reposts)
+    authors = files.UserFiles(lang, folder.resolve(), names, options, source.reposts)
     return Corpus(
         source.path,
         _LAYOUTS[genre],

@@ -15,7 +15,7 @@ from pan_profiler.corpus.options import LANGUAGE_NAMES
 from pan_profiler.corpus.tables import database, files, layouts, spool, times
 from pan_profiler.corpus.tables.database import listed, quote
 from pan_profiler.corpus.tables.loading import OPTIONAL, Loaded, load
-from pan_profiler.corpus.tables.table import OBJECT, plain_name
+from pan_profiler.corpus.tables.table import OBJECT, ROUNDED_ID, plain_name
 from pan_profiler.data import UNDETERMINED, Genre
 from pan_profiler.errors import InputError
 
@@ -39,7 +39,6 @@ _ANONYMOUS = {
     for brackets in ("{}", "[{}]", "<{}>", "({})")
 }
 """What tools write where they hide an author, and so may stand for many people."""
-_ROUNDED = r"\d([.,]\d+)?[eE]\+\d+|\d[.,]\d+[eE]\d\d|\d{16,}\.0"
 _ID_NAME = re.compile(r"(?!client|visitor).*(id|idstr|url|pk)")  # a person may have several devices
 _DISPLAY_NAME = {"authorname"}
 _COMPLETE_SHARE = 0.9
@@ -192,7 +191,7 @@ def _rounded_id(db: "DuckDBPyConnection", ids: str) -> str | None:
     """An id that has been a float. Excel keeps 15 digits, and may write zeros for the others."""
     is_long = "regexp_full_match(id, '\\d{17,}')"
     ((exponent, zeros, are_all_zeros, zero_count),) = db.execute(
-        f"""SELECT min(id) FILTER (regexp_full_match(id, {quote(_ROUNDED)})),
+        f"""SELECT min(id) FILTER (regexp_full_match(id, {quote(ROUNDED_ID.pattern)})),
             min(id) FILTER ({is_long}), bool_and(trim(id[16:], '0') = '') FILTER ({is_long}),
             sum(strlen(id) - 15) FILTER ({is_long}) FROM {ids}"""
     ).fetchall()

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pan_profiler.corpus import markup
-from pan_profiler.data import Genre
+from pan_profiler.data import RETWEET_PREFIX, Genre
 
 # Why a row is left out. Each reads on from a number: "12 retweets".
 RETWEETS = "retweets"
@@ -84,7 +84,7 @@ POST_MARKS = (
     Mark(DELETED_AUTHORS, AUTHOR, DELETED),
     Mark(BOTS, AUTHOR, r"(AutoModerator|\S+-ModTeam)$"),
     Mark(DELETED_TEXTS, TEXT, DELETED),
-    Mark(RETWEETS, TEXT, "(?-i:RT @)"),
+    Mark(RETWEETS, TEXT, f"(?-i:{RETWEET_PREFIX})"),
 )
 """These hold in every table of posts."""
 

@@ -80,7 +80,7 @@ def read_table(
         yield line, [text_of(value_at(record, field)) for field in fields]
 
 
-class Sheet(Grid):
+class Worksheet(Grid):
     """A sheet of a workbook."""
 
     kind, unit = "Excel", "row"
@@ -100,11 +100,11 @@ class Sheet(Grid):
             yield [(n, cells) for n, cells in numbered if any(cells) and cells != self.header]
 
 
-def _open_workbook(path: Path, is_header: HeaderTest) -> Sheet | None:
+def _open_workbook(path: Path, is_header: HeaderTest) -> Worksheet | None:
     """The first sheet that has a header, or else the first that is not blank."""
     from python_calamine import CalamineError, CalamineWorkbook
 
-    chosen: tuple[str, Sheet] | None = None
+    chosen: tuple[str, Worksheet] | None = None
     names = []
     try:
         _check_size(path)
@@ -112,7 +112,7 @@ def _open_workbook(path: Path, is_header: HeaderTest) -> Sheet | None:
             for name in workbook.sheet_names:
                 if rows := workbook.get_sheet_by_name(name).to_python(skip_empty_area=False):
                     names.append(name)
-                    sheet = Sheet(path, rows, is_header)
+                    sheet = Worksheet(path, rows, is_header)
                     if chosen is None or sheet.is_known > chosen[1].is_known:
                         chosen = name, sheet
     except (CalamineError, zipfile.BadZipFile) as error:

@@ -21,6 +21,7 @@ from pan_profiler.corpus.tables.delimited import DelimitedTable
 from pan_profiler.corpus.tables.recognition import Roles, Scope, alternatives
 from pan_profiler.corpus.tables.table import (
     OBJECT,
+    ROUNDED_ID,
     Batch,
     Keys,
     Table,
@@ -48,7 +49,6 @@ _Levels = Sequence[Sequence[Any]]
 _MISSING = dict.fromkeys(("NA", "nan", "NaN", "NaT"), "")
 _BLANKS = {type(None): "null", list: "[]"}
 _NO_ID = re.compile(r"(?i)\W*(n/?a|nan|null|none|0|-1)?\W*")
-_ROUNDED_ID = re.compile(r"(?i)\d([.,]\d+)?e\+?\d+")
 _PERHAPS_ROUNDED_ID = re.compile(r"\d{14,}(00|\.0)")
 _DELETED = re.compile(layouts.DELETED, re.IGNORECASE)
 
@@ -340,7 +340,7 @@ class Extractor:
         """An id that may be a thread's or a row's, or that was rounded, needs the same text too."""
         if _NO_ID.fullmatch(post_id):
             return None
-        is_exact = not _ROUNDED_ID.fullmatch(post_id)
+        is_exact = not ROUNDED_ID.fullmatch(post_id)
         if is_exact and self._names_post and not _PERHAPS_ROUNDED_ID.fullmatch(post_id):
             return hash(post_id)
         # Telegram numbers the messages of each chat from 1, so the time tells those apart.

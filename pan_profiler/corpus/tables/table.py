@@ -24,6 +24,8 @@ SAMPLE_ROWS = 1_000
 SAMPLE_CHARACTERS = 2**21
 OBJECT = "{...}"
 """The text of a value that is an object."""
+ROUNDED_ID = re.compile(r"\d([.,]\d+)?[eE]\+\d+|\d[.,]\d+[eE]\d\d|\d{16,}\.0")
+"""A long id that has been stored as a float, such as `9.06E+17`. DuckDB reads this pattern too."""
 
 Keys = tuple[Any, ...]
 Batch = Sequence[tuple[int, Any]]
