@@ -1,4 +1,4 @@
-"""Traits as users write them: headers, `--trait NAME[:class|:number]`, numbers and ages."""
+"""Traits as users write them: headers, `--trait NAME[:class|:number]` and ages."""
 
 import math
 import re
@@ -80,15 +80,6 @@ def trait_columns(specs: Iterable[str]) -> tuple[str, ...]:
     if not names.isdisjoint((AGE, AGE_GROUP)):
         columns += [name for name in (AGE, AGE_GROUP) if name not in names]
     return tuple(dict.fromkeys(columns))
-
-
-def to_number(cell: str) -> float | None:
-    """A finite number with either decimal mark and no marks between thousands, or None."""
-    try:
-        number = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        return None
-    return number if math.isfinite(number) and "_" not in cell else None
 
 
 def age_span(group: str) -> tuple[float, float] | None:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from pan_profiler._util.arrays import Array
+from pan_profiler.cells import to_number
 from pan_profiler.errors import UsageError
-from pan_profiler.traits import to_number
 
 TEXT_COUNT = "n_texts"
 MOST_GROUPS = 5_000

@@ -7,6 +7,7 @@ import numpy as np
 
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import some
+from pan_profiler.cells import to_number
 from pan_profiler.corpus import folders
 from pan_profiler.corpus.labels import Truth, TruthFile
 from pan_profiler.data import UNDETERMINED, Label, Labels, Trait
@@ -21,7 +22,6 @@ from pan_profiler.traits import (
     AGE_GROUP,
     AGE_GROUPS,
     age_group_of,
-    to_number,
     trait_name,
 )
 

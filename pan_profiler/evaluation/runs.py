@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
+from pan_profiler.cells import to_number
 from pan_profiler.corpus import archives, folders
 from pan_profiler.corpus.labels import Truth, json_truths, read_truth
 from pan_profiler.corpus.options import ReadOptions
@@ -15,7 +16,7 @@ from pan_profiler.evaluation.measures import INTERVAL_ENDS
 from pan_profiler.pan.editions import Edition, edition_of
 from pan_profiler.pan.runs import Attributes, Run, read_pan_run
 from pan_profiler.predict import score_table
-from pan_profiler.traits import AGE, to_number, trait_name
+from pan_profiler.traits import AGE, trait_name
 
 
 def read_run(path: Path, edition: Edition | None = None) -> Run:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from pan_profiler.cells import to_number
 from pan_profiler.data import Label, Trait
 from pan_profiler.traits import (
     AGE,
@@ -15,7 +16,6 @@ from pan_profiler.traits import (
     Kind,
     age_group_of,
     representative_age,
-    to_number,
 )
 
 _UNKNOWN = re.compile(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pan_profiler._util.messages import inform, some, warn
+from pan_profiler.cells import to_number
 from pan_profiler.corpus import folders, json_lines
 from pan_profiler.corpus.base import Row, Sheet
 from pan_profiler.corpus.labels.cells import is_unknown, listed_label, plain
@@ -23,7 +24,7 @@ from pan_profiler.pan.editions import (
 )
 from pan_profiler.pan.json_lines import read_by_id
 from pan_profiler.pan.xml_files import author_id
-from pan_profiler.traits import AGE_GROUP, to_number
+from pan_profiler.traits import AGE_GROUP
 
 _SAMPLE_ROWS = 500
 _LEAST_SHARE = 0.5

@@ -8,6 +8,7 @@ import numpy as np
 
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import some, warn
+from pan_profiler.cells import to_number
 from pan_profiler.corpus.base import Corpus
 from pan_profiler.corpus.labels.cells import plain
 from pan_profiler.corpus.labels.finding import Search
@@ -16,7 +17,7 @@ from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables.format import holds_texts
 from pan_profiler.data import UNDETERMINED, Label, Trait
 from pan_profiler.errors import InputError
-from pan_profiler.traits import AGE_GROUP, age_group_of, parse_traits, specs_of, to_number
+from pan_profiler.traits import AGE_GROUP, age_group_of, parse_traits, specs_of
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import mode
 
 from pan_profiler._util.messages import some, warn
+from pan_profiler.cells import to_number
 from pan_profiler.corpus.base import Row, Sheet
 from pan_profiler.corpus.labels import cells
 from pan_profiler.data import UNDETERMINED, Label, Trait
@@ -18,7 +19,6 @@ from pan_profiler.traits import (
     TraitSpec,
     parse_traits,
     representative_age,
-    to_number,
     trait_name,
 )
 
