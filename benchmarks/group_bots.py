@@ -14,7 +14,8 @@ from benchmarks import report
 from benchmarks.groups import estimate_people, flags_of, held_out_authors, holds, thinned
 from benchmarks.lengths import cut
 from pan_profiler._util.arrays import Array
-from pan_profiler.groups.unlabelled import ModelScores, Scored
+from pan_profiler.groups.unlabelled import ModelScores
+from pan_profiler.predict.population import AuthorArrays, model_scores
 from recipes.detector import development_ids, read
 
 _TWEETS = (10, 50)
@@ -46,8 +47,8 @@ def _rows(recipe: str, data: Path, cache: Path) -> Iterator[list[object]]:
     groups = [np.flatnonzero((places == place) & (genders != "bot")) for place in np.unique(places)]
     for tweets in _TWEETS:
         texts = cut([account.texts for account in accounts], tweets, 0)
-        added = Scored.of_texts(predictor, texts, predictor.raw_scores(texts))
-        scores = ModelScores.of(predictor, 0, Scored.joined([tweeters.scored, added]))
+        added = AuthorArrays.of(predictor, texts, predictor.raw_scores(texts))
+        scores = model_scores(predictor, 0, AuthorArrays.joined([tweeters.scored, added]))
         is_flagged = np.append(tweeters.is_flagged, flags_of(texts))
         for share in _BOT_SHARES:
             trials = []

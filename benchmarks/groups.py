@@ -21,10 +21,11 @@ from pan_profiler._util.arrays import Array
 from pan_profiler.data import Texts
 from pan_profiler.groups.estimates import Estimate, difference
 from pan_profiler.groups.mixture import Mixture
-from pan_profiler.groups.unlabelled import NEAR, ModelScores, Scored, Widening, estimate
+from pan_profiler.groups.unlabelled import NEAR, ModelScores, Widening, estimate
 from pan_profiler.model.detector import bundled_detector
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.predictor import Predictor
+from pan_profiler.predict.population import AuthorArrays, model_scores
 
 SHARES = np.linspace(0.2, 0.8, 7)
 """Every country is half women, so each group is also thinned to these shares."""
@@ -95,7 +96,7 @@ class Authors:
 
     labels: Mapping[str, Array]
     predictor: Predictor
-    scored: Scored
+    scored: AuthorArrays
     is_flagged: Array
     """As no person."""
     n_texts: Array
@@ -106,7 +107,7 @@ class Authors:
 
     def model_scores(self, trait: str) -> ModelScores:
         number = [one.name for one in self.predictor.traits].index(trait)
-        return ModelScores.of(self.predictor, number, self.scored)
+        return model_scores(self.predictor, number, self.scored)
 
 
 @remembered
@@ -114,7 +115,7 @@ def held_out_authors(recipe: str, corpus: str, data: Path, cache: Path, unseen: 
     """The arguments are those of `held_out.scored`."""
     found = held_out.scored(recipe, corpus, data, cache, unseen)
     predictor = replace(found.predictor, detector="en")
-    scored = Scored.of_texts(predictor, found.texts, found.raw)
+    scored = AuthorArrays.of(predictor, found.texts, found.raw)
     n_texts = np.array(list(map(len, found.texts)))
     return Authors(found.labels, predictor, scored, _flags(corpus, data, cache), n_texts)
 
@@ -162,8 +163,8 @@ def lengths(data: Path, cache: Path) -> None:
         for count, draws in DRAWS.items():
             for draw in range(draws):
                 authors = cut([everyone.texts[row] for row in rows.tolist()], count, draw)
-                scored = Scored.of_texts(scorer, authors, scorer.raw_scores(authors))
-                scores = ModelScores.of(scorer, 0, scored)
+                scored = AuthorArrays.of(scorer, authors, scorer.raw_scores(authors))
+                scores = model_scores(scorer, 0, scored)
                 for share in np.tile(_DRAWN_SHARES, max(DRAWS.values()) // draws):
                     group = thinned(np.arange(len(rows)), is_woman, share, rng, _DRAWN_AUTHORS)
                     trial = Trial(scores, group, is_woman)

@@ -10,7 +10,18 @@ Labels = Mapping[str, Label]
 Genre = Literal["posts", "queries"]
 Flag = Literal["", "no_text", "few_texts", "other_language", "not_a_person"]
 
+Period = Literal["day", "week", "month", "quarter", "year"]
+
 UNDETERMINED = "und"
+
+# The columns of the tables that pass between the steps, which `groups/tables.py` describes. No
+# trait's name is an underscore and a letter, so these cannot be taken for traits.
+ID, LANG = "id", "lang"
+TEXT_COUNT, CHARACTERS, FLAG = "_n_texts", "_characters", "_flag"
+NON_PERSON, PROBABILITY = "_non_person", "_inclusion_probability"
+PERIOD, POSTS, WEIGHT = "_period", "_posts", "_weight"
+KEPT = "input:"
+"""Starts the name of a column that was kept from the input."""
 RETWEET_PREFIX = "RT @"
 """A text that starts with this is a retweet."""
 

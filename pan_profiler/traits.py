@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -122,3 +122,24 @@ def _split(spec: str) -> tuple[str, Kind | None]:
     column, colon, suffix = spec.rpartition(":")
     kind = _KINDS.get(suffix.strip().lower()) if colon else None
     return (column.strip(), kind) if kind else (spec.strip(), None)
+
+
+def merged(traits: Sequence[Trait]) -> Trait:
+    """One trait of several languages, with all their classes or the whole of their range."""
+    if len({trait.numeric for trait in traits}) > 1:
+        raise UsageError(f"{traits[0].name} is a number in only some languages. Give --lang.")
+    classes = tuple(dict.fromkeys(label for trait in traits for label in trait.classes))
+    ends = [end for trait in traits for end in trait.range or ()]
+    return Trait(traits[0].name, classes, (min(ends), max(ends)) if ends else None)
+
+
+def chosen_traits(known: Sequence[Trait], asked: Sequence[str]) -> list[Trait]:
+    """Those of a model's traits that `--trait` picks, or all, each merged over its languages."""
+    names = list(dict.fromkeys(trait.name for trait in known))
+    chosen = []
+    for spec in parse_traits(asked):
+        met = [spec.name] if spec.name in names else list(filter(spec.is_met_by, names))
+        if not met:
+            raise UsageError(f"The model has no trait {spec.name}. It has {', '.join(names)}.")
+        chosen += met
+    return [merged([t for t in known if t.name == name]) for name in dict.fromkeys(chosen or names)]

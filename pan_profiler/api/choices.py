@@ -3,8 +3,7 @@
 from typing import get_args
 
 from pan_profiler.corpus.options import LOG_LAYOUTS
-from pan_profiler.corpus.posts import Period
-from pan_profiler.data import Genre
+from pan_profiler.data import Genre, Period
 from pan_profiler.methods import METHODS, PRESETS, usual_name
 from pan_profiler.pan.editions import KEYS as EDITIONS
 from pan_profiler.text.tokenizers import TOKENIZERS

@@ -12,9 +12,9 @@ from pan_profiler.api.model import Model, chosen_model
 from pan_profiler.api.results import Result, command
 from pan_profiler.corpus.labels import NoTruthError
 from pan_profiler.errors import InputError, UsageError
-from pan_profiler.groups.markers import (
-    Findings,
+from pan_profiler.evaluation.markers import (
     Marker,
+    MarkerLists,
     markers_by_labels,
     markers_by_predictions,
 )
@@ -40,7 +40,7 @@ class Markers(Result):
         failures: Why any authors were left out.
     """
 
-    def __init__(self, classes_from: ClassesFrom, findings: Findings, top: int) -> None:
+    def __init__(self, classes_from: ClassesFrom, findings: MarkerLists, top: int) -> None:
         from pandas import DataFrame
 
         rows = [
@@ -135,7 +135,7 @@ def markers(
     return _result("predictions", findings, top)
 
 
-def _result(classes_from: ClassesFrom, findings: Findings, top: int) -> Markers:
+def _result(classes_from: ClassesFrom, findings: MarkerLists, top: int) -> Markers:
     if not findings.classes:
         raise InputError(
             "Every author is flagged or has too few texts. Check --min-texts and --lang."

@@ -1,21 +1,29 @@
 """Regressions in which some variables are predicted traits."""
 
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, Unpack
+from collections.abc import Sequence
+from typing import Any, Unpack, get_args
+
+import pandas as pd
 
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler._util.system import cores_for
 from pan_profiler.api.arguments import Input, Place, Reading, as_file
 from pan_profiler.api.model import Model, chosen_model
 from pan_profiler.api.results import Result, command
+from pan_profiler.api.study import are_in_the_input, as_rows, read_covariates
+from pan_profiler.corpus.base import Source
+from pan_profiler.corpus.labels.table import read_label_table
 from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.data import KEPT
+from pan_profiler.errors import InputError, UsageError
+from pan_profiler.groups.formula import Formula
+from pan_profiler.groups.population import OF_EVERY_AUTHOR
 from pan_profiler.groups.regression import Family
-from pan_profiler.groups.study import Findings, Request, run_study
-from pan_profiler.predict.plan import Hardware
+from pan_profiler.groups.study import HOW_TO_DRAW, estimate_regression
+from pan_profiler.predict.plan import Hardware, open_plan
+from pan_profiler.predict.population import score_population
 from pan_profiler.reports import regression as reports
-
-if TYPE_CHECKING:
-    pass
+from pan_profiler.traits import chosen_traits
 
 
 class Regression(Result, list[dict[str, Any]]):
@@ -28,12 +36,19 @@ class Regression(Result, list[dict[str, Any]]):
         failures: Why each author or language that has no prediction has none.
     """
 
-    def __init__(self, findings: Findings, model: str) -> None:
-        rows = list(map(asdict, findings.fit.coefficients))
-        super().__init__(rows, rows, reports.blocks(findings), title="Regression", model=model)
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        formula: str,
+        assumptions: Sequence[str],
+        failures: Sequence[str],
+        model: str,
+    ) -> None:
+        rows, blocks = as_rows(table), reports.blocks(table, formula, assumptions)
+        super().__init__(rows, rows, blocks, title="Regression", model=model)
         self.extend(rows)
-        self.authors, self.labelled = findings.authors, findings.labelled
-        self.assumptions, self.failures = findings.assumptions, findings.failures
+        self.authors, self.labelled = table.attrs["authors"], table.attrs["labelled"]
+        self.assumptions, self.failures = assumptions, failures
 
 
 @command
@@ -79,14 +94,29 @@ def regress(
         ProfilerError: There are no labels, they are no random sample, or a term is collinear,
             separated or has too few of them.
     """
-    chosen = chosen_model(model, method, device)
-    with scratch_folder() as scratch:
-        labels = None if truth is None else as_file(truth, scratch)
-        findings = run_study(
-            as_file(corpus, scratch),
-            ReadOptions(**reading),
-            chosen,
-            Request(formula, labels, family, min_texts),
-            Hardware(cores_for(jobs), chosen.device, scheduler),
+    chosen, parsed = chosen_model(model, method, device), Formula(formula)
+    options, hardware = ReadOptions(**reading), Hardware(cores_for(jobs), chosen.device, scheduler)
+    if family not in (None, *get_args(Family)):
+        raise UsageError(f"The family is linear or logistic, not {family!r}.")
+    if truth is None:
+        raise UsageError(
+            "A regression on predicted traits is biased unless true labels correct it, so regress "
+            f"needs them for a random sample. {HOW_TO_DRAW}"
         )
-    return Regression(findings, chosen.describe())
+    known = {trait.name for entry in chosen.folder.entries for trait in entry.traits}
+    predicted = [name for name in parsed.names if name.lower() in known]
+    kept = [n.removeprefix(KEPT) for n in parsed.names if n not in (*predicted, *OF_EVERY_AUTHOR)]
+    with scratch_folder() as scratch:
+        sheet, posts = as_file(truth, scratch), as_file(corpus, scratch)
+        apart = sheet if sheet.resolve() != posts.resolve() else None
+        source = Source(posts, options, scratch, apart, kept, per_post=True)
+        plan = open_plan(source, chosen.folder, chosen.method, min_texts, hardware.jobs)
+        wanted = chosen_traits(plan.traits, predicted)
+        columns = read_covariates(plan.corpus, kept)
+        labels, _ = read_label_table(sheet, plan.corpus, options, wanted)
+        if not are_in_the_input(labels, sheet, plan):
+            raise InputError(f"No author of {sheet} is in {plan.corpus.path}. {HOW_TO_DRAW}")
+        scores, _, report = score_population(plan, hardware)
+    traits = {name: chosen_traits(wanted, [name])[0] for name in predicted}
+    table, assumptions = estimate_regression(scores, labels, columns, traits, parsed, family)
+    return Regression(table, formula, assumptions, report.failures, chosen.describe())

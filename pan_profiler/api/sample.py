@@ -9,15 +9,15 @@ from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.api.arguments import Input, Place, Reading, as_file, as_names, as_path
 from pan_profiler.api.model import Model, chosen_model
 from pan_profiler.api.results import Result, command
+from pan_profiler.api.sampling import check_sheet, draw, sheet_traits, write_sheet
 from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.labels import CHANCE, TEXTS
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.posts import Period
-from pan_profiler.data import Trait
+from pan_profiler.data import Period, Trait
 from pan_profiler.errors import UsageError
-from pan_profiler.groups.membership import Grouping
-from pan_profiler.groups.sample import Draw, check_sheet, draw, sheet_traits, write_sheet
+from pan_profiler.groups.population import Grouping
+from pan_profiler.groups.sampling import Draw
 from pan_profiler.reports.sample import summary
 
 if TYPE_CHECKING:

@@ -2,24 +2,30 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Literal, Unpack, get_args
+
+import pandas as pd
 
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler._util.system import cores_for
 from pan_profiler.api.arguments import Input, Place, Reading, as_file, as_names
 from pan_profiler.api.model import Model, chosen_model
 from pan_profiler.api.results import Result, command
+from pan_profiler.api.study import are_in_the_input, as_rows, read_columns
+from pan_profiler.corpus.base import Source
+from pan_profiler.corpus.labels.table import read_label_table
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.posts import Period
-from pan_profiler.groups.findings import GroupShares
-from pan_profiler.groups.membership import Grouping
-from pan_profiler.groups.shares import LabelsChosen, Request, estimate_groups
-from pan_profiler.predict.plan import Hardware
-from pan_profiler.predict.score_table import KEPT
+from pan_profiler.data import KEPT, Period
+from pan_profiler.errors import InputError, UsageError
+from pan_profiler.groups.population import Grouping
+from pan_profiler.groups.shares import estimate_shares
+from pan_profiler.predict.loop import RunReport
+from pan_profiler.predict.plan import ChosenModel, Hardware, Plan, open_plan
+from pan_profiler.predict.population import score_population
 from pan_profiler.reports import shares as reports
+from pan_profiler.traits import chosen_traits
 
-if TYPE_CHECKING:
-    pass
+LabelsChosen = Literal["random", "by-class"]
 
 
 class Shares(Result, list[dict[str, Any]]):
@@ -34,25 +40,29 @@ class Shares(Result, list[dict[str, Any]]):
         undated: With `per`, how many posts have no date, and so are in no period.
     """
 
-    def __init__(self, estimates: GroupShares, model: str) -> None:
-        import pandas as pd
-
-        rows, names = list(estimates.rows()), estimates.grouping.names
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        grouping: Grouping,
+        assumptions: Sequence[str],
+        report: RunReport,
+        undated: int,
+        model: str,
+    ) -> None:
+        rows, names = as_rows(table.drop(columns=["key", "blank", "reasons"])), grouping.names
         frame = pd.DataFrame(rows)
         for place, name in enumerate(names if len(names) > 1 else ()):
-            values = [share.key[place] for share in estimates.shares]
-            frame[KEPT + name if name in frame else name] = values
+            frame[KEPT + name if name in frame else name] = [key[place] for key in table["key"]]
         super().__init__(
             frame,
             rows,
-            reports.summary(estimates),
-            page=partial(reports.page, estimates),
+            reports.summary(table, grouping, assumptions, report.methods),
+            page=partial(reports.page, table, grouping, assumptions),
             title=f"Shares by {' and '.join(names)}" if names else "Shares",
             model=model,
         )
         self.extend(rows)
-        self.assumptions, self.failures = estimates.assumptions, estimates.failures
-        self.undated = estimates.undated
+        self.assumptions, self.failures, self.undated = assumptions, report.failures, undated
 
 
 @command
@@ -110,13 +120,46 @@ def shares(
         ProfilerError: An input cannot be read, the model lacks a trait, or labels that should be a
             random sample are evidently not.
     """
-    columns = list(dict.fromkeys(as_names(() if by is None else by)))
-    grouping = Grouping(columns, per, weight, None if versus is None else str(versus))
-    chosen = chosen_model(model, method, device)
+    by = list(dict.fromkeys(as_names(() if by is None else by)))
+    grouping = Grouping(by, per, weight, None if versus is None else str(versus))
+    chosen, options = chosen_model(model, method, device), ReadOptions(**reading)
     hardware = Hardware(cores_for(jobs), chosen.device, scheduler)
+    if labels_chosen not in get_args(LabelsChosen):
+        raise UsageError(f"--labels-chosen is random or by-class, not {labels_chosen!r}.")
+    if labels_chosen == "by-class" and truth is None:
+        raise UsageError("--labels-chosen says how the authors of --truth were chosen. Give it.")
+    labels, external, failures = None, None, []
     with scratch_folder() as scratch:
-        labels = None if truth is None else as_file(truth, scratch)
-        request = Request(grouping, as_names(traits), labels, labels_chosen, min_texts)
+        sheet = None if truth is None else as_file(truth, scratch)
         posts = as_file(corpus, scratch)
-        estimates = estimate_groups(posts, ReadOptions(**reading), chosen, request, hardware)
-    return Shares(estimates, chosen.describe())
+        apart = sheet if sheet and sheet.resolve() != posts.resolve() else None
+        source = Source(posts, options, scratch, apart, grouping.columns, per_post=True)
+        plan = open_plan(source, chosen.folder, chosen.method, min_texts, hardware.jobs)
+        wanted = chosen_traits(plan.traits, as_names(traits))
+        columns, undated = read_columns(plan.corpus, grouping)
+        if sheet:
+            labels, may_hold_texts = read_label_table(sheet, plan.corpus, options, wanted)
+            if not are_in_the_input(labels, sheet, plan):
+                own = _plan_of_truth(Source(sheet, options, scratch), may_hold_texts, plan, chosen)
+                scores, arrays, report = score_population(own, hardware)
+                external, failures = (scores, arrays), report.failures
+        scores, arrays, report = score_population(plan, hardware)
+    report.failures += failures
+    table, assumptions = estimate_shares(
+        scores, labels, columns, wanted, grouping, arrays, labels_chosen == "by-class", external
+    )
+    return Shares(table, grouping, assumptions, report, undated, chosen.describe())
+
+
+def _plan_of_truth(source: Source, may_hold_texts: bool, plan: Plan, model: ChosenModel) -> Plan:
+    """The labelled authors as a corpus of their own, since the input has none of them."""
+    nowhere = InputError(
+        f"No author of {source.path} is in {plan.corpus.path}. Check the ids, or give --truth a "
+        "corpus that has the labelled authors' texts too."
+    )
+    if not may_hold_texts:
+        raise nowhere
+    try:
+        return open_plan(source, model.folder, model.method, plan.min_texts)
+    except InputError as error:
+        raise nowhere from error

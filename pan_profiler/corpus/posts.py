@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import Literal, Protocol
+from typing import Protocol
 
 from pan_profiler._util.messages import some
+from pan_profiler.data import Period
 from pan_profiler.errors import InputError
 
-Period = Literal["day", "week", "month", "quarter", "year"]
 Counts = dict[tuple[str, ...], dict[str, int]]
 """For each group, its authors and how many posts with a text each has in it."""
 

@@ -13,12 +13,12 @@ from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import Trait
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.evaluation import official
-from pan_profiler.evaluation.groups import rows_by_group, rows_by_text_count
 from pan_profiler.evaluation.matching import Match, match
 from pan_profiler.evaluation.measures import Outcomes
 from pan_profiler.evaluation.quality import Quality, qualities
 from pan_profiler.evaluation.runs import read_runs_and_truth
 from pan_profiler.evaluation.significance import Difference, holm, paired_differences
+from pan_profiler.groups.population import rows_by_group, rows_by_text_count
 from pan_profiler.pan.editions import Edition, EditionKey
 from pan_profiler.predict.score_table import FLAG, KEPT, TEXT_COUNT
 from pan_profiler.traits import trait_name

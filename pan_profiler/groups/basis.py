@@ -9,38 +9,30 @@
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import astuple, dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
-from pan_profiler._util.arrays import Array, softmax
+from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import count, warn
-from pan_profiler._util.penalised_regression import Prior, Regression, combined
-from pan_profiler.data import Trait
+from pan_profiler.data import FLAG, NON_PERSON
 from pan_profiler.groups import unlabelled
 from pan_profiler.groups.design import NOT_A_PERSON, OTHER_LANGUAGE, Sample, seem_learnt
 from pan_profiler.groups.estimates import Estimate, Members, pooled
 from pan_profiler.groups.labelled import RegressionEstimator
-from pan_profiler.groups.population import Language, Population, Predictions, placement
-from pan_profiler.groups.unlabelled import NEAR, ModelScores, Scored, Widening
+from pan_profiler.groups.recalibration import obstacle, recalibrated
+from pan_profiler.groups.tables import Predictions, label_values, labels_by_row, placement
+from pan_profiler.groups.unlabelled import ModelScores
 
 Basis = Literal["labels", "model"]
 
-FEWEST_IN_A_CLASS, FEWEST_FOR_A_NUMBER = 5, 10
-"""Labelled authors, for a recalibration."""
-_MOST_IN_A_CLASS = 5_000
-"""More would only cost time."""
-_SLOPE_SPREAD, _BIAS_SPREAD = 1.0, 3.0
-"""Of a normal prior around no recalibration. It matters if the scores part the classes fully."""
-_LEAST_PROBABILITY = 1e-9
-_OFF_GENRE_WIDENING = 1.75
-"""Off its genre, a model takes more of a group's topics for signs of a class, and one recalibration
-for all groups cannot mend that."""
-
 Part = tuple[Members, Estimate]
+ExternalSet = tuple[pd.DataFrame, Mapping[str, Sequence[ModelScores]]]
+"""The score table and the model's arrays of labelled authors who are not in the input."""
 
 
 @dataclass(frozen=True)
@@ -61,26 +53,29 @@ class FromTheModel:
     """Estimates with no labels.
 
     Args:
-        population: All authors.
-        predictions: Their scores for the trait.
+        scores: The score table.
+        predictions: Its columns for the trait.
+        languages: The model's arrays for the trait.
         non_persons: For each author, whether a label says that they are a bot or an organisation.
     """
 
     def __init__(
-        self, population: Population, predictions: Predictions, non_persons: Array | None = None
+        self,
+        scores: pd.DataFrame,
+        predictions: Predictions,
+        languages: Sequence[ModelScores],
+        non_persons: Array | None = None,
     ) -> None:
-        self.population, self.predictions = population, predictions
-        self._flagged_as_bots = population.flags == NOT_A_PERSON
-        self._reasons = population.flags.astype(object)
+        self.predictions, self._languages = predictions, languages
+        self._flags = scores[FLAG].to_numpy(str)
+        self._flagged_as_bots = self._flags == NOT_A_PERSON
+        self._reasons = self._flags.astype(object)
         self._reasons[~predictions.scored] = OTHER_LANGUAGE
         if non_persons is not None:
             self._reasons[non_persons] = NOT_A_PERSON
-        self._values = np.full(len(population.ids), np.nan)
+        self._values = np.full(len(scores), np.nan)
         self._kept = self._reasons == ""
-        self._scores = {
-            language.lang: ModelScores.of(language.predictor, number, language.authors.scored)
-            for language, number in self._languages()
-        }
+        self._scores = {language.lang: language for language in languages}
 
     def find(self, group: Members) -> Finding:
         """A group's estimate."""
@@ -100,9 +95,9 @@ class FromTheModel:
     def columns_in(self, members: Members) -> list[int]:
         """The classes that some authors can have. Another language's would be a false zero."""
         trait, possible = self.predictions.trait, np.zeros(self.predictions.trait.width)
-        for language, number in self._languages():
+        for language in self._languages:
             if members.within(language.rows) or not members:
-                possible += placement(language.predictor.traits[number], trait).sum(axis=0)
+                possible += placement(language.trait, trait).sum(axis=0)
         if not trait.numeric:
             labels = self._values[members.rows]
             possible[labels[~np.isnan(labels)].astype(np.intp)] = 1
@@ -110,30 +105,25 @@ class FromTheModel:
 
     def describe(self) -> Iterator[str]:
         """What the estimates rest on, in sentences."""
-        yield from self._describe_the_model([language for language, _ in self._languages()])
+        yield from self._describe_the_model(self._languages)
 
-    def _describe_the_model(self, languages: Sequence[Language]) -> Iterator[str]:
+    def _describe_the_model(self, languages: Sequence[ModelScores]) -> Iterator[str]:
         name = self.predictions.trait.name
         if languages:
             yield (
                 f"{name} ({', '.join(one.lang for one in languages)}) rests on the model alone. "
                 "The less a group's text is like the training set's, the wider its interval."
             )
-        if old := [one.lang for one in languages if not one.authors.scored.words.size]:
+        if old := [one.lang for one in languages if not one.words.size]:
             warn(
                 f"The model for {', '.join(old)} keeps no word frequencies of its training text, "
                 "so your text is taken to be far from it, and the intervals are wide. Train it "
                 "again, or give --truth."
             )
 
-    def _languages(self) -> Iterator[tuple[Language, int]]:
-        for language in self.population.languages:
-            if (number := language.number_of(self.predictions.trait.name)) is not None:
-                yield language, number
-
     def _parts(self, authors: Members, bots: Members | None = None) -> Iterator[Part]:
         """An estimate for each language. `bots`, the flagged, tell how many the flag missed."""
-        for language, number in self._languages():
+        for language in self._languages:
             if members := authors.within(language.rows):
                 flagged = None
                 if bots and (own := bots.within(language.rows)):
@@ -144,7 +134,7 @@ class FromTheModel:
                     members.weights,
                     flagged,
                 )
-                columns = placement(language.predictor.traits[number], self.predictions.trait)
+                columns = placement(language.trait, self.predictions.trait)
                 yield members, estimate.placed(language.start, columns, language.lang)
 
 
@@ -156,13 +146,14 @@ class FromASample(FromTheModel):
 
     def __init__(
         self,
-        population: Population,
+        scores: pd.DataFrame,
         predictions: Predictions,
+        languages: Sequence[ModelScores],
         non_persons: Array,
         sample: Sample,
         groups: Sequence[Members],
     ) -> None:
-        super().__init__(population, predictions, non_persons)
+        super().__init__(scores, predictions, languages, non_persons)
         self._frame = sample.frame
         self._estimator = RegressionEstimator(predictions, sample, groups)
         self._weights = np.zeros(len(sample.frame))
@@ -171,7 +162,7 @@ class FromASample(FromTheModel):
         self._labelled[sample.rows], self._blank[sample.rows] = sample.is_labelled, sample.is_blank
 
         doubted = [OTHER_LANGUAGE, *([NOT_A_PERSON] if sample.flagged_are_people else [])]
-        overruled = sample.frame & np.isin(population.flags, doubted) & ~non_persons
+        overruled = sample.frame & np.isin(self._flags, doubted) & ~non_persons
         overruled |= self._labelled
         self._reasons_with_labels = np.where(overruled, "", self._reasons)
         self._kept_with_labels = self._reasons_with_labels == ""
@@ -200,7 +191,7 @@ class FromASample(FromTheModel):
                 f"{count(blank, 'row')} left blank for {name} may be unlike the labelled ones. "
                 "Their part of each group rests on the model, and widens its interval."
             )
-        unsampled = [one for one, _ in self._languages() if not self._frame[one.rows].any()]
+        unsampled = [one for one in self._languages if not self._frame[one.rows].any()]
         yield from self._describe_the_model(unsampled)
 
     def _as_drawn(self, group: Members, chosen: Array) -> Members:
@@ -227,10 +218,6 @@ class FromChosenLabels(FromTheModel):
     They recalibrate the scores, and stand in for the training set: an interval widens with the
     distance between the group's words and theirs. Those in the input count by their labels.
 
-    Args:
-        labels_of: From a trait, some ids and their language, to class indices or numbers, or NaN.
-        outsiders: By language, labelled authors who are not in the input.
-
     Attributes:
         used: By language, how many labelled authors recalibrate it.
         obstacles: Why each of the other languages is not recalibrated.
@@ -238,39 +225,35 @@ class FromChosenLabels(FromTheModel):
 
     def __init__(
         self,
-        population: Population,
+        scores: pd.DataFrame,
         predictions: Predictions,
-        non_persons: Array,
-        labels_of: Callable[[Trait, Sequence[str], str], Array],
-        outsiders: Mapping[str, Language],
+        languages: Sequence[ModelScores],
+        labels: pd.DataFrame,
+        external: ExternalSet | None,
     ) -> None:
-        super().__init__(population, predictions, non_persons)
+        own_labels, name = labels_by_row(labels, scores), predictions.trait.name
+        super().__init__(scores, predictions, languages, own_labels[NON_PERSON].to_numpy())
         self.used: dict[str, int] = {}
         self.obstacles: list[str] = []
         values = self._values
-        for language, number in self._languages():
-            trait, teachers = language.predictor.traits[number], outsiders.get(language.lang)
-            authors, scores, start = language.authors, self._scores[language.lang], 0
-            if teachers:
-                both = Scored.joined([authors.scored, teachers.authors.scored])
-                scores = ModelScores.of(language.predictor, number, both)
-                authors, start = teachers.authors, len(authors.ids)
-            true = labels_of(trait, authors.ids, language.lang)
-            rows = np.flatnonzero(~np.isnan(true) & (np.array(authors.flags) == ""))
-            obstacle = _obstacle(trait, true[rows], scores.values[start + rows])
-            if not (obstacle or teachers) and seem_learnt(
-                scores.values, scores.prior, rows, true[rows]
-            ):
-                obstacle = "the model seems to have been trained on these labels"
-            if obstacle:
-                self.obstacles.append(
-                    f"{language.lang}: {trait.name} is not recalibrated: {obstacle}."
-                )
+        outside = {one.lang: one for one in external[1].get(name, ())} if external else {}
+        for language in languages:
+            model, authors, start = language, scores[language.rows], 0
+            if external and (others := outside.get(language.lang)):
+                model, authors = language.followed_by(others), external[0][others.rows]
+                start = len(language.values)
+            true = label_values(labels_by_row(labels, authors), language.trait)
+            rows = np.flatnonzero(~np.isnan(true) & (authors[FLAG] == "").to_numpy())
+            reason = obstacle(language.trait, true[rows], model.values[start + rows])
+            if not (reason or start) and seem_learnt(model.values, model.prior, rows, true[rows]):
+                reason = "the model seems to have been trained on these labels"
+            if reason:
+                self.obstacles.append(f"{language.lang}: {name} is not recalibrated: {reason}.")
                 continue
-            self._scores[language.lang] = _recalibrated(scores, trait, start + rows, true[rows])
+            self._scores[language.lang] = recalibrated(model, start + rows, true[rows])
             self.used[language.lang] = len(rows)
-            if not teachers:
-                known = labels_of(predictions.trait, authors.ids, language.lang)
+            if not start:
+                known = label_values(own_labels[language.rows], predictions.trait)
                 values[language.start + rows] = known[rows]
         self._known, rows = ~np.isnan(values), np.flatnonzero(~np.isnan(values))
         census = Sample(
@@ -295,56 +278,9 @@ class FromChosenLabels(FromTheModel):
                 f"{count(authors, 'labelled author')} in {lang}, taken to be chosen by class "
                 "alone. The less a group's text is like theirs, the wider its interval."
             )
-        others = [language for language, _ in self._languages() if language.lang not in self.used]
+        others = [language for language in self._languages if language.lang not in self.used]
         yield from self._describe_the_model(others)
 
 
 def _reasons(group: Members, reasons: Array) -> Counter[str]:
     return Counter(filter(None, reasons[group.rows].tolist()))
-
-
-def _obstacle(trait: Trait, true: Array, scores: Array) -> str | None:
-    """Why some labelled authors cannot recalibrate a trait."""
-    if not trait.numeric:
-        sizes = np.bincount(true.astype(np.intp), minlength=trait.width)
-        if sizes.min() >= FEWEST_IN_A_CLASS:
-            return None
-        return (
-            f"each class needs {FEWEST_IN_A_CLASS} labelled authors who are not flagged, and "
-            f"{trait.classes[sizes.argmin()]!r} has {sizes.min()}"
-        )
-    if len(true) < FEWEST_FOR_A_NUMBER or not np.ptp(true):
-        return (
-            f"a number needs {FEWEST_FOR_A_NUMBER} labelled authors who are not flagged, with "
-            f"different values, and there are {len(true)}"
-        )
-    rises = np.ptp(scores) > 0 and np.cov(true, scores[:, 0])[0, 1] > 0
-    return None if rises else "the model's predictions do not rise with the labels"
-
-
-def _recalibrated(scores: ModelScores, trait: Trait, rows: Array, true: Array) -> ModelScores:
-    """The scores as they would be from a model that was calibrated on the labelled authors."""
-    if scores.distance(rows, np.ones(len(rows))) > NEAR:
-        wider = _OFF_GENRE_WIDENING * np.array(astuple(scores.widening))
-        scores = replace(scores, widening=Widening(*wider))
-    if trait.numeric:
-        slope, intercept = np.polyfit(scores.values[rows, 0], true, 1)
-        values = intercept + slope * scores.values
-        reliability = values[rows].var() / true.var()
-        return scores.against(
-            values, np.array([true.mean()]), rows, reliability=reliability, variance=true.var()
-        )
-    taken = np.sort(
-        np.concatenate([np.flatnonzero(true == n)[:_MOST_IN_A_CLASS] for n in range(trait.width)])
-    )
-    goals = np.eye(trait.width)[true[taken].astype(np.intp)]
-    mix, ones = goals.mean(axis=0), np.ones(len(taken))
-    terms = np.log(scores.values.clip(_LEAST_PROBABILITY) / scores.prior)[:, :, None]
-    prior = Prior(
-        mean=np.array([1.0, *[0.0] * trait.width]),
-        precision=np.diag(np.array([_SLOPE_SPREAD, *[_BIAS_SPREAD] * trait.width]) ** -2),
-        lower=np.array([0.0, *[-np.inf] * trait.width]),
-    )
-    regression = Regression(terms[rows[taken]], ones[:, None], goals, ones, taken, np.log(mix))
-    parameters = np.repeat(regression.solve(prior)[0], len(terms), axis=0)
-    return scores.against(softmax(combined(terms, parameters) + np.log(mix)), mix, rows[taken])

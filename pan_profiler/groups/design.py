@@ -6,24 +6,21 @@ labelled or not, so a draw that was not random can often be seen, and is then re
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from statistics import NormalDist
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from pan_profiler._util.arrays import Array
-from pan_profiler._util.messages import some, warn
-from pan_profiler.corpus.labels import LabelledSample, read_sample
-from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.data import Trait
+from pan_profiler._util.messages import warn
+from pan_profiler.data import CHARACTERS, FLAG, LANG, NON_PERSON, PROBABILITY, Trait
 from pan_profiler.errors import InputError
-from pan_profiler.groups.population import Population, Predictions, merged
-from pan_profiler.predict.plan import Plan
+from pan_profiler.groups.population import in_population
+from pan_profiler.groups.tables import IS_LISTED, Predictions, label_values
 
 NOT_A_PERSON, OTHER_LANGUAGE = "not_a_person", "other_language"
 """Flags that are a model's guesses, which a label overrules."""
-_TOO_LITTLE_TEXT = ("no_text", "few_texts")
 
 _NEARLY_EVERYONE, _FAR_FROM_A_CENSUS = 0.9, 0.75
 """A truth that lists this many of the authors, with a mean chance this low, was not all drawn."""
@@ -37,25 +34,6 @@ _LEARNT_CORRELATION, _LEARNT_ERRORS = 0.95, 2
 """Of labels with scores, and in standard errors of certainty."""
 _SHORTFALL = 4
 """In standard errors: chances that account for so few authors mean that rows were deleted."""
-
-
-def read_labels(
-    path: Path, plan: Plan, options: ReadOptions, names: Sequence[str]
-) -> LabelledSample:
-    """A truth's labels for some of the model's traits."""
-    traits = [trait for part in plan.parts for trait in part.entry.traits]
-    wanted = [merged([trait for trait in traits if trait.name == name]) for name in names]
-    return read_sample(path, plan.corpus, options, wanted)
-
-
-def are_in_the_input(labels: LabelledSample, path: Path, plan: Plan) -> bool:
-    """Whether any labelled author is. If so, it warns of those who are not."""
-    absent = set(labels.ids).difference(*(part.authors.ids() for part in plan.parts))
-    if len(absent) == len(set(labels.ids)):
-        return False
-    if absent:
-        warn(f"Ids of {path} that the input lacks are not used: {some(absent)}.")
-    return True
 
 
 @dataclass(frozen=True)
@@ -87,48 +65,26 @@ class Sample:
         return np.asarray(~np.isnan(self.values))
 
     @classmethod
-    def of(cls, labels: LabelledSample, population: Population, predictions: Predictions) -> Self:
-        """The sample that a truth holds."""
-        trait, parts = (
-            predictions.trait,
-            [(one.authors.ids, one.lang) for one in population.languages],
-        )
-        return cls.drawn(
-            population,
-            predictions,
-            np.concatenate([labels.values(trait, ids, lang) for ids, lang in parts]),
-            np.concatenate([labels.left_blank(trait, ids, lang) for ids, lang in parts]),
-            labels.is_non_person(population.ids),
-            None
-            if labels.chances is None
-            else np.nan_to_num(labels.chance_of(population.ids), nan=1),
-        )
-
-    @classmethod
-    def drawn(
-        cls,
-        population: Population,
-        predictions: Predictions,
-        values: Array,
-        blank: Array,
-        non_person: Array,
-        chances: Array | None,
-    ) -> Self:
-        """The same, from arrays that have an entry for every author."""
-        frame = predictions.scored & ~np.isin(population.flags, _TOO_LITTLE_TEXT)
+    def of(cls, labels: pd.DataFrame, scores: pd.DataFrame, predictions: Predictions) -> Self:
+        """The sample that a label table holds, given with a row for every author."""
+        values, non_person = label_values(labels, predictions.trait), labels[NON_PERSON].to_numpy()
+        blank = labels[IS_LISTED].to_numpy() & ~non_person & np.isnan(values)
+        chances = labels[PROBABILITY].fillna(1).to_numpy() if PROBABILITY in labels else None
+        flags, langs = scores[FLAG].to_numpy(str), scores[LANG].to_numpy(str)
+        frame = predictions.scored & in_population(scores)
         labelled = frame & ~np.isnan(values)
-        frame &= np.isin(population.langs, np.unique(population.langs[labelled]))
-        if not (labelled & (population.flags == OTHER_LANGUAGE)).any():
-            frame &= population.flags != OTHER_LANGUAGE
+        frame &= np.isin(langs, np.unique(langs[labelled]))
+        if not (labelled & (flags == OTHER_LANGUAGE)).any():
+            frame &= flags != OTHER_LANGUAGE
         listed = frame & (labelled | blank | non_person)
         if _is_a_roster(frame, listed, blank, chances):
             listed &= ~blank
         rows = np.flatnonzero(listed)
         weights = np.ones(len(rows)) if chances is None else 1 / chances[rows]
-        for language in population.languages:
-            if (own := population.langs[rows] == language.lang).any():
-                weights[own] *= frame[language.rows].sum() / weights[own].sum()
-        flagged = frame & (population.flags == NOT_A_PERSON)
+        for lang in np.unique(langs[rows]):
+            own = langs[rows] == lang
+            weights[own] *= frame[langs == lang].sum() / weights[own].sum()
+        flagged = frame & (flags == NOT_A_PERSON)
         are_people = bool(weights @ (flagged & labelled)[rows] > flagged.sum() / 2)
         is_blank = blank[rows] & (are_people | ~flagged[rows])
         stated = None if chances is None else chances[rows]
@@ -146,7 +102,7 @@ def _is_a_roster(frame: Array, listed: Array, blank: Array, chances: Array | Non
 
 def require_random(
     samples: Sequence[tuple[Sample, Predictions]],
-    population: Population,
+    scores: pd.DataFrame,
     remedy: str,
     groups: Sequence[Array] = (),
     columns: Mapping[str, Array] | None = None,
@@ -159,21 +115,23 @@ def require_random(
 
     Args:
         samples: One for each trait that has labels.
-        population: Whom they were drawn from.
+        scores: The score table of the authors whom they were drawn from.
         remedy: The end of the error's message.
         groups: Each group's rows. Groups may have been sampled at different rates.
         columns: By name, further numbers that every author has, and that are compared too.
     """
-    groups = groups or [np.arange(len(population.ids))]
+    groups = groups or [np.arange(len(scores))]
     rows, numbers = np.concatenate(groups), np.repeat(range(len(groups)), list(map(len, groups)))
     # Scores mean something else in another language, or with a flag.
-    kinds = np.unique(np.char.add(population.langs, population.flags), return_inverse=True)[1]
+    kinds = np.unique((scores[LANG] + scores[FLAG]).to_numpy(str), return_inverse=True)[1]
     strata = numbers * (kinds.max() + 1) + kinds[rows]
     first = np.unique(rows, return_index=True)[1]
     columns = columns or {}
     for sample, predictions in samples:
         apart, together = _Strata(sample, rows, strata), _Strata(sample, rows[first], strata[first])
-        features = _features(predictions, population, np.bincount(rows, minlength=len(kinds)))
+        features = _features(
+            predictions, scores[CHARACTERS].to_numpy(), np.bincount(rows, minlength=len(kinds))
+        )
         features += [(f"values of {n}", v, _OTHER_LEVEL / len(columns)) for n, v in columns.items()]
         for name, values, level in features:
             ranks = _ranks(values)
@@ -237,7 +195,7 @@ def _certainty(scores: Array, centre: Array) -> Array:
 
 
 def _features(
-    predictions: Predictions, population: Population, memberships: Array
+    predictions: Predictions, characters: Array, memberships: Array
 ) -> list[tuple[str, Array, float]]:
     """What is compared: its name, every author's value, and the level of the test over groups."""
     trait = predictions.trait
@@ -247,7 +205,7 @@ def _features(
     return [
         *((f"scores for {trait.name}", column, _SCORES_LEVEL / len(scores)) for column in scores),
         (f"degrees of certainty for {trait.name}", certainty, _OTHER_LEVEL),
-        ("amounts of text", population.characters, _OTHER_LEVEL),
+        ("amounts of text", characters, _OTHER_LEVEL),
         ("numbers of groups", memberships, 0),
     ]
 

@@ -19,7 +19,7 @@ import numpy as np
 from pan_profiler._util.arrays import Array
 from pan_profiler.groups.design import Sample
 from pan_profiler.groups.estimates import LEVEL, Estimate, Members, effective_size, wilson
-from pan_profiler.groups.population import Predictions
+from pan_profiler.groups.tables import Predictions
 
 _LABELS_AT_NO_SLOPE = 5
 """A pseudo-count that draws the common slope towards zero, so that a few labels cannot overfit."""

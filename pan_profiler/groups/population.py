@@ -1,184 +1,226 @@
-"""All the authors of an input, scored once, and kept as arrays without their texts."""
+"""Who is in the population, who is in which group, and which group each is compared with.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import chain, count
-from typing import Self
+The population is the authors who have enough text. An author is in every group and every period
+that they posted in.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
-from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array
-from pan_profiler.data import Trait
+from pan_profiler._util.messages import some
+from pan_profiler.cells import to_number
+from pan_profiler.data import FLAG, ID, KEPT, LANG, PERIOD, POSTS, TEXT_COUNT, WEIGHT, Period
 from pan_profiler.errors import UsageError
-from pan_profiler.groups.traits import label_numbers
-from pan_profiler.groups.unlabelled import Scored
-from pan_profiler.model.predictor import Predictor
-from pan_profiler.predict.loop import PredictedBatch, RunReport, Tally, predict_batches
-from pan_profiler.predict.plan import Hardware, Part, Plan
+from pan_profiler.groups.estimates import Members
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Key = tuple[str, ...]
+"""A group's value in each column, and then its period."""
+
+N_TEXTS = "n_texts"
+OF_EVERY_AUTHOR = (LANG, N_TEXTS)
+"""What an option or a formula may name whatever the input's columns are."""
+MOST_GROUPS = 5_000
+"""Room for the counties of the United States. More is likely a column of ids, dates or texts."""
+
+_EVERYONE = "all"
+_TOO_LITTLE_TEXT = ("no_text", "few_texts")
+_MOST_EXACT_COUNTS = 8
+"""So few different numbers of texts were chosen on purpose, and each is a group of its own."""
+_BAND_STARTS = (0, 1, 2, 3, 5, 10, 30, 100, 300, 1000)
+"""Accuracy grows with the logarithm of the number of texts, so the bands widen."""
+
+
+def in_population(authors: "DataFrame") -> Array:
+    """Whether each author has enough text to be drawn, and to be counted in an estimate."""
+    return np.asarray(~authors[FLAG].isin(_TOO_LITTLE_TEXT).to_numpy())
 
 
 @dataclass(frozen=True)
-class ScoredAuthors:
-    """Authors of one language."""
+class Grouping:
+    """The options of `shares` of the same names."""
 
-    ids: Sequence[str]
-    flags: Sequence[str]
-    n_texts: Array
-    labels: Array
-    """(authors, traits): the predicted class's index, or the number."""
-    scored: Scored
+    by: Sequence[str] = ()
+    per: Period | None = None
+    weight: str | None = None
+    versus: str | None = None
 
-    @classmethod
-    def of(cls, batch: PredictedBatch) -> Self:
-        """What is kept of a batch."""
-        return cls(
-            [prediction.id for prediction in batch.predictions],
-            [prediction.flag for prediction in batch.predictions],
-            np.array([prediction.n_texts for prediction in batch.predictions], dtype=np.int64),
-            label_numbers(batch.predictions, batch.predictor.traits),
-            Scored.of(batch),
-        )
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """The authors of all `parts`, in order."""
-        return cls(
-            list(chain.from_iterable(part.ids for part in parts)),
-            list(chain.from_iterable(part.flags for part in parts)),
-            np.concatenate([part.n_texts for part in parts]),
-            np.vstack([part.labels for part in parts]),
-            Scored.joined([part.scored for part in parts]),
-        )
-
-
-@dataclass(frozen=True)
-class Language:
-    """One language's authors, and the predictor that scored them."""
-
-    lang: str
-    predictor: Predictor
-    authors: ScoredAuthors
-    start: int = 0
-    """The row of its first author in the population."""
+    def __post_init__(self) -> None:
+        if self.per not in (None, *get_args(Period)):
+            raise UsageError(f"--per is one of {', '.join(get_args(Period))}, not {self.per!r}.")
+        if self.versus is not None and not self.names:
+            raise UsageError("--versus names a group, so it needs --by or --per.")
 
     @property
-    def rows(self) -> slice:
-        """Where its authors are in the population."""
-        return slice(self.start, self.start + len(self.authors.ids))
+    def names(self) -> list[str]:
+        """What each part of a key is."""
+        return [*self.by, *([self.per] if self.per else [])]
 
-    def number_of(self, name: str) -> int | None:
-        """A trait's place among the predictor's, if it has it."""
-        names = [trait.name for trait in self.predictor.traits]
-        return names.index(name) if name in names else None
+    @property
+    def split_by(self) -> list[str]:
+        """The input's columns that make the groups."""
+        return [name.removeprefix(KEPT) for name in self.by if name not in OF_EVERY_AUTHOR]
+
+    @property
+    def weight_column(self) -> str | None:
+        """The input's column of weights."""
+        return None if self.weight in (None, N_TEXTS) else self.weight.removeprefix(KEPT)
+
+    @property
+    def columns(self) -> list[str]:
+        """All that must be read of the input."""
+        return list(dict.fromkeys(filter(None, [*self.split_by, self.weight_column])))
+
+    def check(self, keys: Collection[Key]) -> None:
+        """Refuse too many groups, or a `versus` that names none, before any author is scored.
+
+        `keys` are the values that the input has in `split_by`, each followed by a period.
+        """
+        _require_few(len(keys), self)
+        if len(self.split_by) == len(self.by):
+            references(keys, self)
 
 
 @dataclass(frozen=True)
-class Predictions:
-    """What the model says of one trait, for every author."""
+class Group:
+    """The authors who posted in a group, flagged ones included."""
 
-    trait: Trait
-    """With the classes, or the range, of all languages."""
-    scores: Array
-    """(authors, classes): probabilities, or a column of numbers."""
-    decided: Array
-    """The same, with 1 for the predicted class and 0 for the others."""
-    scored: Array
-    """Whether the model has this trait in the author's language."""
-    believed: Array
-    """Whether it has, and the author has no flag."""
+    key: Key
+    members: Members
+    weightless: int
+    """How many have no weight, and so are no members."""
 
 
-@dataclass(frozen=True)
-class Population:
-    """Every author who could be read, flagged or not. A row is an author's place in `ids`."""
+def groups_of(authors: "DataFrame", columns: "DataFrame", grouping: Grouping) -> list[Group]:
+    """The groups that have an author, in a reader's order.
 
-    languages: Sequence[Language]
-    report: RunReport
-
-    @cached_property
-    def ids(self) -> list[str]:
-        """In the input's order, a language at a time."""
-        return [id_ for language in self.languages for id_ in language.authors.ids]
-
-    @cached_property
-    def flags(self) -> Array:
-        """Each author's flag, or an empty string."""
-        return np.array([flag for one in self.languages for flag in one.authors.flags], dtype=str)
-
-    @cached_property
-    def langs(self) -> Array:
-        """Each author's language."""
-        sizes = [len(language.authors.ids) for language in self.languages]
-        return np.repeat([language.lang for language in self.languages], sizes)
-
-    @cached_property
-    def n_texts(self) -> Array:
-        """How many of each author's texts were read."""
-        return np.concatenate([language.authors.n_texts for language in self.languages])
-
-    @cached_property
-    def characters(self) -> Array:
-        """Each author's amount of text."""
-        return np.concatenate([one.authors.scored.characters for one in self.languages])
-
-    def has(self, name: str) -> bool:
-        """Whether some author has a score for a trait."""
-        return any(language.number_of(name) is not None for language in self.languages)
-
-    def predictions(self, name: str) -> Predictions:
-        """The scores of a trait that some language has."""
-        numbered = [(one, n) for one in self.languages if (n := one.number_of(name)) is not None]
-        trait = merged([language.predictor.traits[number] for language, number in numbered])
-        scores, decided = np.zeros((2, len(self.ids), trait.width))
-        scored = np.zeros(len(self.ids), bool)
-        for language, number in numbered:
-            place = placement(language.predictor.traits[number], trait)
-            labels = language.authors.labels[:, number]
-            scores[language.rows] = language.authors.scored.scores[number] @ place
-            decided[language.rows] = labels[:, None] if trait.numeric else place[labels.astype(int)]
-            scored[language.rows] = True
-        return Predictions(trait, scores, decided, scored, scored & (self.flags == ""))
+    Args:
+        authors: The score table, of which only the id, language and number of texts are used.
+        columns: The table of columns.
+        grouping: What makes a group, and what weighs an author.
+    """
+    own = authors[[ID, LANG, TEXT_COUNT]].assign(row=np.arange(len(authors)))
+    if N_TEXTS in grouping.by:
+        own[N_TEXTS] = _text_count_names(own[TEXT_COUNT].tolist())
+    postings = own.merge(columns, on=ID)
+    rows, weights = postings["row"].to_numpy(), _weights(postings, grouping)
+    parts = [n if n in OF_EVERY_AUTHOR else KEPT + n.removeprefix(KEPT) for n in grouping.by]
+    parts += [PERIOD] if grouping.per else []
+    places_of = defaultdict(list)
+    for place, *values in zip(
+        range(len(rows)), *(postings[p].tolist() for p in parts), strict=True
+    ):
+        places_of[tuple(values)].append(place)
+    _require_few(len(places_of), grouping)
+    groups = []
+    for key in sorted(places_of, key=lambda key: list(map(_order, key))):
+        places = np.array(places_of[key])
+        weighed = places[weights[places] > 0]
+        members = Members(rows[weighed], weights[weighed])
+        groups.append(Group(key, members, len(places) - len(weighed)))
+    return groups
 
 
-def score_population(plan: Plan, hardware: Hardware) -> Population:
-    """Predict all that `plan` holds. Authors stay in the input's order, whatever `hardware` is."""
-    places, report = count(), plan.start_report()
-
-    def delivery(part: Part) -> Callable[[PredictedBatch], tuple[int, Tally, ScoredAuthors]]:
-        return partial(_deliver, next(places))
-
-    batches: dict[str, dict[int, ScoredAuthors]] = {}
-    with progress.task("Predicting authors", plan.author_count) as advance:
-        for place, tally, authors in predict_batches(*plan.schedule(hardware, delivery)):
-            report.add(tally)
-            advance(tally.predicted)
-            if authors.ids:
-                batches.setdefault(tally.lang, {})[place] = authors
-    report.finish()
-    languages: list[Language] = []
-    for lang, entry in {part.lang: part.entry for part in plan.parts}.items():
-        if parts := [authors for _, authors in sorted(batches.pop(lang, {}).items())]:
-            predictor = plan.model.predictor(entry, hardware.device)
-            start = languages[-1].rows.stop if languages else 0
-            languages.append(Language(lang, predictor, ScoredAuthors.joined(parts), start))
-    return Population(languages, report)
+def _weights(postings: "DataFrame", grouping: Grouping) -> Array:
+    if grouping.weight is None:
+        return np.ones(len(postings))
+    if grouping.weight_column:
+        return np.asarray(postings[WEIGHT].fillna(0).to_numpy(float))
+    # Only a table's posts are counted by group. Elsewhere all of an author's are in the one group.
+    return np.asarray(postings[POSTS if POSTS in postings else TEXT_COUNT].to_numpy(float))
 
 
-def merged(traits: Sequence[Trait]) -> Trait:
-    """One trait of several languages, with all their classes or the whole of their range."""
-    if len({trait.numeric for trait in traits}) > 1:
-        raise UsageError(f"{traits[0].name} is a number in only some languages. Give --lang.")
-    classes = tuple(dict.fromkeys(label for trait in traits for label in trait.classes))
-    ends = [end for trait in traits for end in trait.range or ()]
-    return replace(traits[0], classes=classes, range=(min(ends), max(ends)) if ends else None)
+def name_of(key: Key) -> str:
+    """A group as the JSON names it."""
+    return " / ".join(key) if key else _EVERYONE
 
 
-def placement(part: Trait, whole: Trait) -> Array:
-    """The matrix that takes one language's scores to the columns of the merged trait."""
-    return np.eye(whole.width)[[whole.classes.index(label) for label in part.classes] or [0]]
+def title_of(key: Key) -> str:
+    """A group as tables and messages name it."""
+    return name_of(tuple(map(group_title, key)))
 
 
-def _deliver(place: int, batch: PredictedBatch) -> tuple[int, Tally, ScoredAuthors]:
-    return place, batch.tally, ScoredAuthors.of(batch)
+def group_title(value: str) -> str:
+    """One column's value as tables show it."""
+    return value or "(empty)"
+
+
+def references(keys: Collection[Key], grouping: Grouping) -> dict[Key, Key]:
+    """For each group, the one that `--versus` compares it with, which may have no authors.
+
+    `--versus` names a whole group, or one column's value. In the second case a group is compared
+    with the one that has that value, and is otherwise the same: another forum in the same month.
+    """
+    if (wanted := grouping.versus) is None:
+        return {}
+    for spelling in (str, lambda name: group_title(name.strip()).casefold()):
+        parts = list(map(spelling, wanted.split(" / ")))
+        whole = [
+            key
+            for key in keys
+            if spelling(name_of(key)) == spelling(wanted) or list(map(spelling, key)) == parts
+        ]
+        if len(whole) == 1:
+            return dict.fromkeys(keys, whole[0])
+        values = {cell for key in keys for cell in enumerate(key)}
+        found = [cell for cell in values if spelling(cell[1]) == spelling(wanted)]
+        if len(found) == 1:
+            ((place, value),) = found
+            return {key: (*key[:place], value, *key[place + 1 :]) for key in keys}
+        if whole or found:
+            raise UsageError(f"--versus {wanted!r} fits several groups. Give one's whole name.")
+    names = some(list(map(name_of, keys)), 5)
+    raise UsageError(f"--versus {wanted!r} is no group. There are {names}.")
+
+
+def rows_by_group(values: Sequence[str], column: str) -> dict[str, Array]:
+    """The rows that have each value of one column, in a reader's order."""
+    rows = defaultdict(list)
+    for row, value in enumerate(values):
+        rows[value].append(row)
+    _require_few(len(rows), Grouping([column]))
+    return {value: np.array(rows[value]) for value in sorted(rows, key=_order)}
+
+
+def rows_by_text_count(counts: Iterable[float | None]) -> dict[str, Array]:
+    """The rows of the authors with each number of texts, or in each band such as `10-29`."""
+    return rows_by_group(_text_count_names(counts), N_TEXTS)
+
+
+def _text_count_names(counts: Iterable[float | None]) -> list[str]:
+    whole = [None if count is None or count < 0 else int(count) for count in counts]
+    name = str if len(set(whole)) <= _MOST_EXACT_COUNTS else _band
+    return ["" if count is None else name(count) for count in whole]
+
+
+def _band(count: int) -> str:
+    place = bisect_right(_BAND_STARTS, count)
+    start = _BAND_STARTS[place - 1]
+    if place == len(_BAND_STARTS):
+        return f"{start}+"
+    end = _BAND_STARTS[place] - 1
+    return f"{start}-{end}" if end > start else str(start)
+
+
+def _order(value: str) -> tuple[bool, bool, float, str, str]:
+    """Numbers and bands of them come in their order, then words, and then the empty value."""
+    number = to_number(value)
+    if number is None:
+        number = to_number(value.partition("-")[0].removesuffix("+"))
+    return not value, number is None, number or 0, value.casefold(), value
+
+
+def _require_few(groups: int, grouping: Grouping) -> None:
+    if groups > MOST_GROUPS:
+        raise UsageError(
+            f"Splitting by {' and '.join(grouping.names)} makes more than {MOST_GROUPS:,} groups. "
+            f"Name a column with fewer values{', or a longer period' if grouping.per else ''}."
+        )

@@ -1,125 +1,77 @@
-"""`regress`: from an input, a model and a sample of labels to a fitted regression."""
+"""From the three tables to a regression's table of coefficients."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import get_args
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import count, warn
-from pan_profiler._util.scratch import scratch_folder
-from pan_profiler.corpus.base import Source
-from pan_profiler.corpus.labels import LabelledSample
-from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.errors import InputError, UsageError
+from pan_profiler.data import FLAG, ID, KEPT, LANG, NON_PERSON, TEXT_COUNT, Trait
+from pan_profiler.errors import InputError
 from pan_profiler.groups import design
 from pan_profiler.groups.formula import Column, Formula
-from pan_profiler.groups.population import Population, score_population
+from pan_profiler.groups.population import N_TEXTS
 from pan_profiler.groups.regression import Family, Fit, PredictedTrait, Study, fit_regression
-from pan_profiler.groups.traits import chosen_traits
-from pan_profiler.predict.plan import ChosenModel, Hardware, open_plan
+from pan_profiler.groups.tables import Predictions, labels_by_row
 
-_INPUT = "input:"
-_OF_EVERY_AUTHOR = ("n_texts", "lang")
-_HOW_TO_DRAW = (
+HOW_TO_DRAW = (
     "Draw about 200 authors with `pan-profiler sample -i INPUT -n 200 -o sheet.xlsx`, fill the "
     "sheet in, and give it as --truth."
 )
 
 
-@dataclass(frozen=True)
-class Request:
-    """What `regress` is asked, in the terms of its options."""
+def estimate_regression(
+    scores: pd.DataFrame,
+    labels: pd.DataFrame,
+    columns: pd.DataFrame,
+    traits: Mapping[str, Trait],
+    formula: Formula,
+    family: Family | None,
+) -> tuple[pd.DataFrame, list[str]]:
+    """The table of coefficients, and what they assume. `traits` are by their names in the formula.
 
-    formula: str
-    truth: Path | None
-    family: Family | None = None
-    min_texts: int = 1
-
-
-@dataclass(frozen=True)
-class Findings:
-    """A fit, and what it rests on."""
-
-    formula: str
-    fit: Fit
-    authors: int
-    labelled: int
-    assumptions: Sequence[str]
-    failures: Sequence[str]
-
-
-def run_study(
-    path: Path, options: ReadOptions, model: ChosenModel, request: Request, hardware: Hardware
-) -> Findings:
-    """Predict the authors of `path`, and fit the formula over them."""
-    formula, truth = Formula(request.formula), request.truth
-    if request.family not in (None, *get_args(Family)):
-        raise UsageError(f"The family is linear or logistic, not {request.family!r}.")
-    if truth is None:
-        raise UsageError(
-            "A regression on predicted traits is biased unless true labels correct it, so regress "
-            f"needs them for a random sample. {_HOW_TO_DRAW}"
-        )
-    known = {trait.name for entry in model.folder.entries for trait in entry.traits}
-    traits = {name: name.lower() for name in formula.names if name.lower() in known}
-    columns = {
-        name: name.removeprefix(_INPUT)
-        for name in formula.names
-        if name not in (*traits, *_OF_EVERY_AUTHOR)
-    }
-    with scratch_folder() as scratch:
-        apart = truth if truth.resolve() != path.resolve() else None
-        source = Source(path, options, scratch, apart, list(columns.values()), per_post=True)
-        plan = open_plan(source, model.folder, model.method, request.min_texts, hardware.jobs)
-        names = chosen_traits(plan, list(traits.values()))
-        values = {name: plan.corpus.posts.per_author(column) for name, column in columns.items()}
-        labels = design.read_labels(truth, plan, options, names)
-        if not design.are_in_the_input(labels, truth, plan):
-            raise InputError(f"No author of {truth} is in {plan.corpus.path}. {_HOW_TO_DRAW}")
-        population = score_population(plan, hardware)
-    if not all(map(population.has, traits.values())) or not population.ids:
+    The table's `attrs` have the `family`, and the numbers of `authors` and of `labelled` ones.
+    """
+    if scores.empty or not all(trait.name in scores for trait in traits.values()):
         raise InputError("No author could be read, so nothing can be estimated.")
-    study = _study(formula, population, labels, traits, values)
-    fit = fit_regression(formula, study, request.family)
-    return Findings(
-        request.formula,
-        fit,
-        authors=len(study.chances),
-        labelled=int(study.is_labelled.sum()),
-        assumptions=list(_assumptions(formula, fit, study)),
-        failures=population.report.failures,
-    )
+    study = _study(formula, scores, labels_by_row(labels, scores), columns, traits)
+    fit = fit_regression(formula, study, family)
+    table = pd.DataFrame(fit.coefficients)
+    labelled = int(study.is_labelled.sum())
+    table.attrs = {"family": fit.family, "authors": len(study.chances), "labelled": labelled}
+    return table, list(_assumptions(formula, fit, study))
 
 
 def _study(
     formula: Formula,
-    population: Population,
-    labels: LabelledSample,
-    traits: Mapping[str, str],
-    values: Mapping[str, Mapping[str, float] | Mapping[str, str]],
+    scores: pd.DataFrame,
+    labels: pd.DataFrame,
+    columns: pd.DataFrame,
+    traits: Mapping[str, Trait],
 ) -> Study:
     """The authors whom the sample stands for, and who have a value in every column."""
-    ids = population.ids
-    predictions = {name: population.predictions(trait) for name, trait in traits.items()}
-    samples = {name: design.Sample.of(labels, population, one) for name, one in predictions.items()}
+    ids, flags, values = scores[ID], scores[FLAG].to_numpy(str), columns.set_index(ID)
+    predictions = {name: Predictions.of(scores, trait) for name, trait in traits.items()}
+    samples = {name: design.Sample.of(labels, scores, one) for name, one in predictions.items()}
     predictions = {n: design.unless_learnt(one, samples[n]) for n, one in predictions.items()}
-    series = {name: pd.Series(by_id).reindex(ids) for name, by_id in values.items()}
+    series = {
+        name: values[KEPT + name.removeprefix(KEPT)].reindex(ids)
+        for name in formula.names
+        if name not in (*traits, N_TEXTS, LANG)
+    }
     pairs = [(samples[name], one) for name, one in predictions.items() if len(samples[name].rows)]
-    remedy = f"{_HOW_TO_DRAW} If their chances were unequal, state those in a column `chance`."
-    design.require_random(pairs, population, remedy, columns=dict(_compared(series)))
+    remedy = f"{HOW_TO_DRAW} If their chances were unequal, state those in a column `chance`."
+    design.require_random(pairs, scores, remedy, columns=dict(_compared(series)))
 
-    is_used, is_believed = np.ones(len(ids), bool), population.flags == ""
-    is_non_person, weights = labels.is_non_person(ids), np.full(len(ids), np.nan)
+    is_used, is_believed = np.ones(len(ids), bool), flags == ""
+    is_non_person, weights = labels[NON_PERSON].to_numpy(copy=True), np.full(len(ids), np.nan)
     true = {name: np.full(len(ids), np.nan) for name in traits}
     for name, sample in samples.items():
         if not len(sample.rows):
             raise InputError(
-                f"--truth has too few labels for {traits[name]}: none. {_HOW_TO_DRAW} If the "
-                f"input's own column is meant, write {_INPUT}{name}."
+                f"--truth has too few labels for {traits[name].name}: none. {HOW_TO_DRAW} If the "
+                f"input's own column is meant, write {KEPT}{name}."
             )
         is_used &= sample.frame
         true[name][sample.rows] = sample.values
@@ -128,7 +80,7 @@ def _study(
         weights[drawn.rows] = drawn.weights
     else:
         weights[:] = 1
-        is_non_person |= population.flags == design.NOT_A_PERSON
+        is_non_person |= flags == design.NOT_A_PERSON
     # A flagged author whom the labeller skipped is outside the population, as in `shares`.
     for labelled in true.values():
         is_non_person |= ~is_believed & ~np.isnan(weights) & np.isnan(labelled)
@@ -142,7 +94,7 @@ def _study(
         if lacking := int((is_used & column.isna().to_numpy()).sum()):
             warn(f"Left out of the regression: {count(lacking, 'author')} with no {name}.")
         is_used &= column.notna().to_numpy()
-    own: dict[str, Array] = {"n_texts": population.n_texts, "lang": population.langs}
+    own = {N_TEXTS: scores[TEXT_COUNT], LANG: scores[LANG]}
     series |= {n: pd.Series(own[n]) for n in formula.names if n in own and n not in traits}
     return Study(
         {name: _as_column(column[is_used]) for name, column in series.items()},

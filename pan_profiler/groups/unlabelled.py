@@ -14,18 +14,14 @@ to that effective size (Miller and Dunson, 2019). `docs/groups.md` has the metho
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.data import Texts
+from pan_profiler.data import Trait
 from pan_profiler.groups.estimates import Estimate, Z, effective_size, weighted_sum
 from pan_profiler.groups.mixture import Mixture
-from pan_profiler.model.calibration import RawScores
-from pan_profiler.model.detector import bundled_detector, without_retweets
-from pan_profiler.model.predictor import Predictor
-from pan_profiler.predict.loop import PredictedBatch
 from pan_profiler.text.word_profiles import (
     NumberAnchor,
     frequencies_of,
@@ -67,65 +63,7 @@ class Widening:
 
 
 @dataclass(frozen=True)
-class Scored:
-    """What is kept of some authors who were predicted."""
-
-    scores: Sequence[Array]
-    """For each trait, as `predict` gives them."""
-    familiar: Sequence[Array]
-    """The same, before they are tempered for an unfamiliar author. Here the group's distance does
-    that job."""
-    characters: Array
-    words: Array
-    """(authors, words): the counts of the model's word profiles, if it has them."""
-    detector_errors: Array
-    """(authors, 2): the chance that a bot with so many texts is missed, and that a person is
-    flagged. Both are zero without a detector."""
-
-    @classmethod
-    def of(cls, batch: PredictedBatch) -> Self:
-        """The authors of a batch."""
-        return cls.of_texts(batch.predictor, [author.texts for author in batch.authors], batch.raw)
-
-    @classmethod
-    def of_texts(cls, predictor: Predictor, authors: Sequence[Texts], raw: RawScores) -> Self:
-        """Authors whom the predictor gave the scores `raw`."""
-        profiles, detector_errors = predictor.word_profiles, np.zeros((len(authors), 2))
-        if predictor.detector and (detector := bundled_detector(predictor.detector)):
-            own_texts = np.array([len(without_retweets(texts)) for texts in authors])
-            detector_errors = np.column_stack(detector.error_rates(own_texts))
-        return cls(
-            predictor.calibrated(raw),
-            predictor.calibrated(raw.as_familiar()),
-            raw.characters,
-            profiles.count(authors) if profiles else np.empty((len(authors), 0), np.uint8),
-            detector_errors,
-        )
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """The authors of all `parts`, in order."""
-        return cls(
-            list(map(np.concatenate, zip(*(part.scores for part in parts), strict=True))),
-            list(map(np.concatenate, zip(*(part.familiar for part in parts), strict=True))),
-            np.concatenate([part.characters for part in parts]),
-            np.concatenate([part.words for part in parts]),
-            np.concatenate([part.detector_errors for part in parts]),
-        )
-
-    def take(self, rows: Array) -> Self:
-        """Some of the authors."""
-        return type(self)(
-            [table[rows] for table in self.scores],
-            [table[rows] for table in self.familiar],
-            self.characters[rows],
-            self.words[rows],
-            self.detector_errors[rows],
-        )
-
-
-@dataclass(frozen=True)
-class _Reference:
+class Reference:
     """Authors on whom the model's errors are known."""
 
     authors: float
@@ -136,46 +74,41 @@ class _Reference:
 
 @dataclass(frozen=True)
 class ModelScores:
-    """Some authors' scores for one trait, and all that is known of those scores' errors."""
+    """One language's scores for one trait, and all that is known of those scores' errors."""
 
+    trait: Trait
     values: Array
     """(authors, classes), or (authors, 1) for a number."""
-    prior: Array
-    """The scores of an author with no text."""
-    references: Sequence[_Reference]
-    scored: Scored
     fallback: Array
     """Like `values`: the best guess for an author who is like no reference."""
+    prior: Array
+    """The scores of an author with no text."""
+    references: Sequence[Reference]
+    words: Array
+    """(authors, words): the counts of the words whose frequencies the references have."""
+    detector_errors: Array
+    """(authors, 2): the probability that such a bot is missed, and that a person is flagged."""
     reliability: Array
     """(authors,), for a number: the share of its variance that a prediction explains."""
     deviation: float
-    """Of a number, in the training set."""
+    """A number's standard deviation in the training set."""
+    lang: str = ""
+    start: int = 0
+    """The first author's row in the score table."""
     widening: Widening = field(default_factory=Widening)
 
-    @classmethod
-    def of(cls, predictor: Predictor, number: int, scored: Scored) -> Self:
-        """The scores of the predictor's trait `number`, with its corpora as the references."""
-        trait, prior = predictor.traits[number], np.array(predictor.priors[number])
-        deviation, reliability = 0.0, np.ones(len(scored.characters))
-        if trait.range:
-            deviation = float(np.ptp(trait.range) / np.sqrt(12))  # if only the range is known
-            if predictor.calibration:
-                deviation = float(predictor.spread(number, np.zeros(1))[0])
-                spreads = predictor.spread(number, scored.characters)
-                reliability = NumberAnchor(prior[0], deviation).reliability(spreads)
-        anchor = _plain_anchor(prior, deviation)
-        references = [_Reference(np.inf, anchor, None)]
-        if profiles := predictor.word_profiles:
-            references = [
-                _Reference(
-                    profiles.labelled[corpus, number],
-                    profiles.anchors[number][corpus] if profiles.anchors else anchor,
-                    profiles.frequencies[corpus],
-                )
-                for corpus in np.flatnonzero(profiles.labelled[:, number])
-            ]
-        values, fallback = scored.familiar[number], scored.scores[number]
-        return cls(values, prior, references, scored, fallback, reliability, deviation)
+    @property
+    def rows(self) -> slice:
+        """Where the authors are in the score table."""
+        return slice(self.start, self.start + len(self.values))
+
+    def followed_by(self, others: Self) -> Self:
+        """With some more authors at the end, whom the same model scored."""
+        names = ("values", "fallback", "words", "detector_errors", "reliability")
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(others, name)]) for name in names
+        }
+        return replace(self, **joined)
 
     def against(
         self,
@@ -191,8 +124,8 @@ class ModelScores:
         the share of it that `values` explain.
         """
         deviation = float(np.sqrt(variance))
-        words, anchor = self.scored.words[labelled], _plain_anchor(prior, deviation)
-        reference = _Reference(len(labelled), anchor, frequencies_of(words) if words.size else None)
+        words, anchor = self.words[labelled], plain_anchor(prior, deviation)
+        reference = Reference(len(labelled), anchor, frequencies_of(words) if words.size else None)
         return replace(
             self,
             values=values,
@@ -252,14 +185,14 @@ class _Group:
         if references[0].frequencies is None:
             return 0, np.array([_FAR])
         sample = spread_over(self.rows)
-        counts, weights = self.scores.scored.words[self.rows[sample]], self.weights[sample]
+        counts, weights = self.scores.words[self.rows[sample]], self.weights[sample]
         frequencies = np.array([reference.frequencies for reference in references])
         moved = shifts(counts, weights / weights.max(), frequencies)
         place = int(np.argmin((moved**2).sum(axis=1) + [1 / one.authors for one in references]))
         return place, moved[place]
 
     @property
-    def reference(self) -> _Reference:
+    def reference(self) -> Reference:
         return self.scores.references[self.nearest[0]]
 
     @cached_property
@@ -357,8 +290,8 @@ def _misjudged(group: _Group, flagged: Array, weights: Array) -> tuple[float, fl
 
     Flags beyond those that the group's people would get are bots, and betray others that got none.
     """
-    miss = group.scores.scored.detector_errors[flagged, 0]
-    false_alarms = group.scores.scored.detector_errors[group.rows, 1]
+    miss = group.scores.detector_errors[flagged, 0]
+    false_alarms = group.scores.detector_errors[group.rows, 1]
     taken = min(group.weights @ (false_alarms / (1 - false_alarms)), weights.sum())
     return (1 - taken / weights.sum()) * weights @ (miss / (1 - miss)), taken
 
@@ -369,7 +302,7 @@ def _without(whole: Estimate, share: float, part: Array) -> Estimate:
     return weighted_sum([(1 / (1 - share), whole), (-share / (1 - share), known)])
 
 
-def _plain_anchor(prior: Array, deviation: float) -> Array:
+def plain_anchor(prior: Array, deviation: float) -> Array:
     """That of authors for whom the calibration holds as it is."""
     return np.append(prior, 1 if len(prior) > 1 else deviation)
 

@@ -12,7 +12,7 @@ from typing import TypeVar
 from pan_profiler._util.messages import inform, warn
 from pan_profiler.corpus.base import Authors, Corpus, Source
 from pan_profiler.corpus.formats import open_corpus
-from pan_profiler.data import UNDETERMINED, Author, Prediction
+from pan_profiler.data import UNDETERMINED, Author, Prediction, Trait
 from pan_profiler.errors import ModelError
 from pan_profiler.methods import members_of, usual_name
 from pan_profiler.model.choice import choose, nearest_language
@@ -109,6 +109,11 @@ class Plan:
     def author_count(self) -> int:
         """How many authors will be read."""
         return sum(len(part.authors) for part in self.parts)
+
+    @property
+    def traits(self) -> list[Trait]:
+        """The traits of each part in turn, so that one may come once for each language."""
+        return [trait for part in self.parts for trait in part.entry.traits]
 
     def start_report(self) -> RunReport:
         """A report that names each language's method, and holds the refusals."""

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pan_profiler.evaluation.groups import group_title
 from pan_profiler.evaluation.matching import Match
 from pan_profiler.evaluation.measures import Outcomes
 from pan_profiler.evaluation.quality import ClassesQuality, Quality, remarks
 from pan_profiler.evaluation.scoring import LanguageResult, Pair, RunDifferences, RunMeasures
 from pan_profiler.evaluation.significance import ALL, RESAMPLES, bootstrap_intervals
+from pan_profiler.groups.population import group_title
 from pan_profiler.pan.editions import RMSE, Edition
 from pan_profiler.reports.charts import Axis, ForestPlot, ForestRow
 from pan_profiler.reports.document import Block, Heading, Remark, Table

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from pan_profiler._util.messages import count
-from pan_profiler.groups.markers import FALSE_DISCOVERY_RATE, ClassMarkers
+from pan_profiler.evaluation.markers import FALSE_DISCOVERY_RATE, ClassMarkers
 from pan_profiler.reports.document import Block, Table
 
 _HEADER = ("word", "authors", "of class", "of others", "q")

@@ -7,7 +7,6 @@ import numpy as np
 
 from pan_profiler._util.messages import count
 from pan_profiler.data import Trait
-from pan_profiler.evaluation.groups import group_title, rows_by_text_count
 from pan_profiler.evaluation.measures import Outcomes
 from pan_profiler.evaluation.quality import (
     ClassesQuality,
@@ -19,6 +18,7 @@ from pan_profiler.evaluation.quality import (
     remarks,
 )
 from pan_profiler.evaluation.significance import Interval
+from pan_profiler.groups.population import group_title, rows_by_text_count
 from pan_profiler.pan.editions import GLOBAL, JOINT, RMSE, Edition
 from pan_profiler.pan.runs import four_decimals
 from pan_profiler.reports.charts import MOST_SERIES, Axis, LinePlot, Point, Series

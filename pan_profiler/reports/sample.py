@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pan_profiler._util.messages import count
 from pan_profiler.data import Trait
-from pan_profiler.groups.membership import title_of
-from pan_profiler.groups.sample import Draw
+from pan_profiler.groups.population import title_of
+from pan_profiler.groups.sampling import Draw
 from pan_profiler.reports.document import Block, Table
 
 

@@ -1,13 +1,14 @@
 """The tables and charts of `shares`."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
-from typing import TypeVar
+from typing import Any, TypeAlias, TypeVar
 
-from pan_profiler.corpus.posts import Period
-from pan_profiler.groups.findings import Figure, GroupShares, Share
-from pan_profiler.groups.membership import Grouping, title_of
+import pandas as pd
+
+from pan_profiler.data import Period
+from pan_profiler.groups.population import Grouping, title_of
 from pan_profiler.reports.charts import (
     MOST_SERIES,
     Axis,
@@ -21,6 +22,10 @@ from pan_profiler.reports.charts import (
 from pan_profiler.reports.document import Block, Heading, Remark, Table
 
 Name = TypeVar("Name", bound=Hashable)
+Share: TypeAlias = Any
+"""A row of the table of estimates, as a named tuple."""
+Figure = tuple[float, float, float]
+"""A value, and the two ends of its interval."""
 
 _MEAN = "mean"
 """Stands in the place of a class, for a number."""
@@ -29,23 +34,26 @@ _MOST_ROWS, _MOST_LINES = 200, 24
 _LEGEND = ("estimate, with its 95% interval", "counting the predictions")
 
 
-def summary(result: GroupShares) -> Iterator[Block]:
+def summary(
+    table: pd.DataFrame, grouping: Grouping, assumptions: Sequence[str], methods: Mapping[str, str]
+) -> Iterator[Block]:
     """A table for each trait, the authors who were left out, and the assumptions."""
-    yield "\n".join(f"{lang}: predicted with {name}" for lang, name in result.methods.items())
-    for trait, shares in _split(result.shares, lambda share: share.trait).items():
-        yield _table(trait, shares, result.grouping)
-    yield from _left_out(result.shares, result.grouping)
-    yield from result.assumptions
+    rows = _shares(table)
+    yield "\n".join(f"{lang}: predicted with {name}" for lang, name in methods.items())
+    for trait, shares in _split(rows, lambda share: share.trait).items():
+        yield _table(trait, shares, grouping)
+    yield from _left_out(rows, grouping)
+    yield from assumptions
 
 
-def page(result: GroupShares) -> Iterator[Block]:
+def page(table: pd.DataFrame, grouping: Grouping, assumptions: Sequence[str]) -> Iterator[Block]:
     """The same with charts, for the largest groups."""
-    grouping, sizes = result.grouping, Counter[tuple[str, ...]]()
-    for share in result.shares:
+    rows, sizes = _shares(table), Counter[tuple[str, ...]]()
+    for share in rows:
         sizes[share.key[: len(grouping.by)]] += share.authors
     largest = dict(sizes.most_common(_MOST_LINES if grouping.per else _MOST_ROWS))
-    shown = [share for share in result.shares if share.key[: len(grouping.by)] in largest]
-    yield from result.assumptions
+    shown = [share for share in rows if share.key[: len(grouping.by)] in largest]
+    yield from assumptions
     if hidden := len(sizes) - len(largest):
         yield Remark(f"The {hidden:,} smallest groups are not shown. --json gives them all.")
     for trait, shares in _split(shown, lambda share: share.trait).items():
@@ -53,6 +61,22 @@ def page(result: GroupShares) -> Iterator[Block]:
         yield from _charts(shares, grouping)
         yield _table("", shares, grouping)
     yield from _left_out(shown, grouping)
+
+
+def _shares(table: pd.DataFrame) -> list[Share]:
+    """The rows, with None for an empty cell, and with the class as `label`."""
+    cells = table.astype(object).where(table.notna(), None)
+    return list(cells.rename(columns={"class": "label"}).itertuples())
+
+
+def _estimate(share: Share) -> Figure | None:
+    return None if share.share is None else (share.share, share.low, share.high)
+
+
+def _difference(share: Share) -> Figure | None:
+    """None for the group that the others are compared with, too."""
+    figure = share.difference, share.difference_low, share.difference_high
+    return None if share.difference is None or not any(figure) else figure
 
 
 def _split(shares: Iterable[Share], name: Callable[[Share], Name]) -> dict[Name, list[Share]]:
@@ -71,10 +95,9 @@ def _table(caption: str, shares: Sequence[Share], grouping: Grouping) -> Table:
     header += ["mean prediction" if is_mean else "counted", "authors", "labelled"]
     rows = []
     for share in shares:
-        row = [*_names(share), share.label or _MEAN, *_cells(share.estimate, style)]
+        row = [*_names(share), share.label or _MEAN, *_cells(_estimate(share), style)]
         if grouping.versus is not None:
-            is_reference = share.difference == Figure(0, 0, 0)
-            row += _cells(None if is_reference else share.difference, signed)
+            row += _cells(_difference(share), signed)
         row += ["-" if share.counted is None else format(share.counted, style)]
         row += [f"{n:,}" for n in (share.authors, share.labelled, *[share.blank] * has_blanks)]
         rows.append([*row, share.basis])
@@ -89,7 +112,8 @@ def _names(share: Share) -> list[str]:
 def _cells(figure: Figure | None, style: str) -> list[str]:
     if figure is None:
         return ["-", "-"]
-    return [f"{figure.value:{style}}", f"{figure.low:{style}} to {figure.high:{style}}"]
+    value, low, high = figure
+    return [f"{value:{style}}", f"{low:{style}} to {high:{style}}"]
 
 
 def _left_out(shares: Sequence[Share], grouping: Grouping) -> Iterator[Table]:
@@ -98,8 +122,8 @@ def _left_out(shares: Sequence[Share], grouping: Grouping) -> Iterator[Table]:
     by_trait = _split(shares, lambda share: share.trait)
     for trait, of_trait in by_trait.items():
         groups = {share.key: share for share in of_trait if share.left_out}.values()
-        if reasons := sorted({reason for share in groups for reason in share.left_out}):
-            rows = [(*_names(s), *(f"{s.left_out[r]:,}" for r in reasons)) for s in groups]
+        if reasons := sorted({reason for share in groups for reason in share.reasons}):
+            rows = [(*_names(s), *(f"{s.reasons[r]:,}" for r in reasons)) for s in groups]
             header = (*(grouping.names or ["group"]), *reasons)
             traits_of.setdefault((header, *rows), []).append(trait)
     for cells, traits in traits_of.items():
@@ -112,15 +136,15 @@ def _charts(shares: Sequence[Share], grouping: Grouping) -> Iterator[Chart]:
     trait, is_mean = shares[0].trait, shares[0].label is None
     axis = Axis(_MEAN) if is_mean else Axis("share", (0, 1), percent=True)
     if not grouping.names:
-        rows = [_row(s.label or _MEAN, s.estimate, s.counted) for s in shares]
+        rows = [_row(s.label or _MEAN, _estimate(s), s.counted) for s in shares]
         yield ForestPlot(trait, axis, rows, _LEGEND)
         return
     for label, of_class in _split(shares, lambda share: share.label).items():
         title = f"{trait}: {label}" if label else trait
         if grouping.per:
-            yield from _lines(title, axis, of_class, grouping.per, lambda share: share.estimate)
+            yield from _lines(title, axis, of_class, grouping.per, _estimate)
         else:
-            rows = [_row(title_of(s.key), s.estimate, s.counted) for s in of_class]
+            rows = [_row(title_of(s.key), _estimate(s), s.counted) for s in of_class]
             yield ForestPlot(title, axis, rows, _LEGEND)
         if grouping.versus is not None:
             title, gap = f"{title}, less {grouping.versus}", Axis("difference", percent=not is_mean)
@@ -130,18 +154,18 @@ def _charts(shares: Sequence[Share], grouping: Grouping) -> Iterator[Chart]:
 def _differences(
     title: str, axis: Axis, shares: Sequence[Share], per: Period | None
 ) -> Iterator[Chart]:
-    others = [share for share in shares if share.difference not in (None, Figure(0, 0, 0))]
+    others = [share for share in shares if _difference(share)]
     if others and per:
-        yield from _lines(title, axis, others, per, lambda share: share.difference, null=0)
+        yield from _lines(title, axis, others, per, _difference, null=0)
     elif others:
-        rows = [_row(title_of(share.key), share.difference) for share in others]
+        rows = [_row(title_of(share.key), _difference(share)) for share in others]
         yield ForestPlot(title, axis, rows, null=0)
 
 
 def _row(name: str, figure: Figure | None, naive: float | None = None) -> ForestRow:
     if figure is None:
         return ForestRow(name, None)
-    return ForestRow(name, figure.value, (figure.low, figure.high), naive)
+    return ForestRow(name, figure[0], figure[1:], naive)
 
 
 def _lines(
@@ -159,7 +183,7 @@ def _lines(
         Series(
             title_of(key),
             [
-                Point(places[share.key[-1]], figure.value, (figure.low, figure.high))
+                Point(places[share.key[-1]], figure[0], figure[1:])
                 for share in of_group
                 if (figure := figure_of(share))
             ],

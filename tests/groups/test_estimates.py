@@ -8,7 +8,7 @@ from pan_profiler.data import Trait
 from pan_profiler.groups.design import Sample
 from pan_profiler.groups.estimates import Members, difference, wilson
 from pan_profiler.groups.labelled import RegressionEstimator
-from pan_profiler.groups.population import Predictions
+from pan_profiler.groups.tables import Predictions
 
 TEAM, AGE = Trait("team", ("red", "blue")), Trait("age", range=(10, 80))
 

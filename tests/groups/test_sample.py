@@ -16,7 +16,7 @@ from pan_profiler.corpus.labels import read_sample
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import Trait
 from pan_profiler.errors import InputError
-from pan_profiler.groups.sample import draw_rows
+from pan_profiler.groups.sampling import draw_rows
 from tests.helpers import run, run_json
 from tests.invented import people, write
 

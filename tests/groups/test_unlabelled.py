@@ -7,10 +7,10 @@ import pytest
 from scipy import optimize, special
 
 from pan_profiler.data import Trait
-from pan_profiler.groups.basis import _recalibrated
 from pan_profiler.groups.estimates import difference
 from pan_profiler.groups.mixture import Mixture
-from pan_profiler.groups.unlabelled import ModelScores, Scored, _Reference, estimate
+from pan_profiler.groups.recalibration import recalibrated
+from pan_profiler.groups.unlabelled import ModelScores, Reference, estimate
 
 HOME = np.full(20, 0.05)
 AWAY = np.repeat([0.085, 0.015], 10)
@@ -21,10 +21,20 @@ CONFUSABLE = np.array([[2, 0.15], [2, -0.15], [-2, 0]])
 def scores_of(rng, values, prior, words=HOME, reliability=1.0, deviation=1.0):
     count, prior = len(values), np.array(prior, float)
     counts = rng.multinomial(200, words, count).astype(np.uint8)
-    scored = Scored([values], [values], np.ones(count), counts, np.zeros((count, 2)))
-    reference = _Reference(3_000, np.append(prior, deviation), HOME)
+    trait = Trait("team", tuple("abcde"[: len(prior)]), None if len(prior) > 1 else (0, 99))
+    reference = Reference(3_000, np.append(prior, deviation), HOME)
     reliabilities = np.full(count, reliability)
-    return ModelScores(values, prior, [reference], scored, values, reliabilities, deviation)
+    return ModelScores(
+        trait,
+        values,
+        values,
+        prior,
+        [reference],
+        counts,
+        np.zeros((count, 2)),
+        reliabilities,
+        deviation,
+    )
 
 
 def classes(rng, sizes, centres=TWO, bias=0.0, words=HOME):
@@ -115,7 +125,7 @@ def test_a_difference_holds_where_a_group_is_all_of_one_class(rng):
 
 def test_flagged_bots_stand_for_those_that_the_flag_missed(rng):
     scores = classes(rng, [1_200, 1_300])
-    scores.scored.detector_errors[:] = 0.3, 0.0
+    scores.detector_errors[:] = 0.3, 0.0
     # 900 women and 100 men, with 300 bots that pass for either, and 700 that are flagged.
     unflagged, flagged = np.arange(150, 1_450), np.arange(1_800, 2_500)
     plain = whole(scores, unflagged)
@@ -168,13 +178,13 @@ def test_exact_figures(rng):
 
 def test_exact_figures_where_the_detector_errs(rng):
     scores = classes(rng, [300, 300])
-    scores.scored.detector_errors[:] = 0.3, 0.05
+    scores.detector_errors[:] = 0.3, 0.05
     result = whole(scores, np.arange(100, 500), flagged=(np.arange(500, 600), np.ones(100)))
     assert ends(result) == pytest.approx([0.471716, 0.339395, 0.605717], abs=2e-6)
 
 
 def test_exact_figures_after_recalibrating_off_the_genre(rng):
     scores, labelled = classes(rng, [300, 300], bias=0.5, words=AWAY), np.arange(200, 400)
-    mended = _recalibrated(scores, Trait("team", ("red", "blue")), labelled, labelled // 300)
+    mended = recalibrated(scores, labelled, labelled // 300)
     found = ends(whole(mended, np.r_[0:200, 400:500]))
     assert found == pytest.approx([0.726728, 0.599855, 0.839977], abs=2e-6)

@@ -2,7 +2,6 @@
 
 from pan_profiler.corpus.labels.finding import NoTruthError, json_truths, read_truth, truth_of
 from pan_profiler.corpus.labels.joining import join_truths
-from pan_profiler.corpus.labels.sample import LabelledSample, read_sample
 from pan_profiler.corpus.labels.sheets import GUARD, guarded
 from pan_profiler.corpus.labels.truth import CHANCE, RESERVED, TEXTS, Truth, TruthFile, observed
 
@@ -11,7 +10,6 @@ __all__ = [
     "GUARD",
     "RESERVED",
     "TEXTS",
-    "LabelledSample",
     "NoTruthError",
     "Truth",
     "TruthFile",
@@ -19,7 +17,6 @@ __all__ = [
     "join_truths",
     "json_truths",
     "observed",
-    "read_sample",
     "read_truth",
     "truth_of",
 ]

@@ -14,8 +14,8 @@ from pan_profiler._util.scratch import scratch_folder
 from pan_profiler._util.system import write_whole
 from pan_profiler.corpus.base import ColumnsUsed, Corpus, Format, ReadReport, Row, Sheet, Source
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.posts import Counts, Period, Posts
-from pan_profiler.data import UNDETERMINED
+from pan_profiler.corpus.posts import Counts, Posts
+from pan_profiler.data import UNDETERMINED, Period
 from pan_profiler.errors import InputError
 
 _FINISHED = "users.json"

@@ -20,11 +20,11 @@ import numpy as np
 from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array
 from pan_profiler.data import Texts, Trait
-from pan_profiler.groups.traits import chosen_traits, label_numbers
 from pan_profiler.predict.loop import PredictedBatch, Tally, predict_batches
 from pan_profiler.predict.plan import Hardware, Plan
 from pan_profiler.text.tokenizers import get_tokenizer
 from pan_profiler.training.labelled import Labelled
+from pan_profiler.traits import chosen_traits
 
 FALSE_DISCOVERY_RATE = 0.05
 
@@ -67,14 +67,14 @@ class ClassMarkers:
 
 
 @dataclass(frozen=True)
-class Findings:
+class MarkerLists:
     """Every class's markers, and why any authors were left out."""
 
     classes: list[ClassMarkers]
     failures: list[str]
 
 
-def markers_by_labels(labelled: Labelled, min_texts: int, scratch: Path) -> Findings:
+def markers_by_labels(labelled: Labelled, min_texts: int, scratch: Path) -> MarkerLists:
     """The markers of the true classes, among authors with at least `min_texts` texts."""
     classes: list[ClassMarkers] = []
     for lang, data in labelled.sets.items():
@@ -84,12 +84,13 @@ def markers_by_labels(labelled: Labelled, min_texts: int, scratch: Path) -> Find
                 rows.append(row)
                 file.extend([_words_of(texts)])
         classes += _markers_of_traits(lang, file, data.traits, data.targets[rows])
-    return Findings(classes, labelled.failures)
+    return MarkerLists(classes, labelled.failures)
 
 
-def markers_by_predictions(plan: Plan, asked: Sequence[str], hardware: Hardware) -> Findings:
+def markers_by_predictions(plan: Plan, asked: Sequence[str], hardware: Hardware) -> MarkerLists:
     """The markers of the predicted classes of the traits `asked`, without the flagged authors."""
-    names, report = chosen_traits(plan, asked), plan.start_report()
+    names = [trait.name for trait in chosen_traits(plan.traits, asked)]
+    report = plan.start_report()
     traits = {part.lang: part.entry.traits for part in plan.parts}
     files = {lang: _WordFile(plan.scratch / f"words-{lang}.txt") for lang in traits}
     labels: dict[str, list[Array]] = {}
@@ -107,7 +108,7 @@ def markers_by_predictions(plan: Plan, asked: Sequence[str], hardware: Hardware)
         chosen = [traits[lang][number] for number in columns]
         targets = np.vstack(labels[lang])[:, columns]
         classes += _markers_of_traits(lang, files[lang], chosen, targets)
-    return Findings(classes, report.failures)
+    return MarkerLists(classes, report.failures)
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,10 @@ def _words_of(texts: Texts) -> _AuthorWords:
 
 def _deliver(batch: PredictedBatch) -> tuple[Tally, list[_AuthorWords], Array]:
     rows = [row for row, prediction in enumerate(batch.predictions) if not prediction.flag]
-    labels = label_numbers([batch.predictions[row] for row in rows], batch.predictor.traits)
+    labels = np.empty((len(rows), len(batch.predictor.traits)))
+    for column, trait in zip(labels.T, batch.predictor.traits, strict=True):
+        given = [batch.predictions[row].labels[trait.name] for row in rows]
+        column[:] = given if trait.numeric else list(map(trait.classes.index, given))
     return batch.tally, [_words_of(batch.authors[row].texts) for row in rows], labels
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from scipy import stats
 
 import pan_profiler
-from pan_profiler.groups import markers as markers_module
+from pan_profiler.evaluation import markers as markers_module
 from tests import invented, noisy
 from tests.helpers import run, run_json
 from tests.noisy import write_rows
