@@ -18,12 +18,12 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
 from pan_profiler._util.arrays import Array, load_arrays, save_arrays
-from pan_profiler.data import Prediction
-from pan_profiler.evaluation.crossval import SystemScores, labels_of, outcomes_of, summarise
+from pan_profiler.evaluation.crossval import SystemScores, label_table, summarise
 from pan_profiler.evaluation.folds import Split, SplitDesign
+from pan_profiler.evaluation.measures import Outcomes
 from pan_profiler.methods.base import Scores
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.pan.editions import edition_of
+from pan_profiler.pan.evaluator import Evaluator
 from pan_profiler.training.labelled import Labelled
 
 _COMMON = 0.03  # of the authors; above it, a dense product is the quicker
@@ -70,12 +70,17 @@ def cross_validate_peer(
             table[:, 0] if trait.numeric else table.argmax(axis=1)
             for trait, table in zip(data.traits, scores, strict=True)
         ]
-        rows = np.transpose(best).tolist()
-        predictions += [Prediction("", lang, labels_of(data.traits, row)) for row in rows]
+        predictions.append(np.transpose(best))
     held_out = data.subset(np.concatenate([split.test for split in splits]))
     result = SystemScores(lang, name, 1, {})
-    edition = edition_of(labelled.edition, data.traits)
-    summarise(result, outcomes_of(held_out, predictions, edition), splits, design.repeats)
+    outcomes = Outcomes(
+        data.traits,
+        label_table(data.traits, held_out.targets),
+        label_table(data.traits, np.vstack(predictions)),
+        Evaluator.of(labelled.edition, data.traits),
+        held_out.twins.tolist(),
+    )
+    summarise(result, outcomes, splits, design.repeats)
     return result
 
 

@@ -24,7 +24,7 @@ from pan_profiler.model.choice import choose
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import bundled_folder
 from pan_profiler.pan.editions import edition_of
-from pan_profiler.pan.runs import file_name, to_xml
+from pan_profiler.pan.writing import file_name, to_xml
 from pan_profiler.predict.loop import in_batches
 from pan_profiler.text import ngrams
 

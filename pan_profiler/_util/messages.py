@@ -15,11 +15,12 @@ from pan_profiler.errors import with_frames_named
 _logger = logging.getLogger("pan_profiler")
 _collectors: ContextVar[tuple[tuple[list[str], set[str]], ...]] = ContextVar("warned", default=())
 """Each holds its warnings in order, and as a set, since there may be one for every author."""
+_prefix: ContextVar[str] = ContextVar("prefix", default="")
 
 
 def warn(message: str) -> None:
     """Say that something may not be as the user expects. One call says each thing once."""
-    message, collectors = with_frames_named(message), _collectors.get()
+    message, collectors = with_frames_named(_prefix.get() + message), _collectors.get()
     if not (collectors and message in collectors[0][1]):
         _logger.warning("%s", message)
     for collected, seen in collectors:
@@ -42,6 +43,16 @@ def collecting_warnings() -> Iterator[list[str]]:
         yield collected
     finally:
         _collectors.reset(token)
+
+
+@contextmanager
+def warnings_about(name: str) -> Iterator[None]:
+    """Start each warning in this context with the name of what it is about."""
+    token = _prefix.set(f"{name}: ")
+    try:
+        yield
+    finally:
+        _prefix.reset(token)
 
 
 def count(number: int, noun: str) -> str:

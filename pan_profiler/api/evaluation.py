@@ -18,18 +18,14 @@ from pan_profiler.api.results import Result, command, fields_as_json
 from pan_profiler.corpus.base import Source
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables.parquet import is_frame
-from pan_profiler.data import Prediction
 from pan_profiler.errors import UsageError
-from pan_profiler.evaluation import official, scoring
+from pan_profiler.evaluation import scoring
 from pan_profiler.evaluation.crossval import Experiment, cross_validate, opened
 from pan_profiler.evaluation.folds import SplitDesign, systems
-from pan_profiler.evaluation.matching import Match
 from pan_profiler.evaluation.scoring import RunDifferences, RunMeasures
 from pan_profiler.evaluation.validation import CorpusCheck, examine
 from pan_profiler.methods import DEFAULT_METHOD
-from pan_profiler.pan.runs import write_prototext
-from pan_profiler.predict import destination
-from pan_profiler.predict.score_table import ScoreTable
+from pan_profiler.predict.score_table import Row, ScoreTable, check_table
 from pan_profiler.reports import crossval as crossval_reports
 from pan_profiler.reports import evaluation as reports
 from pan_profiler.reports import validate as validation_reports
@@ -58,15 +54,15 @@ class Evaluation(RunMeasures, Result):
         by: The column whose values are the `groups`.
     """
 
-    def __init__(self, measured: RunMeasures, matched: Match) -> None:
+    def __init__(self, measured: RunMeasures) -> None:
         vars(self).update(vars(measured))
         keys = ("edition", "languages", "ranking", "ranking_rule", "mean", "official")
         Result.__init__(
             self,
             reports.measure_rows(measured),
             fields_as_json(measured, *keys) | {"warnings": [], "by": measured.by},
-            reports.summary(measured, matched),
-            page=partial(reports.page, measured, matched),
+            reports.summary(measured),
+            page=partial(reports.page, measured),
             title=f"Evaluation, PAN {measured.edition}" if measured.edition else "Evaluation",
         )
 
@@ -131,11 +127,11 @@ def evaluate(
         check_output(Path(output, "evaluation.prototext"), PROTOTEXT, force=force)
     with scratch_folder() as scratch:
         run, labels = as_file(predictions, scratch), as_file(truth, scratch)
-        scores, matched = scoring.evaluate(run, labels, ReadOptions(**reading), by)
+        scores = scoring.evaluate(run, labels, ReadOptions(**reading), by)
     if output is not None:
-        measures = official.unique_measures(matched) if unique_keys else scores.official
-        write_prototext(measures, Path(output), matched.edition)
-    return Evaluation(scores, matched)
+        measures = scores.unique if unique_keys else scores.official
+        scores.evaluator.write_prototext(measures, Path(output))
+    return Evaluation(scores)
 
 
 @command
@@ -209,15 +205,17 @@ class CrossValidation(Experiment, Result):
         """
         import pandas as pd
 
-        table, predictions = self._table(system or next(iter(self.predictions)))
-        return pd.DataFrame(table.by_column(predictions))
+        table, rows = self._table(system or self.results[0].system)
+        return pd.DataFrame(table.by_column(rows))
 
-    def _table(self, system: str) -> tuple[ScoreTable, list[Prediction]]:
-        if system not in self.predictions:
-            raise UsageError(f"{system!r} was not run. Give one of: {', '.join(self.predictions)}.")
-        traits = (trait for language in self.outcomes.values() for trait in language[system].traits)
-        predictions = sorted(self.predictions[system], key=lambda one: (one.lang, one.id))
-        return ScoreTable.for_traits(traits), predictions
+    def _table(self, system: str) -> tuple[ScoreTable, list[Row]]:
+        """The columns of a system's score table, and its rows in the order of language and id."""
+        if system not in (names := next(iter(self.outcomes.values()))):
+            raise UsageError(f"{system!r} was not run. Give one of: {', '.join(names)}.")
+        languages = [by_system[system] for by_system in self.outcomes.values()]
+        table = ScoreTable.for_traits(trait for one in languages for trait in one.traits)
+        rows = [row for one in languages for row in table.rows_of(one.scores)]
+        return table, sorted(rows, key=lambda row: (str(row[1]), str(row[0])))
 
 
 @command
@@ -301,8 +299,8 @@ def crossval(
             experiment = cross_validate(labelled, named, design, resources, scheduler)
         result = CrossValidation(experiment, ", ".join(named))
         for system, path in tables.items():
-            table, predictions = result._table(system)
-            table.write(map(table.row, predictions), path, scratch)
+            table, rows = result._table(system)
+            table.write(rows, path, scratch)
             inform(f"Wrote the predictions of {system} to {path}")
     return result
 
@@ -322,7 +320,7 @@ def _table_paths(
         is_taken = str(candidate).lower() in (str(taken).lower() for taken in paths.values())
         paths[system] = path.with_stem(f"{path.stem}.{name}.{place}") if is_taken else candidate
     for table in paths.values():
-        destination.check_table(table, inputs, force=force)
+        check_table(table, inputs, force=force)
     for source in inputs:
         if path.resolve().parent == source.resolve():
             raise UsageError(

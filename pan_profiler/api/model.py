@@ -154,7 +154,8 @@ class Model:
             source = as_source(table, scratch, keep, reading)
             plan = open_plan(source, self._chosen.folder, self._chosen.method, min_texts)
             scores = plan.score_table(source.columns)
-            columns = scores.by_column(plan.predictions(Hardware(device=self._chosen.device)))
+            predictions = plan.predictions(Hardware(device=self._chosen.device))
+            columns = scores.by_column(map(scores.row, predictions))
         answers: Frame = frame_like(table, columns)
         return answers
 

@@ -8,19 +8,21 @@ from math import comb
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from pan_profiler._util.arrays import Array
+from pan_profiler._util.arrays import Array, load_arrays
 from pan_profiler._util.cache import open_cache
 from pan_profiler._util.messages import count
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.data import Label, Prediction, Trait
-from pan_profiler.evaluation.folds import FoldCache, Split, SplitDesign, read_predictions
-from pan_profiler.evaluation.measures import INTERVAL_ENDS, Outcomes
+from pan_profiler.data import FLAG, TEXT_COUNT, Trait
+from pan_profiler.evaluation.folds import FLAGS, FoldCache, Split, SplitDesign
+from pan_profiler.evaluation.measures import Outcomes
 from pan_profiler.evaluation.quality import ClassesQuality, NumberQuality, Quality, qualities
 from pan_profiler.evaluation.significance import corrected_t_test, holm
-from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.manifest import TrainedCorpus
-from pan_profiler.pan.editions import RMSE, Edition, EditionKey, edition_of
+from pan_profiler.pan.editions import RMSE, EditionKey
+from pan_profiler.pan.evaluator import Evaluator
+from pan_profiler.predict.score_table import INTERVAL_ENDS
 from pan_profiler.training.labelled import Labelled, Paths, open_labelled
 from pan_profiler.training.recipe import Recipe, Resources, require_usable
 from pan_profiler.training.twins import count_twins
@@ -84,10 +86,8 @@ class Experiment:
     edition: EditionKey | None = None
     twins: dict[str, int] = field(default_factory=dict)
     """By language, how many authors were kept in one fold with a twin."""
-    predictions: dict[str, list[Prediction]] = field(default_factory=dict, repr=False)
-    """By system: the first repeat's held-out predictions, with the largest training share."""
     outcomes: dict[str, dict[str, Outcomes]] = field(default_factory=dict, repr=False)
-    """The same beside the truth, by language and system."""
+    """By language and system: the first repeat, with the largest share of training authors."""
 
 
 @contextmanager
@@ -115,7 +115,7 @@ def cross_validate(
     notes = list(_notes(systems, design, resources))
     experiment = Experiment(design, resources.seed, [], notes, labelled.failures, labelled.edition)
     for lang, data in labelled.sets.items():
-        edition = edition_of(labelled.edition, data.traits)
+        evaluator = Evaluator.of(labelled.edition, data.traits)
         experiment.twins[lang] = twins = count_twins(data.twins)
         if twins:
             groups = len(np.unique(data.twins)) - (len(data) - twins)
@@ -128,14 +128,10 @@ def cross_validate(
         folds.run(systems.values(), list(chain.from_iterable(splits.values())), scheduler)
         for ratio, (name, recipe) in product(splits, systems.items()):
             rows = np.concatenate([split.test for split in splits[ratio]])
-            predictions = [
-                prediction
-                for split in splits[ratio]
-                for prediction in read_predictions(
-                    folds.path(recipe, split), data, split.test, lang
-                )
-            ]
-            outcomes = outcomes_of(data.subset(rows), predictions, edition)
+            parts = [_read_scores(folds.path(recipe, one), data.traits) for one in splits[ratio]]
+            scores = pd.concat(parts).assign(id=list(map(str, data.ids[rows])), lang=lang)
+            truth = label_table(data.traits, data.targets[rows])
+            outcomes = Outcomes(data.traits, truth, scores, evaluator, data.twins[rows].tolist())
             result = SystemScores(lang, name, ratio, {})
             summarise(result, outcomes, splits[ratio], design.repeats)
             first_repeat = np.arange(len(rows) // design.repeats)
@@ -144,41 +140,31 @@ def cross_validate(
             experiment.results.append(result)
             if ratio == max(splits):
                 experiment.outcomes.setdefault(lang, {})[name] = outcomes.take(first_repeat)
-                experiment.predictions.setdefault(name, []).extend(predictions[: len(first_repeat)])
     compare_with_best(experiment.results, design)
     return experiment
 
 
-def outcomes_of(
-    authors: TrainingSet, predictions: Sequence[Prediction], edition: Edition | None = None
-) -> Outcomes:
-    """Held-out authors' true labels, beside a prediction for each."""
-    scores = {}
-    for trait in authors.traits:
-        if trait.name in predictions[0].probabilities:
-            table = np.array([[*p.probabilities[trait.name].values()] for p in predictions])
-            scores[trait.name] = dict(zip(trait.classes, table.T, strict=True))
-        elif trait.name in predictions[0].intervals:
-            table = np.array([p.intervals[trait.name] for p in predictions])
-            scores[trait.name] = dict(zip(INTERVAL_ENDS, table.T, strict=True))
-    return Outcomes(
-        authors.traits,
-        [labels_of(authors.traits, row) for row in authors.targets.tolist()],
-        [prediction.labels for prediction in predictions],
-        edition,
-        scores=scores,
-        text_counts=[prediction.n_texts for prediction in predictions],
-        twins=authors.twins.tolist(),
-    )
+def _read_scores(path: Path, traits: Sequence[Trait]) -> pd.DataFrame:
+    """The score table of the authors whom a fold held out."""
+    arrays = load_arrays(path)
+    scores = label_table(traits, arrays["labels"])
+    columns = {TEXT_COUNT: arrays["n_texts"], FLAG: np.array(FLAGS)[arrays["flags"]]}
+    for number, trait in enumerate(traits):
+        names = [f"{trait.name}:{name}" for name in trait.classes or INTERVAL_ENDS]
+        columns |= dict(zip(names, arrays[f"scores{number}"].T, strict=True))
+    return pd.concat([scores, pd.DataFrame(columns)], axis=1)
 
 
-def labels_of(traits: Sequence[Trait], row: Sequence[float]) -> dict[str, Label]:
-    """A row of `TrainingSet.targets`, as labels."""
-    return {
-        trait.name: value if trait.numeric else trait.classes[int(value)]
-        for trait, value in zip(traits, row, strict=True)
-        if not np.isnan(value)
-    }
+def label_table(traits: Sequence[Trait], targets: Array) -> pd.DataFrame:
+    """Labels as a frame, from (authors, traits) with a class's place, a number, or NaN for none."""
+    columns = {}
+    for trait, values in zip(traits, targets.T, strict=True):
+        if trait.numeric:
+            columns[trait.name] = pd.Series(values, dtype=float)
+        else:
+            labels = [None if np.isnan(place) else trait.classes[int(place)] for place in values]
+            columns[trait.name] = pd.Series(labels, dtype=object)
+    return pd.DataFrame(columns)
 
 
 def summarise(
@@ -187,7 +173,7 @@ def summarise(
     """Fill in a result. `outcomes` holds each split's held-out authors, repeat after repeat."""
     result.training_authors = float(np.mean([len(split.training) for split in splits]))
     result.test_authors = float(np.mean([len(split.test) for split in splits]))
-    everyone = np.arange(len(outcomes.truth))
+    everyone = np.arange(len(outcomes))
     ends = np.cumsum([len(split.test) for split in splits])
     runs = map(outcomes.take, np.split(everyone, ends[:-1]))
     by_run = [run.measures() | dict(_further_measures(run)) for run in runs]

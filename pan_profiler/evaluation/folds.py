@@ -39,7 +39,7 @@ from pan_profiler.training.recipe import (
 if TYPE_CHECKING:
     from pan_profiler.embeddings.vectors import Embeddings
 
-_FLAGS: Sequence[Flag] = get_args(Flag)
+FLAGS: Sequence[Flag] = get_args(Flag)
 _AUTHORS_IN_MEMORY = 500
 """Held-out authors are read this many at a time, since a fold's text may be gigabytes."""
 _SMALL_WORK = 2_000
@@ -155,40 +155,17 @@ def run_fold(fold: Fold) -> None:
             save_arrays(_to_arrays(predictions, data.traits), temporary)
 
 
-def read_predictions(path: Path, data: TrainingSet, rows: Array, lang: str) -> list[Prediction]:
-    """The predictions of a fold that held out `rows` of `data`."""
-    columns = {name: array.tolist() for name, array in load_arrays(path).items()}
-    predictions = [
-        Prediction(str(id_), lang, {}, {}, n_texts, _FLAGS[flag])
-        for id_, n_texts, flag in zip(
-            data.ids[rows], columns["n_texts"], columns["flags"], strict=True
-        )
-    ]
-    for number, trait in enumerate(data.traits):
-        for row, prediction in enumerate(predictions):
-            label = columns["labels"][row][number]
-            if trait.numeric:
-                prediction.labels[trait.name] = label
-                prediction.intervals[trait.name] = tuple(columns[f"intervals{number}"][row])
-            else:
-                prediction.labels[trait.name] = trait.classes[int(label)]
-                prediction.probabilities[trait.name] = dict(
-                    zip(trait.classes, columns[f"scores{number}"][row], strict=True)
-                )
-    return predictions
-
-
 def _to_arrays(predictions: Sequence[Prediction], traits: Sequence[Trait]) -> dict[str, Array]:
     columns: dict[str, object] = {
         "n_texts": [prediction.n_texts for prediction in predictions],
-        "flags": [_FLAGS.index(prediction.flag) for prediction in predictions],
+        "flags": [FLAGS.index(prediction.flag) for prediction in predictions],
     }
     labels = np.empty((len(predictions), len(traits)))
     for number, trait in enumerate(traits):
         values = [prediction.labels[trait.name] for prediction in predictions]
         if trait.numeric:
             labels[:, number] = values
-            columns[f"intervals{number}"] = [p.intervals[trait.name] for p in predictions]
+            columns[f"scores{number}"] = [p.intervals[trait.name] for p in predictions]
         else:
             labels[:, number] = [trait.classes.index(str(value)) for value in values]
             columns[f"scores{number}"] = [

@@ -1,24 +1,24 @@
-"""True labels beside a run's, and the measures that PAN scores them by.
+"""The label table beside the score table, and the measures of all authors together.
 
 Each measure is a function of sums over authors, so that resampling is one matrix product.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.data import Label, Labels, Trait
-from pan_profiler.pan import f1
-from pan_profiler.pan.editions import GLOBAL, JOINT, RMSE, Edition
+from pan_profiler.data import TEXT_COUNT, Trait
+from pan_profiler.pan.editions import JOINT, RMSE
+from pan_profiler.pan.evaluator import Evaluator, Terms
 
 OTHER = "(none)"
 """Stands for a prediction that is no class of the truth."""
-INTERVAL_ENDS = ("low", "high")
 
 
 def macro_f(trait: str) -> str:
@@ -28,21 +28,20 @@ def macro_f(trait: str) -> str:
 
 @dataclass(frozen=True)
 class Outcomes:
-    """One language's true and predicted labels, an entry an author. Any label may be missing."""
+    """One language's labels beside its score table, with the same authors in the same order."""
 
     traits: Sequence[Trait]
-    truth: Sequence[Labels]
-    predicted: Sequence[Labels]
-    edition: Edition | None = None
-    """If it ranks by F1, its official measures are among these."""
-    f1_classes: Mapping[str, Sequence[Label]] = field(default_factory=dict)
-    """By trait, the classes that the official F1 counts. Runs that are compared share them."""
-    scores: Mapping[str, Mapping[str, Array]] = field(default_factory=dict)
-    """By trait: each class's probability, or a number's `INTERVAL_ENDS`. NaN where not given."""
-    text_counts: Sequence[float | None] = ()
-    """How many texts each prediction was made from, if the run says."""
+    truth: pd.DataFrame
+    """A column for each trait, in which any label may be missing."""
+    scores: pd.DataFrame
+    """The same for the predicted labels. Where the run gives them, it also has `TRAIT:CLASS`,
+    `TRAIT:low`, `TRAIT:high` and `TEXT_COUNT`, as numbers."""
+    evaluator: Evaluator = field(default_factory=Evaluator)
     twins: Sequence[int] = ()
     """A number for each author that twins have in common, if the texts were at hand."""
+
+    def __len__(self) -> int:
+        return len(self.truth)
 
     @property
     def design_effect(self) -> float:
@@ -50,57 +49,61 @@ class Outcomes:
         sizes = Counter(self.twins).values()
         return sum(size**2 for size in sizes) / len(self.twins) if sizes else 1
 
+    @property
+    def text_counts(self) -> list[float | None]:
+        """How many texts each prediction was made from, if the run says."""
+        counts = self.scores.get(TEXT_COUNT, ())
+        return [None if np.isnan(count) else count for count in counts]
+
     def take(self, rows: Sequence[int] | Array) -> Self:
-        """Some of the authors."""
+        """Some of the authors, by their places."""
         rows = np.asarray(rows, dtype=np.intp)
+        twins = [self.twins[row] for row in rows] if self.twins else ()
         return replace(
-            self,
-            truth=[self.truth[row] for row in rows],
-            predicted=[self.predicted[row] for row in rows],
-            scores={
-                trait: {name: column[rows] for name, column in columns.items()}
-                for trait, columns in self.scores.items()
-            },
-            text_counts=[self.text_counts[row] for row in rows] if self.text_counts else (),
-            twins=[self.twins[row] for row in rows] if self.twins else (),
+            self, truth=self.truth.take(rows), scores=self.scores.take(rows), twins=twins
         )
+
+    def is_labelled(self, trait: Trait) -> Array:
+        """Which authors have a true value."""
+        return np.asarray(self.truth[trait.name].notna())
+
+    def is_predicted(self, trait: Trait) -> Array:
+        """Which authors have a predicted value."""
+        return np.asarray(self.scores[trait.name].notna())
 
     def scored_on(self, trait: Trait) -> Self:
         """The authors with both a true and a predicted value. All but PAN's measures are theirs."""
-        pairs = enumerate(zip(self.truth, self.predicted, strict=True))
-        name = trait.name
-        return self.take([row for row, (true, guess) in pairs if name in true and name in guess])
+        has_both = self.is_labelled(trait) & self.is_predicted(trait)
+        return self if has_both.all() else self.take(np.flatnonzero(has_both))
 
-    def unpredicted(self, trait: Trait) -> list[int]:
-        """The rows of the authors who have a true value, and no prediction."""
-        pairs = enumerate(zip(self.truth, self.predicted, strict=True))
-        return [row for row, (true, guess) in pairs if trait.name in true.keys() - guess.keys()]
+    def unpredicted(self, trait: Trait) -> int:
+        """How many authors have a true value, and no prediction."""
+        return int(np.sum(self.is_labelled(trait) & ~self.is_predicted(trait)))
 
-    @property
-    def has_official_rmse(self) -> bool:
-        """Whether an evaluator's RMSE applies, which takes a missing prediction for no error."""
-        return self.edition is not None and RMSE in self.edition.keys
+    def score_columns(self, trait: Trait) -> list[str]:
+        """The columns of a trait's probabilities, or of its interval, if the run has any."""
+        return [column for column in self.scores if column.startswith(f"{trait.name}:")]
 
     def classes(self, trait: Trait) -> tuple[str, ...]:
         """The truth's classes, then any others that the run gives probabilities for."""
-        return tuple(self.scores.get(trait.name, trait.classes))
+        return tuple(name.partition(":")[2] for name in self.score_columns(trait)) or trait.classes
 
     def arrays(self, trait: Trait) -> tuple[Array, Array]:
         """The true and the predicted values: numbers, or places in `classes`. Any other is NaN."""
         places = {name: place for place, name in enumerate(self.classes(trait))}
 
-        def array(side: Sequence[Labels]) -> Array:
-            values: list[Any] = [labels.get(trait.name) for labels in side]
-            return np.array(values if trait.numeric else [*map(places.get, values)], np.float64)
+        def array(table: pd.DataFrame) -> Array:
+            labels = table[trait.name].tolist()
+            return np.array(labels if trait.numeric else [*map(places.get, labels)], np.float64)
 
-        return array(self.truth), array(self.predicted)
+        return array(self.truth), array(self.scores)
 
-    def score_table(self, trait: Trait) -> Array | None:
-        """A row of scores for each author, or None unless every author has one."""
-        if trait.name not in self.scores:
+    def score_matrix(self, trait: Trait) -> Array | None:
+        """The values of `score_columns`, or None unless every author has them."""
+        if not (columns := self.score_columns(trait)):
             return None
-        table = np.column_stack(list(self.scores[trait.name].values()))
-        return None if np.isnan(table).any() else table
+        matrix = np.column_stack([self.scores[column].to_numpy(np.float64) for column in columns])
+        return None if np.isnan(matrix).any() else matrix
 
     @cached_property
     def categorical(self) -> list[Trait]:
@@ -108,14 +111,14 @@ class Outcomes:
         return [trait for trait in self.traits if not trait.numeric]
 
     @cached_property
-    def terms(self) -> dict[tuple[str, str], Array]:
+    def terms(self) -> Terms:
         """What each author adds to each sum: (authors, classes), or (authors, 1)."""
-        terms: dict[tuple[str, str], Array] = {}
+        terms: Terms = {}
         for trait in self.traits:
             true, guess = (values[:, None] for values in self.arrays(trait))
             known = terms[trait.name, "known"] = ~np.isnan(true)
             if trait.numeric:
-                if not self.has_official_rmse:
+                if not self.evaluator.has_rmse:
                     terms[trait.name, "known"] = known & ~np.isnan(guess)
                 terms[trait.name, "error"] = np.nan_to_num(true - guess) ** 2
             else:
@@ -127,16 +130,7 @@ class Outcomes:
             terms["", "known"] = np.all([terms[name, "known"] for name in names], axis=0)
             right = [terms[name, "right"].any(axis=1, keepdims=True) for name in names]
             terms["", "right"] = np.all(right, axis=0)
-        if rule := self.edition and self.edition.f1:
-            for trait in (trait for trait in self.traits if trait.name in rule.traits.values()):
-                true_labels, guesses = (
-                    [labels.get(trait.name) for labels in side]
-                    for side in (self.truth, self.predicted)
-                )
-                counted = self.f1_classes.get(trait.name) or f1.classes(rule, true_labels, guesses)
-                counts = f1.author_counts(rule, trait, counted, true_labels, guesses)
-                terms |= {(trait.name, term): table for term, table in counts._asdict().items()}
-        return terms
+        return terms | self.evaluator.terms(self.traits, self.truth, self.scores)
 
     def matrix(self) -> Array:
         """All of `terms` side by side: (authors, sums)."""
@@ -169,23 +163,15 @@ class Outcomes:
             errors = {t.name: np.sqrt(mean(t.name, "error")) for t in self.traits if t.numeric}
             if errors:
                 measures |= errors | {RMSE: np.mean(list(errors.values()), axis=0)}
-                if self.categorical and not (self.edition and self.edition.f1):
-                    measures[GLOBAL] = (1 - measures[RMSE] + mean("", "right")) / 2
-        if rule := self.edition and self.edition.f1:
-            counts = {
-                name: f1.Counts(*(sums[name, term] for term in f1.Counts._fields))
-                for name in rule.traits.values()
-                if (name, "hits") in sums
-            }
-            measures = f1.official_scores(rule, counts) | measures
-        return measures
+            all_right = mean("", "right") if self.categorical else None
+        return self.evaluator.with_official(measures, sums, all_right)
 
     def confusion(self, trait: Trait) -> dict[str, dict[str, int]]:
         """Counts by true class, then by predicted class, of the authors who have both."""
         scored, name = self.scored_on(trait), trait.name
         pairs = Counter(
-            (true[name], guess[name] if guess[name] in trait.classes else OTHER)
-            for true, guess in zip(scored.truth, scored.predicted, strict=True)
+            (true, guess if guess in trait.classes else OTHER)
+            for true, guess in zip(scored.truth[name], scored.scores[name], strict=True)
         )
         columns = [*trait.classes, *({OTHER} & {guess for _, guess in pairs})]
         return {true: {guess: pairs[true, guess] for guess in columns} for true in trait.classes}

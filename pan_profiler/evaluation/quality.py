@@ -87,7 +87,7 @@ Quality = ClassesQuality | NumberQuality
 def quality_of(outcomes: Outcomes, trait: Trait) -> Quality | None:
     """One trait's measures, or None if there is no author to score."""
     scored = outcomes.scored_on(trait)
-    if not scored.truth:
+    if not len(scored):
         return None
     return _of_number(scored, trait) if trait.numeric else _of_classes(scored, trait)
 
@@ -158,7 +158,7 @@ def precision_against_recall(is_member: Array, scores: Array) -> list[tuple[floa
 
 def _of_classes(outcomes: Outcomes, trait: Trait) -> ClassesQuality:
     true, predicted = outcomes.arrays(trait)
-    scores, effect = outcomes.score_table(trait), outcomes.design_effect
+    scores, effect = outcomes.score_matrix(trait), outcomes.design_effect
     classes = {
         name: _of_class(true == place, predicted == place, _auc(true, scores, place), effect)
         for place, name in enumerate(outcomes.classes(trait))
@@ -220,7 +220,7 @@ def _of_number(outcomes: Outcomes, trait: Trait) -> NumberQuality:
     true, predicted = outcomes.arrays(trait)
     errors = predicted - true
     around_mae = mean_interval(np.abs(errors), outcomes.design_effect)
-    ends = outcomes.score_table(trait)
+    ends = outcomes.score_matrix(trait)
     return NumberQuality(
         len(true),
         float(np.abs(errors).mean()),

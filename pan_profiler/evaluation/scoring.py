@@ -6,21 +6,22 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from pan_profiler._util.arrays import Array
-from pan_profiler._util.messages import warn
+from pan_profiler._util.messages import warnings_about
 from pan_profiler.corpus.labels import TruthFile
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.data import Trait
+from pan_profiler.data import FLAG, KEPT, TEXT_COUNT, Trait
 from pan_profiler.errors import InputError, UsageError
-from pan_profiler.evaluation import official
-from pan_profiler.evaluation.matching import Match, match
+from pan_profiler.evaluation.matching import Match, match, read_runs_and_truth
 from pan_profiler.evaluation.measures import Outcomes
 from pan_profiler.evaluation.quality import Quality, qualities
-from pan_profiler.evaluation.runs import read_runs_and_truth
 from pan_profiler.evaluation.significance import Difference, holm, paired_differences
 from pan_profiler.groups.population import rows_by_group, rows_by_text_count
-from pan_profiler.pan.editions import Edition, EditionKey
-from pan_profiler.predict.score_table import FLAG, KEPT, TEXT_COUNT
+from pan_profiler.pan.editions import EditionKey
+from pan_profiler.pan.evaluator import Evaluator, ScoredLanguage
 from pan_profiler.traits import trait_name
 
 
@@ -53,6 +54,11 @@ class RunMeasures:
     official: list[tuple[str, str]]
     """The keys and values of `evaluation.prototext`."""
     by: str | None
+    unique: list[tuple[str, str]]
+    """`official`, with a key of its own for each measure."""
+    evaluator: Evaluator
+    outcomes: dict[str, Outcomes]
+    """By language, the labels and scores that were measured."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,7 @@ class RunDifferences:
 
     runs: list[str]
     pairs: list[Pair]
-    edition: Edition | None
+    evaluator: Evaluator
     traits: list[Trait]
     authors: dict[str, int]
     """By language, how many were compared."""
@@ -83,41 +89,52 @@ class RunDifferences:
 
 def evaluate(
     path: Path, truth_path: Path, options: ReadOptions, by: str | None = None
-) -> tuple[RunMeasures, Match]:
-    """The run's scores, also within each value of the column `by`, and each author's outcome."""
+) -> RunMeasures:
+    """The run's measures, of all authors and within each value of the column `by`."""
     (run,), truth = read_runs_and_truth([path], truth_path, options, [by] if by else [])
-    matched, edition = match(run, truth), truth.edition
+    matches, evaluator = match(run, truth), Evaluator(truth.edition)
     groups = {
-        lang: _groups(by, matched, lang, truth.of(lang) or matched.files[lang]) if by else {}
-        for lang in matched.outcomes
+        lang: _groups(by, matched, truth.of(lang) or matched.file) if by else {}
+        for lang, matched in matches.items()
     }
     if by and not any(groups.values()):
         raise UsageError(
             f"--by {by}: neither the run nor the truth has values in such a column. n_texts, "
             "flag and kept columns need a table from `predict --scores`, the last with --keep."
         )
-    _warn_of(matched)
-    _require_overlap(matched, path, truth_path)
-    languages = {
-        lang: LanguageResult(
-            len(outcomes.truth),
-            matched.predicted[lang],
-            outcomes.measures(),
-            {trait.name: outcomes.confusion(trait) for trait in outcomes.categorical},
-            qualities(outcomes),
-            {
-                name: by_trait
-                for name, rows in groups[lang].items()
-                if (by_trait := qualities(outcomes.take(rows)))
-            },
-        )
-        for lang, outcomes in matched.outcomes.items()
+    _require_overlap(matches, evaluator, path, truth_path)
+    languages = {lang: _measured(matched, groups[lang]) for lang, matched in matches.items()}
+    traits = {lang: matched.outcomes.traits for lang, matched in matches.items()}
+    ranking, mean = evaluator.ranking(traits, {lang: languages[lang].measures for lang in traits})
+    scored = {
+        lang: ScoredLanguage(matches[lang].file.path, one.authors, one.predicted, one.measures)
+        for lang, one in languages.items()
     }
-    measures = {lang: result.measures for lang, result in languages.items()}
-    ranking, mean = official.ranking(matched.outcomes, measures, edition)
-    rule = official.ranking_rule(matched.outcomes, edition)
-    key, prototext = edition.key if edition else None, official.official_measures(matched)
-    return RunMeasures(key, languages, ranking, rule, mean, prototext, by), matched
+    return RunMeasures(
+        evaluator.key,
+        languages,
+        ranking,
+        evaluator.ranking_rule(traits),
+        mean,
+        evaluator.official(scored),
+        by,
+        evaluator.unique(scored, ranking),
+        evaluator,
+        {lang: matched.outcomes for lang, matched in matches.items()},
+    )
+
+
+def _measured(matched: Match, groups: Mapping[str, Array]) -> LanguageResult:
+    outcomes = matched.outcomes
+    by_group = {name: qualities(outcomes.take(rows)) for name, rows in groups.items()}
+    return LanguageResult(
+        len(outcomes),
+        matched.predicted,
+        outcomes.measures(),
+        {trait.name: outcomes.confusion(trait) for trait in outcomes.categorical},
+        qualities(outcomes),
+        {name: by_trait for name, by_trait in by_group.items() if by_trait},
+    )
 
 
 def compare(
@@ -129,52 +146,54 @@ def compare(
     all of them predict, since a run is not worse at its task for having been given fewer.
     """
     runs, truth = read_runs_and_truth(paths, truth_path, options)
-    matches = [match(run, truth, runs) for run in runs]
-    for path, name, matched in zip(paths, names, matches, strict=True):
-        _warn_of(matched, f"{name}: ")
-        _require_overlap(matched, path, truth_path)
-    shared = [lang for lang in matches[0].outcomes if all(lang in m.outcomes for m in matches)]
+    evaluator, matches = Evaluator(truth.edition), []
+    for run, path, name in zip(runs, paths, names, strict=True):
+        with warnings_about(name):
+            matches.append(match(run, truth, runs))
+        _require_overlap(matches[-1], evaluator, path, truth_path)
+    shared = [lang for lang in matches[0] if all(lang in other for other in matches)]
     if not shared:
         raise InputError(f"{' and '.join(names)} have no language in common.")
-    outcomes = [{lang: matched.outcomes[lang] for lang in shared} for matched in matches]
+    outcomes = [{lang: matched[lang].outcomes for lang in shared} for matched in matches]
     missing = {}
     for lang in shared:
-        lacking = _lacking([run[lang] for run in outcomes])
-        missing[lang] = len(lacking)
-        if truth.edition is None:
-            rows = [row for row in range(len(outcomes[0][lang].truth)) if row not in lacking]
+        is_lacking = np.any([_is_left_out(run[lang]) for run in outcomes], axis=0)
+        missing[lang] = int(is_lacking.sum())
+        if evaluator.key is None:
+            rows = np.flatnonzero(~is_lacking)
             outcomes = [{**run, lang: run[lang].take(rows)} for run in outcomes]
-    authors = {lang: len(one.truth) for lang, one in outcomes[0].items() if one.truth}
+    authors = {lang: len(one) for lang, one in outcomes[0].items() if len(one)}
     if not authors:
         raise InputError(f"No author of {truth_path} is predicted by all of {', '.join(names)}.")
-    pairs = _pairs([{lang: run[lang] for lang in authors} for run in outcomes], truth.edition)
+    pairs = _pairs([{lang: run[lang] for lang in authors} for run in outcomes], evaluator)
     traits = [trait for lang in authors for trait in outcomes[0][lang].traits]
-    return RunDifferences(list(names), pairs, truth.edition, traits, authors, missing)
+    return RunDifferences(list(names), pairs, evaluator, traits, authors, missing)
 
 
-def _lacking(runs: Sequence[Outcomes]) -> set[int]:
-    """The rows of the authors whom some run has left out of a trait that it predicts."""
-    rows = {row for run in runs for row, labels in enumerate(run.predicted) if not labels}
-    for run in runs:
-        attempted = {name for labels in run.predicted for name in labels}
-        rows.update(*(run.unpredicted(trait) for trait in run.traits if trait.name in attempted))
-    return rows
+def _is_left_out(run: Outcomes) -> Array:
+    """Which authors a run has left out: wholly, or of a trait that it predicts for others."""
+    predicted = np.array([run.is_predicted(trait) for trait in run.traits])
+    labelled = np.array([run.is_labelled(trait) for trait in run.traits])
+    is_attempted = predicted.any(axis=1, keepdims=True)
+    return np.asarray(~predicted.any(axis=0) | (is_attempted & labelled & ~predicted).any(axis=0))
 
 
-def _require_overlap(matched: Match, path: Path, truth_path: Path) -> None:
-    """A run of other authors or traits has no score, unless an edition's rules give it 0."""
-    languages = matched.outcomes.values()
-    if matched.edition or any(one.scored_on(t).truth for one in languages for t in one.traits):
+def _require_overlap(
+    matches: Mapping[str, Match], evaluator: Evaluator, path: Path, truth_path: Path
+) -> None:
+    """A run of other authors or traits has no score, unless a task's rules give it 0."""
+    languages = [matched.outcomes for matched in matches.values()]
+    if evaluator.key or any(len(one.scored_on(t)) for one in languages for t in one.traits):
         return
-    if not any(matched.predicted.values()):
+    if not any(matched.predicted for matched in matches.values()):
         raise InputError(f"{path} predicts no author of {truth_path}. Check both files' ids.")
     traits = ", ".join(dict.fromkeys(trait.name for one in languages for trait in one.traits))
     raise InputError(f"{path} predicts none of the labels in {truth_path}: {traits}.")
 
 
-def _pairs(runs: Sequence[Mapping[str, Outcomes]], edition: Edition | None) -> list[Pair]:
+def _pairs(runs: Sequence[Mapping[str, Outcomes]], evaluator: Evaluator) -> list[Pair]:
     pairs = [
-        Pair(a, b, paired_differences(runs[a], runs[b], edition))
+        Pair(a, b, paired_differences(runs[a], runs[b], evaluator))
         for a, b in combinations(range(len(runs)), 2)
     ]
     families = defaultdict(list)
@@ -189,26 +208,22 @@ def _pairs(runs: Sequence[Mapping[str, Outcomes]], edition: Edition | None) -> l
     return pairs
 
 
-def _warn_of(matched: Match, prefix: str = "") -> None:
-    for finding in (*matched.rejections, *matched.warnings):
-        warn(prefix + finding)
-
-
-def _groups(column: str, matched: Match, lang: str, file: TruthFile) -> dict[str, Array]:
+def _groups(column: str, matched: Match, file: TruthFile) -> dict[str, Array]:
     """The rows of the authors who have each value of a column, if there is such a column.
 
     A name is first a trait of the truth, then a column of the score table, then any other column
     of the truth's table. So no group is made of predicted labels, which would flatter the run.
     """
-    ids, rows, name = matched.ids[lang], matched.attributes[lang], trait_name(column)
-    key = _key_in_run(column, rows)
+    ids, name = matched.cells.index, trait_name(column)
+    key = _key_in_run(column, matched.cells)
     if not column.startswith("_") and name in {trait.name for trait in file.traits}:
         labels = (file.labels.get(id_, {}).get(name, "") for id_ in ids)
         values = [label if isinstance(label, str) else f"{label:.15g}" for label in labels]
     elif key == TEXT_COUNT:
-        return rows_by_text_count(matched.outcomes[lang].text_counts)
+        return rows_by_text_count(matched.outcomes.text_counts)
     elif key:
-        values = [row.get(key, "").strip() for row in rows]
+        texts = matched.cells.reindex(columns=[key])[key]
+        values = [text.strip() if isinstance(text, str) else "" for text in texts]
     elif column in file.columns:
         values = [file.columns[column].get(id_, "") for id_ in ids]
     else:
@@ -216,8 +231,8 @@ def _groups(column: str, matched: Match, lang: str, file: TruthFile) -> dict[str
     return rows_by_group(values, column)
 
 
-def _key_in_run(column: str, rows: Sequence[Mapping[str, str]]) -> str | None:
-    keys = {key for row in rows for key in row}
+def _key_in_run(column: str, cells: pd.DataFrame) -> str | None:
+    keys = set(cells)
     if TEXT_COUNT in keys:
         keys.add(FLAG)  # its cells may all be empty
     name = column.strip().lower()

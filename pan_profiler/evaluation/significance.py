@@ -15,8 +15,7 @@ from scipy import stats
 
 from pan_profiler._util.arrays import Array
 from pan_profiler.evaluation.measures import Outcomes
-from pan_profiler.evaluation.official import ranking
-from pan_profiler.pan.editions import Edition
+from pan_profiler.pan.evaluator import Evaluator
 
 RESAMPLES = 10_000
 ALL = "all"
@@ -77,7 +76,7 @@ def bootstrap_intervals(outcomes: Outcomes, seed: int = 0) -> dict[str, Interval
 
 
 def paired_differences(
-    a: Mapping[str, Outcomes], b: Mapping[str, Outcomes], edition: Edition | None, seed: int = 0
+    a: Mapping[str, Outcomes], b: Mapping[str, Outcomes], evaluator: Evaluator, seed: int = 0
 ) -> dict[str, dict[str, Difference]]:
     """Each language's measures, and under `all` the ranking. Both runs are on the same authors.
 
@@ -95,7 +94,7 @@ def paired_differences(
 
     def measures(sums: Mapping[str, Array]) -> Measures:
         by_language = {lang: a[lang].from_sums(flat) for lang, flat in sums.items()}
-        score, _ = ranking(a, by_language, edition)
+        score, _ = evaluator.ranking({lang: a[lang].traits for lang in a}, by_language)
         return by_language if score is None else by_language | {ALL: {"ranking": score}}
 
     boot, null = measures(resampled), measures(shuffled)

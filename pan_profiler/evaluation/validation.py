@@ -13,10 +13,9 @@ from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.labels import NoTruthError, Truth, TruthFile, truth_of
 from pan_profiler.data import Label, Trait
 from pan_profiler.errors import InputError
-from pan_profiler.evaluation.matching import layout_faults, match, of_ids
-from pan_profiler.evaluation.runs import read_run
-from pan_profiler.pan.editions import ROWS, Edition, EditionKey, shared_classes, subtasks_of
-from pan_profiler.pan.runs import Run
+from pan_profiler.evaluation.matching import match, read_run
+from pan_profiler.pan.editions import EditionKey
+from pan_profiler.pan.evaluator import Evaluator
 from pan_profiler.training.labelled import without_text
 
 _FEW_AUTHORS = 5
@@ -78,14 +77,17 @@ def examine(source: Source, run: Path | None = None) -> CorpusCheck:
     except InputError as error:
         found.errors.append(str(error))
     if truth:
-        found.edition = truth.edition.key if truth.edition else None
+        found.edition = Evaluator(truth.edition).key
         for message in without_text(corpus, truth):
             (found.errors.append if corpus.from_shared_task else warn)(message)
     for lang, authors in corpus.languages.items():
         found.languages[lang] = _summarise(authors, truth.of(lang) if truth else None, found.errors)
     if run:
-        _check_run(run, corpus, truth, found)
-        found.official &= bool(source.options.edition) or _is_certain(corpus, truth)
+        evaluator = _check_run(run, corpus, truth, found)
+        is_given = source.options.edition or not truth
+        found.official = evaluator.is_public and bool(
+            is_given or evaluator.is_certain(corpus.edition_hints)
+        )
     return found
 
 
@@ -138,53 +140,30 @@ def _distribution(
     return classes
 
 
-def _check_run(path: Path, corpus: Corpus, truth: Truth | None, found: CorpusCheck) -> None:
-    subtasks = [] if found.edition is None else subtasks_of(found.edition)
-    edition = truth.edition if truth else subtasks[0] if len(subtasks) == 1 else None
-    found.checked = ["files"]
+def _check_run(path: Path, corpus: Corpus, truth: Truth | None, found: CorpusCheck) -> Evaluator:
+    """Add to `found` what a run was checked for, and its faults. Return whose rules applied."""
+    evaluator = Evaluator(truth.edition) if truth else Evaluator.for_run(found.edition, None)
+    found.checked, rejections = ["files"], list[str]()
     try:
-        run = read_run(path, edition)
+        run = read_run(path, evaluator)
         if truth:
-            matched = match(run, truth)
-            rejections = matched.rejections
-            for message in matched.warnings:
-                warn(message)
+            match(run, truth, reject=rejections.append)
         else:
-            labels = {text for attributes in run.all_attributes() for text in attributes.values()}
-            edition = max(subtasks, key=lambda row: shared_classes(row, labels), default=None)
-            rejections = _rejections_without_truth(run, corpus, edition)
+            evaluator = Evaluator.for_run(found.edition, run)
+            rejections += evaluator.layout_faults(run, corpus.nested)
+            ids = [id_ for authors in corpus.languages.values() for id_ in authors.ids()]
+            faults = [*evaluator.id_faults(ids, run.table["id"]), *evaluator.attribute_faults(run)]
+            for text, is_fatal in faults:
+                (rejections.append if is_fatal else warn)(text[0].upper() + text[1:])
     except InputError as error:
         rejections = [str(error)]
     else:
-        found.checked += ["ids", *(["folders", "attributes"] if edition else [])]
+        found.checked += ["ids", "folders", "attributes"] if evaluator.key else ["ids"]
         found.checked += ["labels"] if truth else []
         if run.is_table:
-            due = edition.run_file if edition and edition.run_file else "XML files"
-            rejections.append(f"A run for PAN is {due}, not a table. Use predict -o.")
-    found.accepted, found.official = not rejections, bool(edition and edition.official)
+            rejections.append(
+                f"A run for PAN is {evaluator.run_form}, not a table. Use predict -o."
+            )
+    found.accepted = not rejections
     found.errors += rejections
-
-
-def _is_certain(corpus: Corpus, truth: Truth | None) -> bool:
-    """2021's truth may be 2020's, whose evaluator is not public, unless the files show not."""
-    if not (truth and (edition := truth.edition)):
-        return True
-    has_twin = any(row.traits == edition.traits and not row.official for row in ROWS)
-    return not has_twin or not set(edition.hints).isdisjoint(corpus.edition_hints())
-
-
-def _rejections_without_truth(run: Run, corpus: Corpus, edition: Edition | None) -> list[str]:
-    predictions = {attributes["id"]: attributes for attributes in run.all_attributes()}
-    ids = {id_ for authors in corpus.languages.values() for id_ in authors.ids()}
-    warnings, rejections = (
-        [text[0].upper() + text[1:] for text in texts]
-        for texts in of_ids(ids, predictions, edition)
-    )
-    for message in warnings:
-        warn(message)
-    for name in edition.attributes if edition else ():
-        if lacking := [id_ for id_, attributes in predictions.items() if name not in attributes]:
-            (rejections.append if run.file else warn)(f"Predictions lack {name}: {some(lacking)}.")
-    if edition is None:
-        warn("Give --edition to have the run's folders and attributes checked too.")
-    return [*layout_faults(run, edition, corpus.nested), *rejections]
+    return evaluator

@@ -1,11 +1,15 @@
-"""From scores to labels, for the measure that a task ranks by.
+"""From scores to labels, so that an author's labels agree with each other.
 
-The most probable class is the best answer for accuracy. F1 over unbalanced classes rewards naming
-a rare class sooner, and F1 over years rewards spreading answers that a regression pulls together.
-Whatever the measure, an author's labels must agree with each other.
+A label is the most probable class, unless training has fitted weights for a task that ranks by F1
+or has found the pair of classes impossible. A pair is impossible if no training author has it,
+though so many have each class that this cannot be chance. A pair that a small corpus merely lacks
+stays possible.
 """
 
-from collections.abc import Sequence
+import heapq
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -13,57 +17,16 @@ import numpy as np
 from pan_profiler._util.arrays import Array
 from pan_profiler.data import Label, Trait
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.model.combinations import impossible_pairs, likeliest_possible
-from pan_profiler.pan import f1
-from pan_profiler.pan.editions import Edition, F1Rule
 
 Decisions = dict[str, dict[str, Any]]
 """By trait, as JSON: a number's `scale` and `offset`, or `weights` for its classes, and what it
 `excludes`: triples of one of its classes, another trait, and a class of that."""
 
-_FEWEST_AUTHORS = 40
-"""With fewer held-out authors, a decision would mostly fit their noise."""
-_RESAMPLES = 10
-"""Parameters are averaged over this many bootstrap samples, since F1 is a jagged target."""
-_MOST_AUTHORS = 20_000
-"""A sample of this size fixes a few parameters well enough."""
 
-_POWERS = np.linspace(0, 1, 11)
-_STEPS = sorted(np.linspace(-1, 1, 11), key=abs)
-"""Corrections to a log weight. The smallest come first, so that a tie changes least."""
-_SHRINKAGE_AUTHORS = 300
-"""A class with this many authors gets half of the correction that its own authors suggest."""
-
-_SPREADS = np.linspace(0.5, 1.5, 11)
-_SHIFTS = sorted(np.linspace(-0.6, 0.6, 7), key=abs)
-"""The answers' standard deviation and the move of their mean, in those of the true values."""
-_GREATEST_SCALE = 10
-"""Predictions that vary less than a tenth as much as the truth hold nothing worth stretching."""
-
-
-def fit_decisions(
-    edition: Edition | None, traits: Sequence[Trait], scores: Sequence[Array], targets: Array
-) -> Decisions:
-    """The decision for each trait that the edition scores by F1.
-
-    `scores` are calibrated and out of fold: (authors, width) for each trait. `targets` is
-    (authors, traits), with a class's index or a number, and NaN for no label.
-    """
-    if edition is None or (rule := edition.f1) is None:
-        return {}
-    decisions: Decisions = {}
-    for trait, table, column in zip(traits, scores, targets.T, strict=True):
-        known = ~np.isnan(column) & np.isfinite(table).all(axis=1)
-        if trait.name not in rule.traits.values() or (trait.numeric and not rule.window):
-            continue
-        enough = known.sum() >= _FEWEST_AUTHORS
-        if trait.numeric:
-            line = _fit_line(rule, trait, table[known, 0], column[known]) if enough else (1.0, 0.0)
-            decisions[trait.name] = dict(zip(("scale", "offset"), line, strict=True))
-        elif enough:
-            weights = _fit_weights(rule, table[known], column[known].astype(np.intp))
-            decisions[trait.name] = {"weights": weights.tolist()}
-    return decisions
+ClassPair = tuple[int, int, int, int]
+"""A trait and one of its classes, then another trait and one of its classes, by their numbers."""
+_LOG_LEVEL = math.log(1e-9)
+"""The log of the level of the test: how often unrelated traits may seem to exclude a pair."""
 
 
 def with_exclusions(decisions: Decisions, data: TrainingSet) -> Decisions:
@@ -101,80 +64,68 @@ def decide(
 def _numbers(decision: dict[str, Any], trait: Trait, table: Array) -> list[Label]:
     numbers = table[:, 0]
     if decision:
-        numbers = _whole(numbers * decision["scale"] + decision["offset"], trait)
+        numbers = np.round(
+            (numbers * decision["scale"] + decision["offset"]).clip(*trait.range or ())
+        )
     return list(numbers.tolist())
 
 
-def _whole(numbers: Array, trait: Trait) -> Array:
-    assert trait.range is not None
-    return np.asarray(np.round(numbers.clip(*trait.range)))
+def impossible_pairs(data: TrainingSet) -> Iterator[ClassPair]:
+    """The pairs that the labels rule out. Twins count once, and each corpus testifies alone."""
+    with_classes = [number for number, trait in enumerate(data.traits) if not trait.numeric]
+    for first, second in combinations(with_classes, 2):
+        rows = np.column_stack([data.corpus, data.targets[:, [first, second]], data.twins])
+        people = np.unique(rows[~np.isnan(rows).any(axis=1)], axis=0).astype(np.intp)
+        widths = data.traits[first].width, data.traits[second].width
+        counts = np.zeros((data.corpus.max() + 1, *widths), dtype=np.intp)
+        np.add.at(counts, tuple(people[:, :3].T), 1)
+        margins = [(int(table.sum()), table.sum(axis=1), table.sum(axis=0)) for table in counts]
+        for one, other in np.argwhere(~counts.any(axis=0)).tolist():
+            log_p = sum(_log_p_of_none(n, a[one], b[other]) for n, a, b in margins)
+            if log_p + math.log(math.prod(widths)) < _LOG_LEVEL:
+                yield first, one, second, other
 
 
-def _resamples(authors: int) -> list[Array]:
-    rng = np.random.default_rng(0)
-    return list(rng.integers(authors, size=(_RESAMPLES, min(authors, _MOST_AUTHORS))))
+def likeliest_possible(tables: Sequence[Array], pairs: Sequence[ClassPair]) -> Array:
+    """(traits, authors): each trait's top class, or the likeliest that can occur together."""
+    chosen = np.array([table.argmax(axis=1) for table in tables])
+    offends = np.zeros(chosen.shape[1], dtype=bool)
+    for first, one, second, other in pairs:
+        offends |= (chosen[first] == one) & (chosen[second] == other)
+    bound = sorted({trait for pair in pairs for trait in pair[::2]})
+    for row in np.flatnonzero(offends):
+        for trait, number in _likeliest({t: tables[t][row] for t in bound}, pairs).items():
+            chosen[trait, row] = number
+    return chosen
 
 
-def _fit_weights(rule: F1Rule, probabilities: Array, labels: Array) -> Array:
-    """A power of each class's rarity, and then a correction for each class, shrunk by its size."""
-    width = probabilities.shape[1]
-    sizes = np.bincount(labels, minlength=width)
-    rarity = -np.log(np.maximum(sizes, 1))
-    log_scores = np.log(np.maximum(probabilities, np.finfo(float).tiny))
-    trust = sizes / (sizes + _SHRINKAGE_AUTHORS)
-
-    def fit_sample(rows: Array) -> Array:
-        sample, true = log_scores[rows], labels[rows]
-        members = np.bincount(true, minlength=width)
-
-        def measure(guesses: Array) -> float:
-            hits = np.bincount(true[guesses == true], minlength=width)
-            misses = np.bincount(guesses, minlength=width) - hits
-            return float(f1.score(rule, f1.Counts(hits, misses, members)))
-
-        bias = max(np.outer(_POWERS, rarity), key=lambda b: measure((sample + b).argmax(axis=1)))
-        for moved in range(width):
-            rivals = sample + bias
-            lead = rivals[:, moved].copy()
-            rivals[:, moved] = -np.inf
-            runner_up, lead = rivals.argmax(axis=1), lead - rivals.max(axis=1)
-            gains = [measure(np.where(lead + step > 0, moved, runner_up)) for step in _STEPS]
-            bias[moved] += trust[moved] * _STEPS[int(np.argmax(gains))]
-        return np.asarray(bias)
-
-    bias = np.mean([fit_sample(rows) for rows in _resamples(len(labels))], axis=0)
-    return np.asarray(np.exp(bias - bias.min()))
+def _log_p_of_none(authors: int, first: int, second: int) -> float:
+    """That two classes of these sizes do not meet, were the labels dealt at random."""
+    above = math.lgamma(authors - first + 1) + math.lgamma(authors - second + 1)
+    return above - math.lgamma(authors + 1) - math.lgamma(authors - first - second + 1)
 
 
-def _fit_line(rule: F1Rule, trait: Trait, numbers: Array, truth: Array) -> tuple[float, float]:
-    """The scale and offset that best stretch predictions away from their mean."""
-    assert rule.window is not None
-    values, true = np.unique(truth, return_inverse=True)
-    least, greatest = np.array([rule.window(value) for value in values.tolist()]).T
-    centre, deviation = numbers.mean(), truth.std()
-    ratio = min(deviation / numbers.std(), _GREATEST_SCALE) if numbers.std() else 1
-    lines = np.array(
-        [
-            (scale, centre * (1 - scale) + shift * deviation)
-            for scale in np.unique([1, *np.maximum(ratio * _SPREADS, 1)])
-            for shift in _SHIFTS
-        ]
-    )
+def _likeliest(scores: Mapping[int, Array], pairs: Sequence[ClassPair]) -> dict[int, int]:
+    """A class for each of these traits, or for none if no combination is possible.
 
-    def fit_sample(rows: Array) -> Array:
-        sample, classes = numbers[rows], true[rows]
-        members = np.bincount(classes, minlength=len(values))
-
-        def measure(line: Array) -> float:
-            guesses = _whole(sample * line[0] + line[1], trait)
-            is_hit = (least[classes] <= guesses) & (guesses <= greatest[classes])
-            charged = np.searchsorted(values, guesses).clip(max=len(values) - 1)
-            is_miss = ~is_hit & (values[charged] == guesses)
-            hits = np.bincount(classes[is_hit], minlength=len(values))
-            misses = np.bincount(charged[is_miss], minlength=len(values))
-            return float(f1.score(rule, f1.Counts(hits, misses, members)))
-
-        return np.asarray(max(lines, key=measure))
-
-    scale, offset = np.mean([fit_sample(rows) for rows in _resamples(len(truth))], axis=0).tolist()
-    return scale, offset
+    Traits that exclude each other are not independent, and the product of their scores would count
+    the same evidence twice. So the chain rule is used, from the trait with the fewest classes on:
+    each later one shares its probability among the classes that are still possible.
+    """
+    traits = sorted(scores, key=lambda trait: len(scores[trait]))
+    queue: list[tuple[float, tuple[int, ...]]] = [(-1.0, ())]
+    while queue:
+        minus_probability, classes = heapq.heappop(queue)
+        chosen = dict(zip(traits, classes, strict=False))
+        if len(classes) == len(traits):
+            return chosen
+        left = scores[trait := traits[len(classes)]].clip(np.finfo(float).tiny)
+        for first, one, second, other in pairs:
+            if first == trait and chosen.get(second) == other:
+                left[one] = 0
+            elif second == trait and chosen.get(first) == one:
+                left[other] = 0
+        for number in np.flatnonzero(left).tolist():
+            share = left[number] / left.sum()
+            heapq.heappush(queue, (minus_probability * share, (*classes, number)))
+    return {}

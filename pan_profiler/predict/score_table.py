@@ -6,29 +6,29 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from pan_profiler._util.outputs import Kind, writing
+from pan_profiler._util.outputs import Kind, check_output, writing
+from pan_profiler.corpus import folders
 from pan_profiler.corpus.tables.reading import read_table
 from pan_profiler.corpus.tables.table import plain_name
-from pan_profiler.data import Flag, Prediction, Trait
+from pan_profiler.data import FLAG, KEPT, TEXT_COUNT, Flag, Prediction, Trait
 from pan_profiler.errors import InputError, UsageError
-from pan_profiler.pan.editions import ROWS
+from pan_profiler.pan.editions import DECIDED_FOR_F1
+from pan_profiler.traits import trait_name
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Cell = str | float | None
 Row = list[Cell]
 ColumnType = Literal["TEXT", "DOUBLE", "BIGINT"]
 
-KEPT = "input:"
-"""Starts the name of a column that was kept from the input."""
-TEXT_COUNT, FLAG = "_n_texts", "_flag"
-"""The keys of the table's own two columns, as it is read back. No trait has such a name."""
+INTERVAL_ENDS = ("low", "high")
+"""A number's interval is in the columns `TRAIT:low` and `TRAIT:high`."""
 
 _DECIMALS = 6
-_DECIDED_FOR_F1 = {
-    trait for edition in ROWS if edition.f1 for trait in edition.f1.traits.values()
-} - {"gender"}
-"""In a table with one of these traits, a label need not be the most probable class."""
+
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _ESCAPED = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -88,7 +88,7 @@ class ScoreTable:
         yield self._unless_taken("n_texts"), "BIGINT"
         yield self._unless_taken("flag"), "TEXT"
         for name, classes in self.classes.items():
-            yield from ((f"{name}:{end}", "DOUBLE") for end in ("low", "high") if not classes)
+            yield from ((f"{name}:{end}", "DOUBLE") for end in INTERVAL_ENDS if not classes)
         yield from ((KEPT + name, "TEXT") for name in self.kept)
 
     def row(self, prediction: Prediction) -> Row:
@@ -112,7 +112,7 @@ class ScoreTable:
             for name, classes in self.classes.items()
             if classes
         ]
-        is_decided = not _DECIDED_FOR_F1.isdisjoint(self.classes)
+        is_decided = not DECIDED_FOR_F1.isdisjoint(self.classes)
 
         def fits(label: str, classes: Sequence[Cell], cells: Sequence[Any]) -> bool:
             chances = [float(cell or 0) for cell in cells]
@@ -129,9 +129,23 @@ class ScoreTable:
             and all(fits(row[at], of, row[at + 1 : at + 1 + len(of)]) for at, of in traits)
         )
 
-    def by_column(self, predictions: Iterable[Prediction]) -> dict[str, Row]:
+    def rows_of(self, scores: "DataFrame") -> Iterator[Row]:
+        """The rows of a frame of scores, which names our two columns `TEXT_COUNT` and `FLAG`."""
+        for cells in scores.to_dict("records"):
+            labels = {name: cells[name] for name in self.classes if name in cells}
+            prediction = Prediction(
+                cells["id"], cells["lang"], labels, n_texts=cells[TEXT_COUNT], flag=cells[FLAG]
+            )
+            for name in labels:
+                if classes := [c for c in self.classes[name] if f"{name}:{c}" in cells]:
+                    prediction.probabilities[name] = {c: cells[f"{name}:{c}"] for c in classes}
+                else:
+                    prediction.intervals[name] = cells[f"{name}:low"], cells[f"{name}:high"]
+            yield self.row(prediction)
+
+    def by_column(self, rows: Iterable[Row]) -> dict[str, Row]:
         """The table in memory, as a data frame is made from."""
-        rows = list(map(self.row, predictions))
+        rows = list(rows)
         return {name: [row[place] for row in rows] for place, name in enumerate(self.header)}
 
     def write(self, rows: Iterable[Row], path: Path, scratch: Path) -> None:
@@ -231,20 +245,38 @@ def _is_our_parquet(path: Path) -> bool:
 SCORE_TABLE = Kind("a score table", (".csv", ".parquet", ".jsonl"), _is_ours)
 
 
-def read_labels(path: Path) -> Iterator[dict[str, str]]:
-    """Each row's filled cells, by their columns' names in lower case.
+def check_table(scores: Path | None, inputs: Iterable[Path], *, force: bool = False) -> None:
+    """Refuse a score table that cannot be written, or would replace an input or a user's file."""
+    if scores and folders.is_truth(scores.name):
+        raise UsageError(f"--scores {scores} would replace an input. Give another name.")
+    check_output(scores, SCORE_TABLE, force=force, inputs=inputs)
 
-    A plain name is `id`, `lang` or a trait. The others are `TRAIT:CLASS`, `TRAIT:low`,
-    `TRAIT:high`, `input:NAME`, `TEXT_COUNT` and `FLAG`.
+
+def read_score_table(path: Path) -> "DataFrame":
+    """A table of predictions, ours or anyone's, with each cell as text, or missing if it is empty.
+
+    The columns' names are in lower case. A plain name is `id`, `lang` or a trait. The others are
+    `TRAIT:CLASS`, `TRAIT:low`, `TRAIT:high`, `input:NAME`, `TEXT_COUNT` and `FLAG`.
     """
+    from pandas import DataFrame
+
     rows = _rows(path)
     header = next((row for row in rows if "id" in map(plain_name, row)), None)
     if header is None:
         raise InputError(f"{path} has no column `id`. Give a table that --scores wrote.")
-    keys = _keys([name.strip().lower() for name in header])
-    for row in rows:
-        if any(row):
-            yield {key: cell for key, cell in zip(keys, row, strict=False) if key and cell}
+    keys = list(map(_with_trait_name, _keys([name.strip().lower() for name in header])))
+    records = [
+        {key: cell for key, cell in zip(keys, row, strict=False) if cell}
+        for row in rows
+        if any(row)
+    ]
+    return DataFrame(records, columns=[key for key in dict.fromkeys(keys) if key], dtype=object)
+
+
+def _with_trait_name(column: str) -> str:
+    """A trait's name is spelt as it is when a truth is read, so that the two match."""
+    trait, colon, rest = column.partition(":")
+    return column if trait.isascii() else trait_name(trait) + colon + rest
 
 
 def _keys(names: list[str]) -> list[str]:

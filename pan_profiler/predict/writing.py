@@ -9,15 +9,25 @@ from typing import Any
 
 from pan_profiler._util import progress
 from pan_profiler._util.messages import some, warn
-from pan_profiler.corpus.base import Source
+from pan_profiler._util.outputs import check_folder
+from pan_profiler.corpus import folders
+from pan_profiler.corpus.base import Corpus, Source
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.errors import InputError, UsageError
-from pan_profiler.pan.runs import RunWriter, XmlWriter, file_name, writer_for
-from pan_profiler.predict import destination, loop
+from pan_profiler.pan.writing import (
+    PREDICTION,
+    RunWriter,
+    XmlWriter,
+    drop_superseded,
+    file_name,
+    open_writer,
+    stale_files,
+)
+from pan_profiler.predict import loop
 from pan_profiler.predict.journal import Journal, Receipt, fingerprint, open_journal
 from pan_profiler.predict.loop import Batch, PredictedBatch, RunReport, Tally, predict_batches
 from pan_profiler.predict.plan import ChosenModel, Hardware, Part, Plan, open_plan
-from pan_profiler.predict.score_table import ScoreTable
+from pan_profiler.predict.score_table import ScoreTable, check_table
 from pan_profiler.version import VERSION
 
 
@@ -41,16 +51,14 @@ def write_run(request: RunRequest) -> RunReport:
     """Predict every author into the folder `output`, the table `scores`, or both."""
     if request.keep and not request.scores:
         raise UsageError("--keep carries a column into the score table. Give --scores.")
-    destination.check_request(request.source, request.output, request.scores, request.force)
+    _check_request(request.source, request.output, request.scores, request.force)
     with open_journal(_journal_folder(request), _identity(request), request.resume) as journal:
         source = Source(request.source, request.options, journal.folder, columns=request.keep)
         model, jobs = request.model, request.hardware.jobs
         plan = open_plan(source, model.folder, model.method, request.min_texts, jobs)
-        destination.check_scores(plan.corpus, request.scores)
+        _check_scores(plan.corpus, request.scores)
         report = _run(request, plan, journal)
-        if request.output and (
-            stale := list(destination.stale_files(request.output, journal.started_ns))
-        ):
+        if request.output and (stale := list(stale_files(request.output, journal.started_ns))):
             warn(f"Stale predictions of another run were left in place: {some(stale)}.")
     report.finish()
     if not report.predicted.total():
@@ -94,8 +102,7 @@ class _Delivery:
             _, _, names = self.receipt.rows()
             files = [self.writer.folder / name for name in names] if self.writer else []
             return all(
-                destination.PREDICTION.is_ours(file) and file.stat().st_mtime_ns >= since_ns
-                for file in files
+                PREDICTION.is_ours(file) and file.stat().st_mtime_ns >= since_ns for file in files
             )
         except (OSError, ValueError):
             return False
@@ -134,12 +141,13 @@ def _run(request: RunRequest, plan: Plan, journal: Journal) -> RunReport:
         for tally in predict_batches(unfinished(), executor):
             record(tally)
 
-    # Languages may share a writer. With nothing predicted, an earlier run's file is left alone.
-    for writer in dict.fromkeys(writers.values()) if report.predicted.total() else ():
-        lines = chain.from_iterable(done.lines() for done in deliveries if done.writer == writer)
-        writer.finish(lines, journal.folder)
-    for part in plan.parts if writers and report.failures and report.predicted.total() else ():
-        destination.drop_superseded(writers[part.lang], part.authors.ids(), journal.started_ns)
+    if writers and report.predicted.total():  # with nothing predicted, an earlier run is left alone
+        for writer in dict.fromkeys(writers.values()):  # languages may share a writer
+            own = (done for done in deliveries if done.writer == writer)
+            writer.finish(chain.from_iterable(done.lines() for done in own), journal.folder)
+        if report.failures:
+            for part in plan.parts:
+                drop_superseded(writers[part.lang], part.authors.ids(), journal.started_ns)
     if request.scores and table:
         rows = chain.from_iterable(done.rows() for done in deliveries)
         table.write(rows, request.scores, journal.folder)
@@ -152,10 +160,16 @@ def _writers(request: RunRequest, plan: Plan) -> dict[str, RunWriter]:
         return {}
     writers = dict[str, RunWriter]()
     for part in plan.parts:
-        edition = destination.edition_for(plan.corpus, part.entry, request.options.edition)
-        folder = destination.language_folder(request.output, part.lang, plan.corpus, edition)
-        destination.check_run(writer_for(folder, edition), part.authors.ids(), request.force)
-        writers[part.lang] = writer_for(folder.resolve(), edition)  # for a worker elsewhere
+        writers[part.lang] = open_writer(
+            request.output,
+            plan.corpus,
+            part.lang,
+            part.authors.ids(),
+            traits=part.entry.traits,
+            trained_for=part.entry.edition,
+            asked=request.options.edition,
+            force=request.force,
+        )
     for writer in writers.values():
         writer.folder.mkdir(exist_ok=True)
     return writers
@@ -178,3 +192,27 @@ def _identity(request: RunRequest) -> dict[str, str]:
         "options": repr((*options, request.scores is None)),
         "version": f"{VERSION} {loop.BATCH_BYTES} {loop.BATCH_AUTHORS}",
     }
+
+
+def _check_request(
+    source: Path, output: Path | None, scores: Path | None, force: bool = False
+) -> None:
+    """Refuse, before anything is read, outputs that are missing or would lose something."""
+    folders.require(source)
+    if output is None and scores is None:
+        raise UsageError("Give -o for a run in PAN's form, --scores for one table, or both.")
+    check_folder(output)
+    if output and output.exists() and output.samefile(source):
+        raise UsageError(
+            f"{output} is the input itself, and predictions would replace its files. Give -o "
+            "another folder."
+        )
+    check_table(scores, [source], force=force)
+
+
+def _check_scores(corpus: Corpus, scores: Path | None) -> None:
+    """Refuse a score table that the next run would read as part of its input."""
+    if scores and not corpus.from_shared_task and scores.resolve().parent == corpus.path.resolve():
+        raise UsageError(
+            f"--scores {scores} would be read as part of the log. Put it outside {corpus.path}."
+        )

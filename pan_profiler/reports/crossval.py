@@ -8,7 +8,6 @@ import pandas as pd
 from pan_profiler.data import Trait
 from pan_profiler.evaluation.crossval import Experiment, Summary, SystemScores
 from pan_profiler.evaluation.quality import ClassesQuality, remarks
-from pan_profiler.pan.editions import edition_of
 from pan_profiler.reports.charts import MOST_SERIES, Axis, LinePlot, Point, Series
 from pan_profiler.reports.document import Block, Heading, Remark, Table
 from pan_profiler.reports.quality import (
@@ -16,7 +15,6 @@ from pan_profiler.reports.quality import (
     confusion_table,
     figure,
     group_tables,
-    measure_titles,
     trait_sections,
 )
 
@@ -98,7 +96,9 @@ def _protocol(experiment: Experiment) -> str:
 def _shown_measures(result: SystemScores, experiment: Experiment) -> dict[str, str]:
     """The measures that mean something for this corpus, with their titles."""
     numbers = {name for name in result.errors if f"{name} MAE" in result.errors}
-    return measure_titles(result.measures, numbers, edition_of(experiment.edition))
+    return experiment.outcomes[result.lang][result.system].evaluator.titles(
+        result.measures, numbers
+    )
 
 
 def _rows(result: SystemScores, experiment: Experiment) -> Iterator[list[str]]:

@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from pan_profiler.evaluation.matching import Match
 from pan_profiler.evaluation.measures import Outcomes
 from pan_profiler.evaluation.quality import ClassesQuality, Quality, remarks
 from pan_profiler.evaluation.scoring import LanguageResult, Pair, RunDifferences, RunMeasures
 from pan_profiler.evaluation.significance import ALL, RESAMPLES, bootstrap_intervals
 from pan_profiler.groups.population import group_title
-from pan_profiler.pan.editions import RMSE, Edition
 from pan_profiler.reports.charts import Axis, ForestPlot, ForestRow
 from pan_profiler.reports.document import Block, Heading, Remark, Table
 from pan_profiler.reports.quality import (
@@ -21,7 +19,6 @@ from pan_profiler.reports.quality import (
     confusion_table,
     figure,
     group_tables,
-    measure_titles,
     quality_table,
     span,
     trait_sections,
@@ -52,22 +49,22 @@ def _cells(quality: Quality) -> dict[str, object]:
     return cells
 
 
-def summary(evaluation: RunMeasures, matched: Match) -> Iterator[Block]:
+def summary(evaluation: RunMeasures) -> Iterator[Block]:
     """All languages' measures side by side, then each trait's tables."""
     results = evaluation.languages.values()
     titles = {
         name: title
         for lang, result in evaluation.languages.items()
-        for name, title in _titles(result, matched.outcomes[lang]).items()
+        for name, title in _titles(result, evaluation.outcomes[lang]).items()
     }
     rows = [["predicted", *(f"{result.predicted}/{result.authors}" for result in results)]]
     rows += [[title, *(figure(r.measures.get(n)) for r in results)] for n, title in titles.items()]
     corner = f"PAN {evaluation.edition}" if evaluation.edition else ""
-    yield Table(_how_missing_count(evaluation, matched), [corner, *evaluation.languages], rows)
+    yield Table(_how_missing_count(evaluation), [corner, *evaluation.languages], rows)
     yield from _ranking(evaluation)
     sentences = []
     for lang, result in evaluation.languages.items():
-        names = trait_titles(matched.outcomes[lang], f"{lang}, ")
+        names = trait_titles(evaluation.outcomes[lang], f"{lang}, ")
         for trait, quality in result.traits.items():
             yield quality_table(names[trait], quality)
             if isinstance(quality, ClassesQuality):
@@ -78,17 +75,17 @@ def summary(evaluation: RunMeasures, matched: Match) -> Iterator[Block]:
     yield from map(Remark, sentences)
 
 
-def page(evaluation: RunMeasures, matched: Match) -> Iterator[Block]:
+def page(evaluation: RunMeasures) -> Iterator[Block]:
     """Each language's measures with their intervals, then its traits, then its groups."""
     yield "Intervals allow for the sample of authors."
     yield from _ranking(evaluation)
     for lang, result in evaluation.languages.items():
-        outcomes = matched.outcomes[lang]
+        outcomes = evaluation.outcomes[lang]
         intervals, titles = bootstrap_intervals(outcomes), _titles(result, outcomes)
         rows = [[t, figure(result.measures[n]), span(intervals[n])] for n, t in titles.items()]
         yield Heading(f"{lang} ({result.predicted} of {result.authors} authors predicted)")
         header = ["measure", "score", "95% bootstrap interval"]
-        yield Table(_how_missing_count(evaluation, matched), header, rows)
+        yield Table(_how_missing_count(evaluation), header, rows)
         yield from _against_baselines(lang, result, outcomes)
         yield from trait_sections(outcomes, result.traits, f"{lang}, ")
         groups = group_tables(evaluation.by or "", result.groups, trait_titles(outcomes))
@@ -99,28 +96,19 @@ def page(evaluation: RunMeasures, matched: Match) -> Iterator[Block]:
 
 def _titles(result: LanguageResult, outcomes: Outcomes) -> dict[str, str]:
     numbers = {trait.name for trait in outcomes.traits if trait.numeric}
-    titles = measure_titles(result.measures, numbers, outcomes.edition)
-    if any(map(outcomes.unpredicted, outcomes.traits)) and not outcomes.has_official_rmse:
+    titles = outcomes.evaluator.titles(result.measures, numbers)
+    if any(map(outcomes.unpredicted, outcomes.traits)) and not outcomes.evaluator.has_rmse:
         # These are of fewer authors than the table, and stand in their trait's own.
         return {name: title for name, title in titles.items() if name not in numbers}
     return titles
 
 
-def _how_missing_count(evaluation: RunMeasures, matched: Match) -> str:
+def _how_missing_count(evaluation: RunMeasures) -> str:
     """The caption of PAN's measures, where it matters which authors they are of."""
     is_partial = any(one.predicted < one.authors for one in evaluation.languages.values())
-    if is_partial or any(o.unpredicted(t) for o in matched.outcomes.values() for t in o.traits):
-        return _pans_rule(matched.edition)
+    if is_partial or any(o.unpredicted(t) for o in evaluation.outcomes.values() for t in o.traits):
+        return evaluation.evaluator.missing_rule()
     return ""
-
-
-def _pans_rule(edition: Edition | None) -> str:
-    if edition and edition.f1 and edition.f1.skips_unpredicted:
-        return "As PAN scores a run: of the authors that it predicts"
-    numbers = ", and a missing number as no error" if edition and RMSE in edition.keys else ""
-    return (
-        f"As PAN scores a run: of all the truth's authors, with a missing class as wrong{numbers}"
-    )
 
 
 def _ranking(evaluation: RunMeasures) -> Iterator[str]:
@@ -250,8 +238,8 @@ def _compared_authors(compared: RunDifferences) -> str:
     """Which authors were compared, unless every run has them all."""
     if not any(compared.missing.values()):
         return ""
-    if compared.edition:
-        return _pans_rule(compared.edition)
+    if compared.evaluator.key:
+        return compared.evaluator.missing_rule()
     counts = (
         f"{n:,} of {n + compared.missing[lang]:,} in {lang}" for lang, n in compared.authors.items()
     )
@@ -262,8 +250,8 @@ def _compared_measures(compared: RunDifferences) -> Iterator[tuple[str, str, str
     """Each language, measure, its title, and each pair in which it is defined."""
     numbers = {trait.name for trait in compared.traits if trait.numeric}
     for lang, names in compared.pairs[0].differences.items():
-        if lang != ALL or compared.edition:
-            for name, title in measure_titles(names, numbers, compared.edition).items():
+        if lang != ALL or compared.evaluator.key:
+            for name, title in compared.evaluator.titles(names, numbers).items():
                 pairs = (p for p in compared.pairs if name in p.differences.get(lang, ()))
                 yield from ((lang, name, title, pair) for pair in pairs)
 

@@ -1,6 +1,6 @@
 """One trait's tables and charts, and the formats, which `evaluate` and `crossval` share."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -19,8 +19,7 @@ from pan_profiler.evaluation.quality import (
 )
 from pan_profiler.evaluation.significance import Interval
 from pan_profiler.groups.population import group_title, rows_by_text_count
-from pan_profiler.pan.editions import GLOBAL, JOINT, RMSE, Edition
-from pan_profiler.pan.runs import four_decimals
+from pan_profiler.pan.evaluator import four_decimals
 from pan_profiler.reports.charts import MOST_SERIES, Axis, LinePlot, Point, Series
 from pan_profiler.reports.document import Block, Heading, Remark, Table
 
@@ -39,28 +38,13 @@ def span(interval: Interval | None) -> str:
     return " to ".join(map(figure, interval)) if interval else "-"
 
 
-def measure_titles(
-    names: Iterable[str], numbers: Collection[str], edition: Edition | None
-) -> dict[str, str]:
-    """The measures worth showing, with their titles. `numbers` are the traits that are numbers.
-
-    PAN's combined measures mean nothing elsewhere: GLOBAL takes an RMSE of years from one.
-    """
-    hidden = {JOINT, RMSE, GLOBAL} if edition is None else {RMSE, GLOBAL} - set(edition.keys)
-    return {
-        name: f"{name} RMSE" if name in numbers and RMSE in hidden else name
-        for name in names
-        if name not in hidden
-    }
-
-
 def trait_titles(outcomes: Outcomes, prefix: str = "") -> dict[str, str]:
     """How each trait's tables and charts start. Where authors are missing, they name the rest."""
     titles = {}
     for trait in outcomes.traits:
         titles[trait.name] = prefix + trait.name
-        if missing := len(outcomes.unpredicted(trait)):
-            labelled = sum(trait.name in labels for labels in outcomes.truth)
+        if missing := outcomes.unpredicted(trait):
+            labelled = outcomes.is_labelled(trait).sum()
             titles[trait.name] += f" (the {labelled - missing:,} predicted of {labelled:,})"
     return titles
 
@@ -191,7 +175,7 @@ def _charts(outcomes: Outcomes, trait: Trait) -> Iterator[LinePlot]:
 
 
 def _of_classes(outcomes: Outcomes, trait: Trait) -> Iterator[LinePlot]:
-    true, scores = outcomes.arrays(trait)[0], outcomes.score_table(trait)
+    true, scores = outcomes.arrays(trait)[0], outcomes.score_matrix(trait)
     if scores is None:
         return
     bins = binned_means(scores.max(axis=1), scores.argmax(axis=1) == true, outcomes.design_effect)

@@ -12,7 +12,7 @@ from pan_profiler.methods import method_class
 from pan_profiler.methods.base import Context, HeldOut, Method
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import RawScores, TruncatedSamples, fit_calibration
-from pan_profiler.model.decision import fit_decisions, with_exclusions
+from pan_profiler.model.decision import with_exclusions
 from pan_profiler.model.out_of_distribution import (
     OutOfDistribution,
     fit_out_of_distribution,
@@ -21,6 +21,7 @@ from pan_profiler.model.out_of_distribution import (
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.model.vocabulary import Vocabulary
 from pan_profiler.pan.editions import EditionKey, edition_of
+from pan_profiler.pan.f1 import fit_decisions
 from pan_profiler.text.word_profiles import WordProfiles
 from pan_profiler.training.anchors import anchored
 from pan_profiler.training.held_out import sampled_rows, score_samples

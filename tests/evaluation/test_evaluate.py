@@ -11,7 +11,7 @@ import pan_profiler
 from pan_profiler.data import Author, Prediction
 from pan_profiler.evaluation.measures import calibration_error
 from pan_profiler.pan.editions import edition_of
-from pan_profiler.pan.runs import file_name, to_xml
+from pan_profiler.pan.writing import file_name, to_xml
 from tests.helpers import FIXTURES, run, run_json
 from tests.invented import write
 

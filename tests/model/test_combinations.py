@@ -9,7 +9,7 @@ import pytest
 import pan_profiler
 from pan_profiler.data import Trait
 from pan_profiler.methods.training_set import TrainingSet
-from pan_profiler.model.combinations import impossible_pairs, likeliest_possible
+from pan_profiler.model.decision import impossible_pairs, likeliest_possible
 from tests.helpers import run
 from tests.invented import texts_for
 

@@ -3,13 +3,16 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
 from pan_profiler.data import Trait
 from pan_profiler.evaluation.measures import Outcomes
-from pan_profiler.model.decision import decide, fit_decisions
+from pan_profiler.model.decision import decide
 from pan_profiler.pan.editions import edition_of
+from pan_profiler.pan.evaluator import Evaluator
+from pan_profiler.pan.f1 import fit_decisions
 
 CLASSES = Trait("class", ("a", "b", "c", "d"))
 YEAR = Trait("birthyear", range=(1950.0, 2005.0))
@@ -54,8 +57,8 @@ def test_years_are_spread_for_their_windows_and_come_out_whole():
     assert set(decided) <= set(range(1950, 2006))
 
     def f1(years):
-        truth, guesses = ([{YEAR.name: year} for year in side] for side in (true[1_000:], years))
-        return Outcomes([YEAR], truth, guesses, edition).measures()["f1_age"]
+        truth, guesses = (pd.DataFrame({YEAR.name: side}) for side in (true[1_000:], years))
+        return Outcomes([YEAR], truth, guesses, Evaluator(edition)).measures()["f1_age"]
 
     assert f1(decided) > f1(np.round(scores[1_000:, 0])) + 0.005
 
