@@ -38,7 +38,7 @@ _BATCH = 500
 
 @dataclass(frozen=True)
 class Corpus:
-    """Where a corpus lies, and its labels. Those in `people/` are written by `people.py`."""
+    """Where a corpus lies, and its labels. Those in `people/` are written by `recipes`."""
 
     path: str
     genre: str
@@ -57,23 +57,31 @@ CORPORA = {
     "essays": Corpus("genres/essays.csv", "essays"),
     "cohorts": Corpus("people/moments.csv", "moments"),
     "moments": Corpus("genres/moments.csv", "moments"),
+    "negotiations": Corpus("more-genres/negotiations.csv", "chats"),
+    "shops": Corpus("more-genres/shops.csv", "shops"),
+    "press": Corpus("more-genres/press.csv", "press"),
 }
-"""Those in English."""
+"""The English corpora. Staff write `press`, so it is scored and never trained on."""
 _ALL_CORPORA = CORPORA | {
     "pan17-ar": Corpus("pan17/ar", "tweets", ("gender", "variety"), "ar"),
     "pan17-es": Corpus("pan17/es", "tweets", ("gender", "variety"), "es"),
     "pan15-es": Corpus("pan15/es", "tweets", lang="es"),
     "pan19-es": Corpus("people/pan19-es.csv", "tweets", ("gender",), "es"),
+    "parliament": Corpus("more-genres/parliament.csv", "speeches", lang="es"),
 }
 
 _RECIPES: dict[str, tuple[list[str], list[str], dict[str, object]]] = {
     "default": (["pan17"], ["gender", "variety"], {}),
     "default-ar": (["pan17-ar"], ["gender", "variety"], {}),
     "default-es": (["pan17-es"], ["gender", "variety"], {}),
-    "general-es": (["pan17-es", "pan15-es", "pan19-es"], ["gender", "age"], {"habits": False}),
+    "general-es": (
+        ["pan17-es", "pan15-es", "pan19-es", "parliament"],
+        ["gender", "age"],
+        {"habits": False},
+    ),
     # Variety would take most of the time, and only one corpus has it.
     "general": (
-        [name for name in CORPORA if name != "moments"],
+        [name for name in CORPORA if name not in ("moments", "press")],
         ["gender", "age"],
         {"kept_features": 600_000, "habits": False},
     ),
@@ -126,9 +134,10 @@ def scored(recipe: str, corpus: str, data: Path, cache: Path, unseen: bool = Fal
         scorers = [Predictor([method], predictor.priors) for method in methods]
         return vars(raw_scores(scorers, owners, authors.texts))
 
-    raw = RawScores(**_cached(cache, f"scores-{_label(recipe, without)}-{corpus}", score))
+    saved = _cached(cache, f"scores-{_label(recipe, without)}-{corpus}", score)
     assert predictor.familiarity
-    raw = replace(raw, origins=predictor.familiarity.origins(authors.texts))
+    origins = predictor.familiarity.origins(authors.texts)
+    raw = RawScores(saved["members"], saved["characters"], origins)
     return Scored(**vars(authors), predictor=predictor, raw=raw)
 
 
