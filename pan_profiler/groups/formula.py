@@ -17,7 +17,8 @@ import pandas as pd
 from formulaic import Formula as ParsedFormula
 from formulaic import SimpleFormula
 from formulaic.errors import FormulaicError
-from formulaic.parser.types import Factor, Term
+from formulaic.parser import DefaultFormulaParser
+from formulaic.parser.types import ASTNode, Factor, Term
 from scipy import sparse
 
 from pan_profiler._util.arrays import Array
@@ -125,9 +126,49 @@ def _parse(text: str) -> tuple[Factor, list[Term]]:
     factors = [factor for term in left for factor in term.factors]
     if len(factors) != 1 or factors[0].eval_method is Factor.EvalMethod.LITERAL:
         raise UsageError(f"The formula {text!r} needs exactly one outcome, left of the ~.")
+    _refuse_lost_terms(DefaultFormulaParser().get_ast(quoted), text)
     if any(factors[0] in term.factors for term in right):
         raise UsageError(f"{factors[0].expr} stands on both sides of the formula.")
     return factors[0], list(right)
+
+
+def _refuse_lost_terms(tree: object, text: str) -> None:
+    """In a formula, `-`, `^` and `*` act on sets of terms, and are no arithmetic.
+
+    Where one of them does nothing, the user meant arithmetic or a name, and part of that is lost.
+    """
+    nodes = [tree]
+    while nodes:
+        if not isinstance(node := nodes.pop(), ASTNode):
+            continue
+        nodes += node.args
+        if (symbol := node.operator.symbol) not in ("-", "^", "**", "*", ":"):
+            continue
+        *others, right = (_terms_of(operand) for operand in node.args)
+        left = others[0] if others else []
+        if symbol == "-":
+            if absent := [term for term in right if term not in left and term.degree]:
+                raise _absent_term(absent[0], text)
+        elif len(left) == 1 and (left == right or symbol in ("^", "**")):
+            written = f"{left[0]}{symbol}{right[0]}"
+            power = 2 if left == right else right[0]
+            raise UsageError(
+                f"In a formula, {written} is only {left[0]} again, since {symbol} makes "
+                f"interactions. For a power, write I({left[0]}**{power})."
+            )
+
+
+def _terms_of(operand: Any) -> list[Term]:
+    return list(operand.to_terms())
+
+
+def _absent_term(term: Term, text: str) -> UsageError:
+    names = [name for name in re.findall(r"[\w.]+(?:-[\w.]+)+", text) if f"-{term}" in name]
+    hint = f"If {names[0]} is one name, write `{names[0]}`, in backticks. " if names else ""
+    return UsageError(
+        f"The formula subtracts the term {term}, which it does not have. {hint}For a difference "
+        "of two numbers, write I(a - b)."
+    )
 
 
 def _tree_of(factor: Factor) -> ast.expr:
