@@ -12,6 +12,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import takewhile
+from pathlib import Path
 
 NA = "NA"
 """Bare in a CSV or a workbook, this is R's missing value, and the readers blank it. A source with
@@ -82,6 +83,11 @@ def plain(cell: str) -> str:
     return "".join(filter(str.isprintable, spaced))
 
 
+def without_na(cells: Sequence[str], literal: Collection[str] = ()) -> list[str]:
+    """A row of a source that has no missing values of its own, with each bare `NA` emptied."""
+    return ["" if cell == NA and NA not in literal else cell for cell in cells]
+
+
 def is_blank(cell: str) -> bool:
     """Whether a label or a prediction is a missing value, or says that one cannot tell."""
     text = cell.lower()
@@ -146,6 +152,11 @@ def mostly_numbers(cells: Sequence[str]) -> bool:
     """Whether over half of the cells are numbers, under either decimal mark."""
     numbers = set(filter(_readings, set(cells)))
     return 2 * sum(cell in numbers for cell in cells) > len(cells)
+
+
+def stores_numbers(path: Path) -> bool:
+    """Whether a kind of file has numbers of its own, which were never written with separators."""
+    return path.suffix.lower() in (".parquet", ".pq", ".xlsx", ".xlsm", ".json", ".jsonl")
 
 
 def read_numbers(

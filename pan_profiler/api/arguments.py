@@ -31,6 +31,7 @@ class Reading(TypedDict, total=False):
     truth_encoding: str
     layout: str
     author_id: str
+    literal: Sequence[str]
 
 
 def as_source(corpus: Input, scratch: Path, keep: Sequence[str], reading: Reading) -> Source:

@@ -237,6 +237,12 @@ _READING_OPTIONS = (
         help="What a table holds. Queries lose their repeats, and posts their retweets.",
     ),
     click.option("--keep-retweets", is_flag=True, help="Read reposts and forwards too."),
+    click.option(
+        "--literal",
+        multiple=True,
+        metavar="VALUE",
+        help="A real value that looks like a missing one, such as -99 or NA. Repeatable.",
+    ),
 )
 
 
@@ -248,7 +254,7 @@ def reading(callback: Callback) -> Callback:
         from pan_profiler.api.arguments import Reading
 
         options = {name: arguments.pop(name) for name in Reading.__annotations__}
-        options = {name: value for name, value in options.items() if value is not None}
+        options = {name: value for name, value in options.items() if value not in (None, ())}
         callback(options=options, **arguments)
 
     return _together(*_READING_OPTIONS)(collected)

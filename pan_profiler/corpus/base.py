@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pan_profiler._util.messages import count, some
+from pan_profiler.cells import MISSING
 from pan_profiler.corpus import limits
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.posts import Posts
@@ -13,8 +14,6 @@ from pan_profiler.data import UNDETERMINED, Author, Genre
 from pan_profiler.errors import UsageError
 
 _SHOWN_READINGS = 3
-_MISSING = ("nan", "<na>", "nat")
-"""How NumPy and pandas print their missing values."""
 
 
 class Authors(ABC):
@@ -96,7 +95,7 @@ def _is_text(value: object) -> bool:
     """False for a missing value. Anything else that is no text is refused."""
     if isinstance(value, str):
         return True
-    if value is None or str(value).lower() in _MISSING:
+    if value is None or str(value) in MISSING:  # as NumPy and pandas print theirs
         return False
     raise UsageError(f"A text must be a string, and {repr(value)[:60]} is none.")
 

@@ -1,6 +1,7 @@
 """The user's options for reading a corpus."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import InitVar, dataclass
 from functools import partial
 from typing import get_args
@@ -40,6 +41,8 @@ class ReadOptions:
     time_format: str | None = None
     genre: Genre | None = None
     keep_retweets: bool = False
+    literal: Sequence[str] = ()
+    """Cells that are real values, although they look like missing ones, as -99 and NA do."""
     default_genre: Genre = "posts"
     """What `text_column` holds if neither `genre` nor the column's name says."""
     query_column: InitVar[str | None] = None
@@ -66,6 +69,8 @@ class ReadOptions:
             settle("lang", self.lang.strip().lower().replace("_", "-"))
             if not LANGUAGE_CODE.fullmatch(self.lang):
                 raise UsageError(f"{self.lang!r} is no language code: give one like en or pt.")
+        values = [self.literal] if isinstance(self.literal, str | int | float) else self.literal
+        settle("literal", tuple(str(value).strip() for value in values))
         settle("truth_encoding", self.truth_encoding or self.encoding)
         for encoding in (self.encoding, self.truth_encoding):
             try:

@@ -54,7 +54,7 @@ SIGNATURES = {
     "ProfilerClassifier.predict_proba": "self, X",
 }
 READING_KEYWORDS = "lang edition encoding user_column query_column time_column time_format"
-READING_KEYWORDS += " text_column genre keep_retweets truth_encoding layout author_id"
+READING_KEYWORDS += " text_column genre keep_retweets truth_encoding layout author_id literal"
 
 READING = " ".join(f"--{keyword.replace('_', '-')}" for keyword in READING_KEYWORDS.split())
 TRAINING = "-i --input --method --preset --set --embeddings --tokenizer --seed --truth --trait"

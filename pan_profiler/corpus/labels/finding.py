@@ -8,8 +8,8 @@ from pan_profiler.corpus import archives, folders
 from pan_profiler.corpus.base import Corpus, Sheet
 from pan_profiler.corpus.labels import pan_truth
 from pan_profiler.corpus.labels.sheets import read_sheet
-from pan_profiler.corpus.labels.truth import Request, Truth, TruthFile, interpret
-from pan_profiler.corpus.options import LANGUAGE_CODE, ReadOptions
+from pan_profiler.corpus.labels.truth import Truth, TruthFile, Wanted, interpret
+from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables.files import table_files
 from pan_profiler.corpus.tables.format import inline_labels
 from pan_profiler.data import UNDETERMINED
@@ -30,16 +30,16 @@ class Search:
     """What is known while a truth is looked for."""
 
     options: ReadOptions
-    request: Request
+    wanted: Wanted
     hints: Callable[[], Collection[str]]
     """Reads what shows the edition, for a truth that fits several."""
     key: EditionKey | None
     """The edition, if the user or the input's files have settled it."""
 
     @classmethod
-    def for_corpus(cls, corpus: Corpus, options: ReadOptions, request: Request) -> "Search":
+    def for_corpus(cls, corpus: Corpus, options: ReadOptions, wanted: Wanted) -> "Search":
         """A search for the labels of a corpus that is open."""
-        return cls(options, request, corpus.edition_hints, options.edition or corpus.edition)
+        return cls(options, wanted, corpus.edition_hints, options.edition or corpus.edition)
 
     def at(self, path: Path, corpus: Corpus | None = None) -> Truth:
         """The truth that `path` is or holds. If that is the open `corpus`, it is not read again."""
@@ -48,11 +48,11 @@ class Search:
         if corpus and is_input and (truth := self.in_sheets(path, corpus.labels())):
             return truth
         with archives.unpacked(path) as place:
-            if truth := self._at(folders.unwrap(place)):
+            if truth := self._at(folders.unwrap(place), corpus):
                 return truth
         raise _no_truth_in(path)
 
-    def _at(self, path: Path) -> Truth | None:
+    def _at(self, path: Path, corpus: Corpus | None) -> Truth | None:
         if files := pan_truth.json_files(path, self.key, self.options.truth_encoding):
             return pan_truth.read_json(files[0], self.key, self.options.truth_encoding)
         if path.is_dir():
@@ -60,9 +60,8 @@ class Search:
             options = replace(self.options, encoding=self.options.truth_encoding)
             sheets = sheets or inline_labels(table_files(path), options, self._columns)
         else:
-            stem = path.stem.lower()
-            lang = stem if len(stem) == 2 and LANGUAGE_CODE.fullmatch(stem) else UNDETERMINED
-            sheets = {lang: self._sheet(path)}
+            sheet = self._sheet(path)
+            sheets = {_language_of(sheet, corpus): sheet}
         return self.in_sheets(path, sheets)
 
     def in_sheets(self, path: Path, sheets: Mapping[str, Sheet]) -> Truth | None:
@@ -76,7 +75,10 @@ class Search:
         edition = pan_truth.recognise(
             list(sheets.values()), self.options.edition, lambda: {*self.hints(), *sheets}
         )
-        files = {lang: interpret(sheet, edition, self.request) for lang, sheet in sheets.items()}
+        files = {
+            lang: interpret(sheet, edition, self.wanted, self.options.literal)
+            for lang, sheet in sheets.items()
+        }
         return Truth(files, edition)
 
     def in_folder(self, folder: Path) -> dict[str, Sheet]:
@@ -100,9 +102,9 @@ class Search:
     @property
     def _columns(self) -> tuple[str, ...]:
         """The columns to read of a table of posts."""
-        named = trait_columns(self.request.traits)
+        named = trait_columns(self.wanted.traits)
         names = set(map(trait_name, named))
-        return named and (*named, *(c for c in self.request.columns if trait_name(c) not in names))
+        return named and (*named, *(c for c in self.wanted.columns if trait_name(c) not in names))
 
     def _sheet(self, path: Path) -> Sheet:
         return read_sheet(path, self.options, self._columns)
@@ -125,7 +127,7 @@ def read_truth(
     def shown() -> Collection[str]:
         return edition_hints(path if path.is_dir() else path.parent, options.lang) or hints
 
-    return Search(options, Request(traits, columns), shown, options.edition).at(path)
+    return Search(options, Wanted(traits, columns), shown, options.edition).at(path)
 
 
 def json_truths(path: Path, options: ReadOptions) -> list[Truth]:
@@ -142,7 +144,7 @@ def truth_of(
     A named trait that the truth file lacks is looked for among the corpus's own columns. One that
     is nowhere is no error here, since another corpus may have it: see `join_truths`.
     """
-    search = Search.for_corpus(corpus, options, Request(traits))
+    search = Search.for_corpus(corpus, options, Wanted(traits))
     specs, truth = parse_traits(traits), None
     for source in filter(None, _sources(corpus, path, search)):
         if specs:
@@ -175,6 +177,13 @@ def _sources(corpus: Corpus, path: Path | None, search: Search) -> Iterator[Trut
     yield search.in_sheets(corpus.path, corpus.labels())
     if path is None and corpus.path.is_file():
         yield from map(search.at, folders.named(corpus.path.parent, _NAMES)[:1])
+
+
+def _language_of(sheet: Sheet, corpus: Corpus | None) -> str:
+    """A truth file's name is no language, apart from PAN's own `en.txt` of 2019."""
+    lang = sheet.path.name.lower().removesuffix(".txt")
+    languages = corpus.languages if corpus else folders.PAN_LANGUAGES
+    return lang if sheet.names is None and lang in languages else UNDETERMINED
 
 
 def _merged(truth: Truth, other: Truth) -> Truth:

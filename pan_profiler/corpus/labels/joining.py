@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from pan_profiler._util.messages import warn
-from pan_profiler.corpus.labels.cells import mostly_numbers, trait_of
+from pan_profiler.cells import MOST_NUMBERED_CLASSES, mostly_numbers
+from pan_profiler.corpus.labels.columns import trait_of
 from pan_profiler.corpus.labels.truth import Truth, TruthFile
 from pan_profiler.data import Trait
 from pan_profiler.errors import InputError, UsageError
@@ -13,8 +14,6 @@ from pan_profiler.traits import AGE, AGE_GROUP, TraitSpec, age_span, parse_trait
 
 _MOST_CLASSES = 1_000
 """Each class has a weight for every feature, so a model with more does not fit in memory."""
-_MANY_CLASSES = 11
-"""A rating from 0 to 10 may well be meant as classes. A longer scale seldom is."""
 _IDENTIFYING_SHARE = 0.9
 """A column with this many distinct values per author names people, and describes none."""
 
@@ -115,7 +114,7 @@ def _check_classes(file: TruthFile, trait: Trait, declared: bool) -> None:
                 f"{file.path}: {other!r} and {name!r} would be learnt as two classes of "
                 f"{trait.name}. Spell them alike."
             )
-    if classes <= _MANY_CLASSES:
+    if classes <= MOST_NUMBERED_CLASSES:
         return
     authors = len(file.values(trait.name))
     facts = f"{file.path}: {trait.name} has {classes:,} classes among {authors:,} authors"

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from pan_profiler._util.messages import inform, some, warn
-from pan_profiler.cells import to_number
+from pan_profiler.cells import is_blank, plain, to_number
 from pan_profiler.corpus import folders, json_lines
 from pan_profiler.corpus.base import Row, Sheet
-from pan_profiler.corpus.labels.cells import is_unknown, listed_label, plain
+from pan_profiler.corpus.labels.columns import listed_label
 from pan_profiler.corpus.labels.truth import Truth, TruthFile, observed, usual_width
 from pan_profiler.data import UNDETERMINED, Label, Trait
 from pan_profiler.errors import InputError
@@ -40,7 +40,7 @@ def in_file_names(folder: Path) -> Sheet | None:
         for number, name in enumerate(folders.listing(folder)[0], 1)
         if folders.is_xml(name) and author_id(name) != name[:-4]
     ]
-    rows = [row for row in rows if not all(map(is_unknown, row.cells))]
+    rows = [row for row in rows if not all(map(is_blank, row.cells))]
     return Sheet(folder, rows) if rows else None
 
 
@@ -80,7 +80,7 @@ def recognise(
 def _fit(edition: Edition, rows: Sequence[Sequence[str]]) -> float:
     shares = []
     for column, trait in enumerate(edition.traits):
-        known = [row[column] for row in rows if not is_unknown(row[column])]
+        known = [row[column] for row in rows if not is_blank(row[column])]
         listed = [listed_label(cell, trait) is not None for cell in known]
         # A field that is always XX-XX is an age, in a language that has no age task.
         shares.append(sum(listed) / len(listed) if listed else float(trait.name == AGE_GROUP))

@@ -1,18 +1,20 @@
 """The cells of one file of labels: PAN's `id:::label:::label` lines, or a table with a header."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from pan_profiler._util.messages import count, warn
+from pan_profiler.cells import MISSING, NA, without_na
 from pan_profiler.corpus import json_lines
 from pan_profiler.corpus.base import Row, Sheet
 from pan_profiler.corpus.labels.truth import CHANCE, SEPARATOR, TEXTS
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables import text_files
 from pan_profiler.corpus.tables.format import holds_texts, inline_labels
-from pan_profiler.corpus.tables.reading import read_table
+from pan_profiler.corpus.tables.reading import open_table, read_table
 from pan_profiler.corpus.tables.recognition import AUTHOR_NAMES
 from pan_profiler.corpus.tables.table import ROUNDED_ID, plain_name
 from pan_profiler.errors import InputError
@@ -40,7 +42,9 @@ _CHANGED_BY_SPREADSHEETS = re.compile(
 
 def guarded(id_: str) -> str:
     """An id as a CSV must spell it, if it is to come back from Excel as it went in."""
-    return GUARD + id_ if _CHANGED_BY_SPREADSHEETS.fullmatch(id_.lstrip(GUARD)) else id_
+    bare = id_.lstrip(GUARD)
+    needs_guard = bare == NA or _CHANGED_BY_SPREADSHEETS.fullmatch(bare)
+    return GUARD + id_ if needs_guard else id_
 
 
 def read_sheet(path: Path, options: ReadOptions, columns: Sequence[str] = ()) -> Sheet:
@@ -50,7 +54,12 @@ def read_sheet(path: Path, options: ReadOptions, columns: Sequence[str] = ()) ->
         return _table(path, options, columns)
     split = (line.split(SEPARATOR) for line in text_files.lines(path, options.encoding, _OPTION))
     cells = ([cell.strip() for cell in row] for row in split)
-    if not (rows := [Row(n, row[0], row[1:]) for n, row in enumerate(cells, 1) if any(row)]):
+    rows = [
+        Row(line, row[0], without_na(row[1:], options.literal))
+        for line, row in enumerate(cells, 1)
+        if any(row)
+    ]
+    if not rows:
         raise InputError(f"{path} holds no labels.")
     return Sheet(path, rows)
 
@@ -66,9 +75,14 @@ def _table(path: Path, options: ReadOptions, columns: Sequence[str]) -> Sheet:
     # A column's number is meant for the table of texts, which this may not be.
     given = [name for name in [options.user_column] if name and not name.isdecimal()]
     id_names = [*map(plain_name, given), *_ID_NAMES, *AUTHOR_NAMES]
-    table = read_table(
-        path, options.encoding, lambda row: any(plain_name(c) in id_names for c in row), _OPTION
-    )
+
+    def is_header(row: Sequence[str]) -> bool:
+        return any(plain_name(cell) in id_names for cell in row)
+
+    # A missing id is told from an empty one, so each `NA` comes as it is, and is blanked below.
+    table = read_table(path, options.encoding, is_header, _OPTION, literal=[NA])
+    opened = open_table(path, options.encoding, is_header, _OPTION)
+    literal = options.literal if opened and opened.na_is_missing else (*options.literal, NA)
     _, header = next(table, (1, []))
     names = list(map(plain_name, header))
     is_sample = "id" in names and (CHANCE in names or TEXTS in names)
@@ -96,15 +110,21 @@ def _table(path: Path, options: ReadOptions, columns: Sequence[str]) -> Sheet:
         header[p] if trait_name(header[p]) in wanted else header[p].removeprefix(scope)
         for p in places
     ]
-    rows = (Row(line, cells[author], [cells[p] for p in places]) for line, cells in table)
-    sheet = Sheet(path, _with_ids(path, rows, header[author], CHANCE in names), headers)
+    rows = (
+        Row(line, cells[author], without_na([cells[p] for p in places], literal))
+        for line, cells in table
+    )
+    missing = {*MISSING, NA}.difference(literal)
+    sheet = Sheet(path, _with_ids(path, rows, header[author], CHANCE in names, missing), headers)
     if named is None:
         _refute_first_column(sheet, header[author])
     return sheet
 
 
-def _with_ids(path: Path, rows: Iterable[Row], column: str, has_chances: bool) -> list[Row]:
-    kept = []
+def _with_ids(
+    path: Path, rows: Iterable[Row], column: str, has_chances: bool, missing: Collection[str]
+) -> list[Row]:
+    kept, nameless = [], 0
     for row in rows:
         where = f"{path}, line {row.line},"
         if not row.id and any(row.cells):
@@ -114,11 +134,16 @@ def _with_ids(path: Path, rows: Iterable[Row], column: str, has_chances: bool) -
                 f"{where} has the id {row.id}, which a spreadsheet has rounded. Go back to a copy "
                 "with the whole ids, and import that column as text."
             )
+        if row.id and row.id in missing:
+            nameless += 1
+            continue
         if row.id == guarded(bare := row.id[1:]):
             row = replace(row, id=bare)
         # Each row of a sample has a chance, so one with only a first cell is a labeller's note.
         if row.id and (any(row.cells) or not has_chances):
             kept.append(row)
+    if nameless:
+        warn(f"{path}: {column} is a missing value in {count(nameless, 'row')}, left out.")
     if not kept:
         raise InputError(f"{path} holds no labels.")
     return kept

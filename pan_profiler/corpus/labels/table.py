@@ -9,7 +9,7 @@ from pan_profiler._util.messages import some
 from pan_profiler.cells import plain, to_number
 from pan_profiler.corpus.base import Corpus
 from pan_profiler.corpus.labels.finding import Search
-from pan_profiler.corpus.labels.truth import CHANCE, Request, Truth, TruthFile
+from pan_profiler.corpus.labels.truth import CHANCE, Truth, TruthFile, Wanted
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables.format import holds_texts
 from pan_profiler.data import ID, LANG, NON_PERSON, PROBABILITY, Trait
@@ -26,7 +26,7 @@ def read_label_table(
         The label table, and whether the truth may be a corpus of its own, with its authors' texts.
     """
     classes = {name for trait in traits for name in trait.classes}
-    request = Request(specs_of(traits), [CHANCE], classes)
+    request = Wanted(specs_of(traits), [CHANCE], classes)
     whole = Search.for_corpus(corpus, options, request).at(path, corpus)
     specs = parse_traits(request.traits)
     truth = Truth({lang: file.narrowed(specs) for lang, file in whole.files.items()}, whole.edition)

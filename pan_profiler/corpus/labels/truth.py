@@ -7,9 +7,9 @@ from pathlib import Path
 from statistics import mode
 
 from pan_profiler._util.messages import some, warn
-from pan_profiler.cells import to_number
+from pan_profiler.cells import CellError, answers, plain, stores_numbers, to_number
 from pan_profiler.corpus.base import Row, Sheet
-from pan_profiler.corpus.labels import cells
+from pan_profiler.corpus.labels import columns
 from pan_profiler.data import UNDETERMINED, Label, Trait
 from pan_profiler.errors import InputError
 from pan_profiler.pan.editions import Edition
@@ -24,7 +24,7 @@ from pan_profiler.traits import (
 
 SEPARATOR = ":::"
 
-CHANCE, TEXTS = "chance", "texts"
+CHANCE, TEXTS, DESIGN = SHEET_COLUMNS = ("chance", "texts", "sample_design")
 """The columns of the sheet that `sample` writes which are no traits, unless they are named."""
 
 RESERVED = ("id", "lang", "xmlns")
@@ -32,8 +32,11 @@ RESERVED = ("id", "lang", "xmlns")
 
 _NON_PERSONS = frozenset({"bot", "organisation", "organization"})
 _PERSONS = frozenset({"human", "person"})
+_TRAITS_OF_PEOPLE = ("gender", AGE, AGE_GROUP)
+"""These columns are traits' whatever is asked for, so a `bot` in one of them always counts."""
 
-_Reader = Callable[[Sequence[str]], cells.Column]
+_Reader = Callable[[Sequence[str], Collection[str]], columns.Column]
+"""Reads a column from its cells that are not blank, and the values of `--literal`."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class TruthFile:
     years: Mapping[str, float] = field(default_factory=dict)
     """Each author's age, where `labels` has only the group that it was binned into."""
     columns: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """By id, the cells of those of `Request.columns` that the file has."""
+    """By id, the cells of those of `Wanted.columns` that the file has."""
     non_persons: frozenset[str] = frozenset()
     """The accounts that were labelled as a bot or an organisation, and so have no `labels`."""
 
@@ -67,7 +70,7 @@ class TruthFile:
         }
         for id_, label in values.items():
             labels.setdefault(id_, {})[name] = label
-        new = cells.trait_of(name, values.values())
+        new = columns.trait_of(name, values.values())
         traits = {(name if trait.name == old else trait.name): trait for trait in self.traits}
         return replace(self, traits=tuple((traits | {name: new}).values()), labels=labels)
 
@@ -118,7 +121,7 @@ class Truth:
 
 
 @dataclass(frozen=True)
-class Request:
+class Wanted:
     """What a command wants of a truth."""
 
     traits: Collection[str] = ()
@@ -127,22 +130,26 @@ class Request:
     """Other columns, whose cells are wanted as they are."""
     classes: Collection[str] | None = None
     """The classes of a model of people. Any truth may then mark accounts as no persons."""
+    other_traits: Collection[str] = ()
+    """Traits that are not asked for, in whose columns a labeller may have marked such accounts."""
 
 
-def interpret(sheet: Sheet, edition: Edition | None, request: Request) -> TruthFile:
+def interpret(
+    sheet: Sheet, edition: Edition | None, wanted: Wanted, literal: Collection[str]
+) -> TruthFile:
     """Read the cells as labels: an edition's, or else those that are asked for, or else all.
 
     If traits are asked for, the file may come back with none.
     """
-    specs = parse_traits(request.traits)
+    specs = parse_traits(wanted.traits)
     names, readers = _readers(sheet, edition, specs)
     if odd := next((row for row in sheet.rows if len(row.cells) != len(names)), None):
         raise InputError(
             f"{sheet.path}, line {odd.line} has {len(odd.cells) + 1} fields, where "
             f"{SEPARATOR.join(['id', *names])} is due."
         )
-    tidy = cache(cells.plain)
-    rows, non_persons = _without_non_persons(sheet, names, request.classes)
+    tidy = cache(plain)
+    rows, non_persons = _without_non_persons(sheet, names, readers, wanted, literal)
     labels: dict[str, dict[str, Label]] = {
         row.id: {}
         for row in rows
@@ -152,9 +159,9 @@ def interpret(sheet: Sheet, edition: Edition | None, request: Request) -> TruthF
     advice = ", or name the columns of labels with --trait" if sheet.names and not specs else ""
     for place, reader in readers.items():
         given = [(row, tidy(row.cells[place])) for row in rows]
-        are_labels = cells.known({cell for _, cell in given})
+        are_labels = answers([cell for _, cell in given], literal)
         known = [(row, cell) for row, cell in given if cell in are_labels]
-        column = _read_column(sheet.path, names[place], known, reader, advice)
+        column = _read_column(sheet.path, names[place], known, reader, literal, advice)
         for row, cell in known:
             labels[row.id][column.trait.name] = column.labels[cell]
             traits[column.trait.name] = column.trait
@@ -172,11 +179,11 @@ def interpret(sheet: Sheet, edition: Edition | None, request: Request) -> TruthF
         tuple(observed(traits.values(), labels.values())),
         labels,
         lines,
-        unread=tuple(name for name in others if name not in (CHANCE, TEXTS)),
+        unread=tuple(name for name in others if name not in SHEET_COLUMNS),
         years=years,
         columns={
             column: _cells_by_id(sheet, names.index(trait_name(column)), column)
-            for column in request.columns
+            for column in wanted.columns
             if sheet.names and trait_name(column) in names
         },
         non_persons=non_persons,
@@ -188,7 +195,7 @@ def observed(traits: Iterable[Trait], labels: Iterable[dict[str, Label]]) -> lis
     labels, present = list(labels), []
     for trait in traits:
         if values := [author[trait.name] for author in labels if trait.name in author]:
-            present.append(trait if trait.numeric else cells.trait_of(trait.name, values))
+            present.append(trait if trait.numeric else columns.trait_of(trait.name, values))
     return present
 
 
@@ -210,7 +217,7 @@ def _readers(
     if edition and sheet.names is None:
         last = edition.traits[-1]
         return [trait.name for trait in edition.traits], {
-            place: partial(cells.editions_column, trait, edition.open_classes and trait is last)
+            place: partial(columns.editions_column, trait, edition.open_classes and trait is last)
             for place, trait in enumerate(edition.traits)
         }
     headers = sheet.names
@@ -219,7 +226,7 @@ def _readers(
     names = list(map(trait_name, headers))
     editions_numbers = {trait.name for trait in edition.traits if trait.numeric} if edition else ()
     readers: dict[int, _Reader] = {}
-    for spec in specs or [TraitSpec(name) for name in names if name not in (CHANCE, TEXTS)]:
+    for spec in specs or [TraitSpec(name) for name in names if name not in SHEET_COLUMNS]:
         name = spec.name if spec.name in names else next(filter(spec.is_met_by, names), None)
         if name is None:
             continue
@@ -233,29 +240,44 @@ def _readers(
         wants_groups = kind is None or (spec.name, kind) == (AGE_GROUP, "class")
         bins_ages = wants_groups and name == AGE and AGE_GROUP not in names
         name = AGE_GROUP if spec.name == AGE_GROUP else name
-        readers.setdefault(place, partial(cells.users_column, name, kind, bins_ages))
+        readers.setdefault(
+            place,
+            partial(columns.users_column, name, kind, bins_ages, typed=stores_numbers(sheet.path)),
+        )
     return names, dict(sorted(readers.items()))
 
 
 def _without_non_persons(
-    sheet: Sheet, names: Sequence[str], classes: Collection[str] | None
+    sheet: Sheet,
+    names: Sequence[str],
+    read: Collection[int],
+    wanted: Wanted,
+    literal: Collection[str],
 ) -> tuple[Sequence[Row], frozenset[str]]:
     """The rows with the labels of bots and organisations blanked, and those accounts' ids.
 
-    With no model to go by, only a sheet from `sample` marks such accounts. A column of it that
-    calls others `human` or `person` is meant to teach the difference, and is kept whole.
+    Such a mark counts in a trait's column, or in one that calls other accounts `human` or `person`.
+    With no model to go by, only a sheet from `sample` has marks, and a column of the second kind is
+    meant to teach the difference, so it is kept whole.
     """
-    if classes is None and CHANCE not in names and TEXTS not in names:
+    if wanted.classes is None and CHANCE not in names and TEXTS not in names:
         return sheet.rows, frozenset()
-    word = cache(lambda cell: cells.spelling(cells.plain(cell), ""))
-    marks = _NON_PERSONS.difference(map(str.lower, classes or ()))
-    places = [place for place, name in enumerate(names) if name not in (CHANCE, TEXTS)]
+    word = cache(lambda cell: columns.spelling(plain(cell)))
+    marks = _NON_PERSONS.difference(map(str.lower, (*(wanted.classes or ()), *literal)))
+    with_persons = {
+        place
+        for place, name in enumerate(names)
+        if name not in SHEET_COLUMNS
+        and any(word(row.cells[place]) in _PERSONS for row in sheet.rows)
+    }
+    traits = {*_TRAITS_OF_PEOPLE, *wanted.other_traits}
+    places = {*read, *with_persons, *(place for place, name in enumerate(names) if name in traits)}
     ids = frozenset(
         row.id for row in sheet.rows if any(word(row.cells[p]) in marks for p in places)
     )
     kept = set()
-    if classes is None and ids:
-        kept = {p for p in places if any(word(row.cells[p]) in _PERSONS for row in sheet.rows)}
+    if wanted.classes is None and ids:
+        kept = with_persons
         warn(f"{sheet.path}: bots and organisations have no traits of people: {some(ids)}.")
     return [
         replace(row, cells=[cell if p in kept else "" for p, cell in enumerate(row.cells)])
@@ -266,12 +288,17 @@ def _without_non_persons(
 
 
 def _read_column(
-    path: Path, name: str, known: Sequence[tuple[Row, str]], reader: _Reader, advice: str
-) -> cells.Column:
+    path: Path,
+    name: str,
+    known: Sequence[tuple[Row, str]],
+    reader: _Reader,
+    literal: Collection[str],
+    advice: str,
+) -> columns.Column:
     """An author's rows may repeat a label or leave it out, but not contradict it."""
     try:
-        column = reader([cell for _, cell in known])
-    except cells.CellError as error:
+        column = reader([cell for _, cell in known], literal)
+    except CellError as error:
         line = next(row.line for row, cell in known if cell == error.cell)
         raise InputError(f"{path}, line {line}: {name} is {_shown(error.cell)}, {error}") from error
     firsts: dict[str, tuple[Row, str]] = {}

@@ -149,10 +149,11 @@ class DelimitedTable(Grid):
     titles: int
     """How many rows stand above the header."""
     quotes_strings: bool = False
-    """The header is quoted, so every string is."""
+    """The writer puts a string `NA` in quotation marks, as R does. The parser blanks a bare one."""
 
     def __post_init__(self) -> None:
         self.path, self.kind = self.file.path, "TSV" if self.separator == "\t" else "CSV"
+        self.na_is_missing = not self.quotes_strings
 
     @property
     def shape(self) -> object:
@@ -287,7 +288,10 @@ def open_delimited(file: TextFile, is_header: HeaderTest) -> DelimitedTable | No
     )
     if has_row_names and (is_quoted or [row[0] for row in below[:3]] == ["1", "2", "3"]):
         header = ["", *header]
-    return DelimitedTable(file, separator, header, titles, is_quoted)
+    quotes_na = (
+        re.search(f'(?m)(^|[{separator}])"NA"([{separator}\r]|$)', text) if '"NA"' in text else None
+    )
+    return DelimitedTable(file, separator, header, titles, is_quoted or bool(quotes_na))
 
 
 def header_row(rows: Sequence[Sequence[str]], is_header: HeaderTest) -> int | None:

@@ -165,7 +165,14 @@ def _open_tables(source: Source, paths: Sequence[Path]) -> Corpus:
         columns=source.columns,
         summary=account.summary(grouped["genre"]),
         report=account,
-        stored_posts=_TablePosts(source.path, languages, posts, source.columns, grouped["doubt"]),
+        stored_posts=_TablePosts(
+            source.path,
+            languages,
+            posts,
+            source.columns,
+            grouped["doubt"],
+            literal=source.options.literal,
+        ),
     )
 
 

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING
 
 from pan_profiler._util import progress
 from pan_profiler._util.messages import count, warn
+from pan_profiler.cells import MISSING, NA
 from pan_profiler.corpus.base import ReadReport, Source
 from pan_profiler.corpus.options import LANGUAGE_NAMES
 from pan_profiler.corpus.tables import database, files, layouts, spool, times
 from pan_profiler.corpus.tables.database import listed, quote
 from pan_profiler.corpus.tables.loading import OPTIONAL, Loaded, load
+from pan_profiler.corpus.tables.rows import NOBODY
 from pan_profiler.corpus.tables.table import OBJECT, ROUNDED_ID, plain_name
 from pan_profiler.data import UNDETERMINED, Genre
 from pan_profiler.errors import InputError
@@ -28,8 +30,7 @@ _MARK = quote(spool.RECORD_MARK)
 _OWN = f"(left_out IS NULL OR left_out = {quote(layouts.EMPTY)})"
 # Twitter marks tweets of links with `q..`.
 _NO_LANGUAGE = "und|unk|zxx|art|mis|mul|nan?|q[a-t][a-z]"
-_MISSING = r"""NA N/A n/a N.A. nan NaN NAN None NONE null Null NULL <NA> #N/A #NULL! #NAME? #REF!
-    #VALUE! \N - ? -99 -999"""
+_MISSING = {*MISSING, "None", "NONE", "-", "?", "-99", "-999"}
 _HIDDEN = """redacted anonymous anonymized anonymised hidden masked unknown undefined guest deleted
     removed xxx xxxx xxxxx *** **** *****"""
 _ANONYMOUS = {
@@ -62,6 +63,7 @@ def group(paths: Sequence[Path], source: Source, folder: Path) -> Grouped:
         loaded = load(db, paths, source, folder)
         are_queries = loaded.genre == "queries"
         with progress.task("Grouping rows by author"):
+            _blank_missing(db, source, loaded)
             candidate = _settle_authors(db, source, loaded)
             tallies = db.execute("SELECT left_out, count(*) FROM rows GROUP BY ALL").fetchall()
             doubt = times.read_the_rest(db, source.options.time_format, are_queries, loaded.place)
@@ -98,7 +100,7 @@ def _settle_authors(db: "DuckDBPyConnection", source: Source, loaded: Loaded) ->
     """
     ids = ["id", *(name for name in ("id1", "id2") if name in loaded.columns)]
     candidates = [f"coalesce({', '.join(ids[number::-1])})" for number in range(len(ids))]
-    nobodies = {OBJECT, *_MISSING.split(), *_ANONYMOUS} - {"NA" * loaded.quotes_strings}
+    nobodies = {OBJECT, *_MISSING, *_ANONYMOUS} - {*source.options.literal}
     nobody = listed(sorted(nobodies - {source.options.author_id}))
     chosen = _choose_author(db, source.path, candidates, nobody, loaded) if ids[1:] else 0
     if chosen:
@@ -196,6 +198,33 @@ def _rounded_id(db: "DuckDBPyConnection", ids: str) -> str | None:
             sum(strlen(id) - 15) FILTER ({is_long}) FROM {ids}"""
     ).fetchall()
     return exponent or (zeros if are_all_zeros and zero_count > 2 else None)
+
+
+def _blank_missing(db: "DuckDBPyConnection", source: Source, loaded: Loaded) -> None:
+    """Empty the missing values of the kept columns, and count them. Do so for a bare `NA` among
+    the ids and the labels too, where only the file's kind shows that it is one."""
+    literal = {*source.options.literal, source.options.author_id}
+    files_with_na = [] if NA in literal else loaded.files_with_na
+    in_such_a_file = f"file IN (SELECT unnest({files_with_na}::INT[]))"
+    spellings = listed(sorted(MISSING - literal))
+    kept = {f"value{number}": name for number, name in enumerate(source.columns, 1)}
+    for column in ["id", *sorted(c for c in loaded.columns if c.startswith(("id", "value")))]:
+        is_missing = f"({column} = {quote(NA)} AND {in_such_a_file})"
+        if column in kept:
+            is_missing += f" OR {column} IN (SELECT unnest({spellings}))"
+            ((cells, rows, authors),) = db.execute(
+                f"""SELECT list(DISTINCT {column}), count(*), count(DISTINCT id) FROM stored
+                WHERE {is_missing}"""
+            ).fetchall()
+            if rows:
+                hint = " If NA is a real value, give --literal NA." if NA in cells else ""
+                warn(
+                    f"{kept[column]} is missing in {count(rows, 'row')} of "
+                    f"{count(authors, 'author')}, where it is "
+                    f"{' or '.join(map(repr, sorted(cells)))}.{hint}"
+                )
+        blank = quote(NOBODY) if column.startswith("id") else "NULL"
+        db.execute(f"UPDATE stored SET {column} = {blank} WHERE {is_missing}")
 
 
 def _is_grouped(db: "DuckDBPyConnection") -> bool:

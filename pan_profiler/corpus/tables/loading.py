@@ -64,8 +64,8 @@ class Loaded:
     columns: set[str] = field(default_factory=set)
     """The optional columns that `stored` has."""
     quoted_lines: int = 0
-    quotes_strings: bool = False
-    """Some file was written as R does, where a quoted `NA` is a name like any other."""
+    files_with_na: list[int] = field(default_factory=list)
+    """The numbers of the files in which a cell `NA` is a missing value."""
     are_exports: bool = True
     """Every file has a known layout."""
 
@@ -101,7 +101,8 @@ def load(db: "DuckDBPyConnection", paths: Sequence[Path], source: Source, folder
                     f"{loaded.genre}. Read them apart, or give --genre to have them read alike."
                 )
             loaded.genre = first.roles.genre
-            loaded.quotes_strings |= getattr(table, "quotes_strings", False)
+            if table.na_is_missing:
+                loaded.files_with_na.append(len(loaded.files))
             loaded.are_exports &= bool(first.roles.layout.name)
             traits = [name if keys else None for name, keys in first.traits.items()]
             loaded.files.append((table.path, table.unit, traits))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from pan_profiler._util.messages import warn
+from pan_profiler.cells import without_na
 from pan_profiler.corpus import archives, limits
 from pan_profiler.corpus.tables import delimited, parquet, text_files
 from pan_profiler.corpus.tables.json_tables import JsonTable, is_json
@@ -57,12 +58,17 @@ def open_table(
 
 
 def read_table(
-    path: Path, encoding: str, is_header: HeaderTest | None = None, option: str = "--encoding"
+    path: Path,
+    encoding: str,
+    is_header: HeaderTest | None = None,
+    option: str = "--encoding",
+    literal: Collection[str] = (),
 ) -> Iterator[tuple[int, list[str]]]:
     """The header, and then every row that is not blank, each with its line and as stripped text.
 
     JSON's header has a path for each field that is no object. A row with more cells than the
     header, or a line that is no JSON, is an error. An error about the encoding names `option`.
+    A bare `NA` that is a missing value comes as an empty cell, unless it is among `literal`.
     """
     if (table := open_table(path, encoding, is_header or (lambda row: False), option)) is None:
         return
@@ -77,13 +83,15 @@ def read_table(
         if record is None or (table.header and "".join(map(text_of, record[len(fields) :]))):
             fault = "is no JSON object" if record is None else "has more cells than the header"
             raise InputError(f"{path}, {table.unit} {line}, {fault}.")
-        yield line, [text_of(value_at(record, field)) for field in fields]
+        cells = [text_of(value_at(record, field)) for field in fields]
+        yield line, without_na(cells, literal) if table.na_is_missing else cells
 
 
 class Worksheet(Grid):
     """A sheet of a workbook."""
 
     kind, unit = "Excel", "row"
+    na_is_missing = True
 
     def __init__(self, path: Path, rows: Sequence[Sequence[object]], is_header: HeaderTest) -> None:
         self.path, self._rows = path, rows

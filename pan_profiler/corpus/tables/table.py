@@ -61,6 +61,8 @@ class Table(ABC):
     """The columns' names. JSON has none."""
     layout: Layout | None = None
     """That of a published log, which has no header to be known by."""
+    na_is_missing = False
+    """A cell `NA` is R's missing value. It is a word where the source can tell the two apart."""
 
     @abstractmethod
     def batches(self, columns: Collection[int] | None = None) -> Iterator[Batch]:
