@@ -126,15 +126,8 @@ _BINARY_FIGURES = {
     ".pdf": re.compile(rb"/Creator \(pan-profiler [^)]*\)\s+/Producer \(Matplotlib "),
     ".png": re.compile(rb"tEXtSoftware\0pan-profiler "),
 }
-"""An editor of these puts its own name in place of the last."""
-# A page of version 0.1 has no checksum, and its title follows its policy.
-_UNSEALED_PAGE = re.compile(
-    rb"<!doctype html>\s.*?content=\"default-src 'none'; style-src 'unsafe-inline'[^>]*>\s+<title>"
-    rb".*?</title>\s+<style>\s+body \{ font: 15px/1\.5 system-ui, sans-serif; color: #1b1f24;",
-    re.DOTALL,
-)
+"""How each names its maker. A program that edits the file puts its own name there."""
 _MEASURES = re.compile(rb'(measure\{\n(\t|  )key: ?"[^\n]*" ?\n(\t|  )value: ?"[^\n]*"\n\}\n)+')
-_HEAD_BYTES = 4_096
 _LARGEST_FILE = 256 << 20
 
 
@@ -143,22 +136,18 @@ def _content(path: Path) -> bytes:
         return file.read(_LARGEST_FILE)
 
 
-def _is_sealed(content: bytes) -> bool:
+def _is_sealed(path: Path) -> bool:
+    content = _content(path)
     body = content[: content.rfind(b"\n<!--")]
     return content[len(body) :] == _SEAL % hashlib.sha256(body).hexdigest().encode()
 
 
-def _is_our_page(path: Path) -> bool:
-    content = _content(path)
-    return _is_sealed(content) or bool(_UNSEALED_PAGE.match(content[:_HEAD_BYTES]))
-
-
 def _is_our_figure(path: Path) -> bool:
-    content = _content(path)
     if creator := _BINARY_FIGURES.get(path.suffix.lower()):
+        content = _content(path)
         # A PDF's annotations are saved after its first end.
         return bool(creator.search(content)) and content.count(b"%%EOF") <= 1
-    return _is_sealed(content)
+    return _is_sealed(path)
 
 
 def _is_our_prototext(path: Path) -> bool:
@@ -166,5 +155,5 @@ def _is_our_prototext(path: Path) -> bool:
 
 
 PROTOTEXT = Kind("an evaluation", (), _is_our_prototext)
-PAGE = Kind("a page", (".html", ".htm"), _is_our_page)
+PAGE = Kind("a page", (".html", ".htm"), _is_sealed)
 FIGURE = Kind("a figure", (".svg", ".pdf", ".png"), _is_our_figure)

@@ -20,7 +20,7 @@ from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables.parquet import is_frame
 from pan_profiler.errors import UsageError
 from pan_profiler.evaluation import scoring
-from pan_profiler.evaluation.crossval import Experiment, cross_validate, opened
+from pan_profiler.evaluation.crossval import Experiment, cross_validate, fold_decisions, opened
 from pan_profiler.evaluation.folds import SplitDesign, systems
 from pan_profiler.evaluation.scoring import RunDifferences, RunMeasures
 from pan_profiler.evaluation.validation import CorpusCheck, examine
@@ -294,8 +294,12 @@ def crossval(
     with scratch_folder() as scratch:
         corpora = as_files(corpus, scratch)
         truths = [] if truth is None else as_files(truth, scratch)
-        tables = _table_paths(Path(scores), named, [*corpora, *truths], force) if scores else {}
+        tables = _table_paths(Path(scores), named, [*corpora, *truths]) if scores else {}
         with opened(corpora, ReadOptions(**reading), store, truths, as_names(traits)) as labelled:
+            if any(path.exists() for path in tables.values()):
+                decisions = list(fold_decisions(labelled, design, seed))
+                for path in tables.values():
+                    check_table(path, (), decisions, force)
             experiment = cross_validate(labelled, named, design, resources, scheduler)
         result = CrossValidation(experiment, ", ".join(named))
         for system, path in tables.items():
@@ -305,9 +309,7 @@ def crossval(
     return result
 
 
-def _table_paths(
-    path: Path, names: Iterable[str], inputs: Sequence[Path], force: bool
-) -> dict[str, Path]:
+def _table_paths(path: Path, names: Iterable[str], inputs: Sequence[Path]) -> dict[str, Path]:
     """Each system's table: `path` for the first, and a name beside it for each of the others.
 
     A table has an author once, so systems cannot share one. No table may replace an input.
@@ -320,7 +322,7 @@ def _table_paths(
         is_taken = str(candidate).lower() in (str(taken).lower() for taken in paths.values())
         paths[system] = path.with_stem(f"{path.stem}.{name}.{place}") if is_taken else candidate
     for table in paths.values():
-        check_table(table, inputs, force=force)
+        check_table(table, inputs, (), force=True)  # whose it is shows once the labels are read
     for source in inputs:
         if path.resolve().parent == source.resolve():
             raise UsageError(

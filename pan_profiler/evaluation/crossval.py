@@ -19,6 +19,7 @@ from pan_profiler.evaluation.folds import FLAGS, FoldCache, Split, SplitDesign
 from pan_profiler.evaluation.measures import Outcomes
 from pan_profiler.evaluation.quality import ClassesQuality, NumberQuality, Quality, qualities
 from pan_profiler.evaluation.significance import corrected_t_test, holm
+from pan_profiler.model.decision import Decisions, with_exclusions
 from pan_profiler.model.manifest import TrainedCorpus
 from pan_profiler.pan.editions import RMSE, EditionKey
 from pan_profiler.pan.evaluator import Evaluator
@@ -142,6 +143,15 @@ def cross_validate(
                 experiment.outcomes.setdefault(lang, {})[name] = outcomes.take(first_repeat)
     compare_with_best(experiment.results, design)
     return experiment
+
+
+def fold_decisions(labelled: Labelled, design: SplitDesign, seed: int) -> Iterator[Decisions]:
+    """What each fold's model will decide by, as far as that is known before it is fitted."""
+    for data in labelled.sets.values():
+        names = Evaluator.of(labelled.edition, data.traits).f1_traits
+        weighted: Decisions = {name: {"weights": None} for name in names}
+        for split in design.splits(data, max(design.ratios), seed):
+            yield with_exclusions(weighted, data.subset(split.training))
 
 
 def _read_scores(path: Path, traits: Sequence[Trait]) -> pd.DataFrame:

@@ -61,6 +61,23 @@ def decide(
     ]
 
 
+def may_decide(
+    decisions: Decisions, labels: Mapping[str, str], likeliest: Mapping[str, str]
+) -> bool:
+    """Whether `decide` may give these labels to an author with these most probable classes."""
+    pairs = [
+        {(name, one), (rival, other)}
+        for name, decision in decisions.items()
+        for one, rival, other in decision.get("excludes", ())
+    ]
+    if any(pair.issubset(labels.items()) for pair in pairs):
+        return False
+    free = {name for name, decision in decisions.items() if "weights" in decision}
+    if any(pair.issubset(likeliest.items()) for pair in pairs):
+        free |= {name for pair in pairs for name, _ in pair}
+    return all(labels[name] == likeliest[name] for name in labels.keys() - free)
+
+
 def _numbers(decision: dict[str, Any], trait: Trait, table: Array) -> list[Label]:
     numbers = table[:, 0]
     if decision:

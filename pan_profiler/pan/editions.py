@@ -273,8 +273,6 @@ ROWS = (
 JSON_LINES_ROWS = tuple((edition, edition.json_lines) for edition in ROWS if edition.json_lines)
 KEYS = tuple(dict.fromkeys(edition.key for edition in ROWS))
 
-DECIDED_FOR_F1 = {name for row in ROWS if row.f1 for name in row.f1.traits.values()} - {"gender"}
-"""Traits that show that a model may have decided for F1, and not named the most probable class."""
 
 PLACEHOLDERS = {"age_group": "XX-XX"}
 """What PAN writes for a trait that a language's task leaves out."""

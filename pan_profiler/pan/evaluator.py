@@ -105,6 +105,11 @@ class Evaluator:
         return bool(self._f1 and self._f1.skips_unpredicted)
 
     @property
+    def f1_traits(self) -> list[str]:
+        """The traits that the task scores by F1."""
+        return list(self._f1.traits.values()) if self._f1 else []
+
+    @property
     def run_form(self) -> str:
         """What a run consists of, in words."""
         return (self.edition and self.edition.run_file) or "XML files"

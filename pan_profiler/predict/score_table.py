@@ -2,8 +2,9 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
@@ -14,7 +15,7 @@ from pan_profiler.corpus.tables.reading import read_table
 from pan_profiler.corpus.tables.table import plain_name
 from pan_profiler.data import FLAG, KEPT, TEXT_COUNT, Flag, Prediction, Trait
 from pan_profiler.errors import InputError, UsageError
-from pan_profiler.pan.editions import DECIDED_FOR_F1
+from pan_profiler.model.decision import Decisions, may_decide
 from pan_profiler.traits import trait_name
 
 if TYPE_CHECKING:
@@ -95,53 +96,48 @@ class ScoreTable:
         """One author's cells. Those that the author's language lacks are None."""
         cells: Row = [prediction.id, prediction.lang]
         for name, classes in self.classes.items():
-            label = prediction.labels.get(name)
-            cells.append(_rounded(label))
-            cells += map(_written(prediction.probabilities.get(name, {}), label).get, classes)
+            probabilities = prediction.probabilities.get(name, {})
+            cells.append(_rounded(prediction.labels.get(name)))
+            cells += (_rounded(probabilities.get(label)) for label in classes)
         cells += [prediction.n_texts, prediction.flag]
         for name, classes in self.classes.items():
             cells += () if classes else map(_rounded, prediction.intervals.get(name, (None, None)))
         return [*cells, *map(prediction.columns.get, self.kept)]
 
-    def row_check(self, is_csv: bool) -> Callable[[Sequence[Any]], bool]:
-        """A test of whether a row could be one of `row`'s, as read from a CSV or another table."""
-        header = self.header
-        flag, flags = header.index(self._unless_taken("flag"), 2), get_args(Flag)
-        traits = [
-            (header.index(name, 2), [_as_text(c) if is_csv else c for c in classes])
-            for name, classes in self.classes.items()
-            if classes
-        ]
-        is_decided = not DECIDED_FOR_F1.isdisjoint(self.classes)
+    def row_check(
+        self, decisions: Sequence[Decisions], is_csv: bool
+    ) -> Callable[[Sequence[Any]], bool]:
+        """A test of whether a saved row is as a model with one of these `decisions` writes it."""
+        header, flags = self.header, get_args(Flag)
+        flag = header.index(self._unless_taken("flag"), 2)
+        places = {name: header.index(name, 2) for name, classes in self.classes.items() if classes}
 
-        def fits(label: str, classes: Sequence[Cell], cells: Sequence[Any]) -> bool:
-            chances = [float(cell or 0) for cell in cells]
-            if not label:  # the author's language lacks the trait
-                return not any(chances)
-            if label not in classes:
+        def is_ours(row: Sequence[Any]) -> bool:
+            if len(row) != len(header) or row[flag] not in flags:
                 return False
-            chance = chances[classes.index(label)]
-            return is_decided or chance == max(chances) or chance != _rounded(chance)
+            labels, likeliest = {}, {}
+            for name, place in places.items():
+                label, classes = row[place], self.classes[name]
+                cells = row[place + 1 : place + 1 + len(classes)]
+                probabilities = dict(zip(classes, (float(c or 0) for c in cells), strict=True))
+                if not label and not any(probabilities.values()):
+                    continue  # the author's language lacks the trait
+                label = label.removeprefix("'") if is_csv else label
+                if label not in classes:
+                    return False
+                best = max(classes, key=probabilities.__getitem__)
+                labels[name] = label
+                likeliest[name] = label if probabilities[label] == probabilities[best] else best
+            return labels == likeliest or any(may_decide(d, labels, likeliest) for d in decisions)
 
-        return lambda row: (
-            len(row) == len(header)
-            and row[flag] in flags
-            and all(fits(row[at], of, row[at + 1 : at + 1 + len(of)]) for at, of in traits)
-        )
+        return is_ours
 
     def rows_of(self, scores: "DataFrame") -> Iterator[Row]:
         """The rows of a frame of scores, which names our two columns `TEXT_COUNT` and `FLAG`."""
+        own = {self._unless_taken("n_texts"): TEXT_COUNT, self._unless_taken("flag"): FLAG}
+        columns = [own.get(name, name) for name in self.header]
         for cells in scores.to_dict("records"):
-            labels = {name: cells[name] for name in self.classes if name in cells}
-            prediction = Prediction(
-                cells["id"], cells["lang"], labels, n_texts=cells[TEXT_COUNT], flag=cells[FLAG]
-            )
-            for name in labels:
-                if classes := [c for c in self.classes[name] if f"{name}:{c}" in cells]:
-                    prediction.probabilities[name] = {c: cells[f"{name}:{c}"] for c in classes}
-                else:
-                    prediction.intervals[name] = cells[f"{name}:low"], cells[f"{name}:high"]
-            yield self.row(prediction)
+            yield [_rounded(cells.get(name)) for name in columns]
 
     def by_column(self, rows: Iterable[Row]) -> dict[str, Row]:
         """The table in memory, as a data frame is made from."""
@@ -191,29 +187,22 @@ def _rounded(cell: Cell) -> Cell:
     return round(cell, _DECIMALS) if isinstance(cell, float) else cell
 
 
-def _written(probabilities: Mapping[str, float], label: Cell) -> dict[str, float]:
-    """Rounded. A label that is not the most probable class gets a 1 in the next decimal place,
-    which tells it from one that a user typed."""
-    written = {name: round(chance, _DECIMALS) for name, chance in probabilities.items()}
-    if isinstance(label, str) and written and written[label] < max(written.values()):
-        written[label] = round(written[label] + 0.1 ** (_DECIMALS + 1), _DECIMALS + 1)
-    return written
-
-
 def _as_text(cell: Cell) -> Cell:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_ESCAPED) else cell
 
 
-def _is_ours(path: Path) -> bool:
+def _is_ours(path: Path, decisions: Sequence[Decisions]) -> bool:
     """Whether a table has our columns and no other, and no label or flag that a user typed."""
     suffix = path.suffix.lower()
     if suffix == ".parquet":
-        return _is_our_parquet(path)
+        return _is_our_parquet(path, decisions)
     with path.open(encoding="utf-8", newline="") as file:
         try:
             rows = csv.reader(file) if suffix == ".csv" else _json_rows(file)
             table = ScoreTable.for_header(next(rows, []))
-            return table is not None and all(map(table.row_check(suffix == ".csv"), rows))
+            return table is not None and all(
+                map(table.row_check(decisions, suffix == ".csv"), rows)
+            )
         except (csv.Error, TypeError):  # a cell or a line of another kind
             return False
 
@@ -227,7 +216,7 @@ def _json_rows(lines: Iterable[str]) -> Iterator[list[Any]]:
         yield list(record.values()) if list(record) == header else []
 
 
-def _is_our_parquet(path: Path) -> bool:
+def _is_our_parquet(path: Path, decisions: Sequence[Decisions]) -> bool:
     from pan_profiler.corpus.tables import database
 
     with database.connect(path) as db:
@@ -239,17 +228,22 @@ def _is_our_parquet(path: Path) -> bool:
         if not (str(writer).startswith("DuckDB") and table and columns == list(table.columns())):
             return False
         rows = iter(db.execute(f"FROM {database.parquet(path)}").fetchone, None)
-        return all(map(table.row_check(is_csv=False), rows))
+        return all(map(table.row_check(decisions, is_csv=False), rows))
 
 
-SCORE_TABLE = Kind("a score table", (".csv", ".parquet", ".jsonl"), _is_ours)
+def check_table(
+    scores: Path | None, inputs: Iterable[Path], decisions: Sequence[Decisions], force: bool
+) -> None:
+    """Refuse a score table that cannot be written, or would replace an input or a user's work.
 
-
-def check_table(scores: Path | None, inputs: Iterable[Path], *, force: bool = False) -> None:
-    """Refuse a score table that cannot be written, or would replace an input or a user's file."""
+    A label that is not the most probable class was typed by a user, unless one of the model's
+    `decisions` explains it.
+    """
     if scores and folders.is_truth(scores.name):
         raise UsageError(f"--scores {scores} would replace an input. Give another name.")
-    check_output(scores, SCORE_TABLE, force=force, inputs=inputs)
+    is_ours = partial(_is_ours, decisions=decisions)
+    kind = Kind("a score table", (".csv", ".parquet", ".jsonl"), is_ours)
+    check_output(scores, kind, force=force, inputs=inputs)
 
 
 def read_score_table(path: Path) -> "DataFrame":

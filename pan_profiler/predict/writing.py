@@ -49,9 +49,7 @@ class RunRequest:
 
 def write_run(request: RunRequest) -> RunReport:
     """Predict every author into the folder `output`, the table `scores`, or both."""
-    if request.keep and not request.scores:
-        raise UsageError("--keep carries a column into the score table. Give --scores.")
-    _check_request(request.source, request.output, request.scores, request.force)
+    _check_request(request)
     with open_journal(_journal_folder(request), _identity(request), request.resume) as journal:
         source = Source(request.source, request.options, journal.folder, columns=request.keep)
         model, jobs = request.model, request.hardware.jobs
@@ -194,12 +192,13 @@ def _identity(request: RunRequest) -> dict[str, str]:
     }
 
 
-def _check_request(
-    source: Path, output: Path | None, scores: Path | None, force: bool = False
-) -> None:
+def _check_request(request: RunRequest) -> None:
     """Refuse, before anything is read, outputs that are missing or would lose something."""
+    source, output = request.source, request.output
+    if request.keep and not request.scores:
+        raise UsageError("--keep carries a column into the score table. Give --scores.")
     folders.require(source)
-    if output is None and scores is None:
+    if output is None and request.scores is None:
         raise UsageError("Give -o for a run in PAN's form, --scores for one table, or both.")
     check_folder(output)
     if output and output.exists() and output.samefile(source):
@@ -207,7 +206,8 @@ def _check_request(
             f"{output} is the input itself, and predictions would replace its files. Give -o "
             "another folder."
         )
-    check_table(scores, [source], force=force)
+    decisions = [entry.decisions for entry in request.model.folder.entries]
+    check_table(request.scores, [source], decisions, request.force)
 
 
 def _check_scores(corpus: Corpus, scores: Path | None) -> None:

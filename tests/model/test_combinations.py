@@ -71,7 +71,7 @@ def test_a_saved_model_gives_no_impossible_answer(tmp_path, method):
     pan_profiler.train(posts, tmp_path / "m", method=method, traits=["kind", "home"], jobs=1)
     words = ["bird", "fish", "cliff", "sea", "tree"]
     mixed = [texts_for(rng.sample(words, 3), rng, 1) for _ in range(150)]
-    model = pan_profiler.load(tmp_path / "m")
+    model = pan_profiler.load(tmp_path / "m", method=method)
     profiles = [model.profile(texts) for texts in mixed]
     assert {tuple(one.labels.values()) for one in profiles} == set(POSSIBLE)
     tops = {tuple(max(p, key=p.get) for p in one.probabilities.values()) for one in profiles}
@@ -83,5 +83,29 @@ def test_a_saved_model_gives_no_impossible_answer(tmp_path, method):
     command = ["predict", "-i", table, "-m", tmp_path / "m", "--method", method, "--scores", scores]
     run(*command)
     run(*command)
+    written = pd.read_csv(scores, index_col="id")
+    for number, profile in enumerate(profiles):
+        for trait, label in profile.labels.items():
+            probability = written.at[number, f"{trait}:{label}"]
+            assert probability == pytest.approx(round(probability, 6), abs=1e-12)
+            assert probability == pytest.approx(profile.probabilities[trait][label], abs=1e-5)
     scores.write_text(scores.read_text().replace(",fish,", ",bird,"))
     run(*command, status=2)
+
+
+def test_a_table_of_held_out_answers_may_be_written_again(tmp_path):
+    rng, words = random.Random(0), ["bird", "fish", "cliff", "sea", "tree"]
+    posts = pd.DataFrame(
+        {"author": number, "text": text, "kind": kind, "home": home}
+        for number, (kind, home) in enumerate(POSSIBLE * 50)
+        for text in texts_for([kind, home] if number % 3 else rng.sample(words, 3), rng, 1)
+    )
+    scores = tmp_path / "held-out.csv"
+    options = {"traits": ["kind", "home"], "folds": 2, "scores": scores, "cache": tmp_path / "c"}
+    table = pan_profiler.crossval(posts, **options).scores()
+    likeliest = table.filter(like="home:").idxmax(axis=1).str.removeprefix("home:")
+    assert (table["home"] != likeliest).any()
+    pan_profiler.crossval(posts, **options)
+    scores.write_text(scores.read_text().replace(",fish,", ",bird,", 1))
+    with pytest.raises(pan_profiler.ProfilerError, match="--force"):
+        pan_profiler.crossval(posts, **options)

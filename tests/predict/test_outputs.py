@@ -1,15 +1,16 @@
 """An output replaces only what we wrote, and is checked before the work."""
 
 import json
+import re
 import stat
 import sys
 
 import duckdb
+import numpy
 import pandas
 import pytest
 
 import pan_profiler
-from pan_profiler._util.outputs import PAGE, is_replaceable
 from pan_profiler.predict import writing
 from tests import invented
 from tests.helpers import FIXTURES, run
@@ -117,8 +118,35 @@ def test_a_page_that_a_user_has_edited_is_theirs(model, corpus, tmp_path, edit):
     assert_theirs(page, run, *command)
 
 
-def test_a_page_of_the_first_release_is_ours():
-    assert is_replaceable(FIXTURES / "page-v0.1.html", PAGE)
+def test_a_page_in_our_style_without_our_checksum_is_theirs(model, corpus, tmp_path):
+    command = ("explain", "-i", corpus, "-m", model, "-o", page := tmp_path / "p.html")
+    run(*command)
+    write(page, re.sub(r"<meta name=.generator.*\n|<!--.*", "", page.read_text(encoding="utf-8")))
+    assert_theirs(page, run, *command)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
+def test_a_table_of_release_0_2_with_its_seventh_decimal_still_opens(suffix):
+    table = FIXTURES / f"scores-v0.2/scores{suffix}"
+    (language,) = pan_profiler.evaluate(table, table.with_name("labels.csv")).languages.values()
+    saved = pandas.read_csv(table.with_name("scores.csv"))
+    labels = pandas.read_csv(table.with_name("labels.csv"))
+    assert (saved.filter(like=":") != saved.filter(like=":").round(6)).any(axis=None)
+    for trait in ("kind", "home"):
+        of_truth = [saved[f"{trait}:{label}"][row] for row, label in labels[trait].items()]
+        assert language.traits[trait].accuracy == (saved[trait] == labels[trait]).mean()
+        assert language.traits[trait].log_loss == pytest.approx(-numpy.log(of_truth).mean())
+
+
+def test_a_label_typed_over_is_noticed_whatever_the_trait_is_called(tmp_path):
+    authors = invented.people([("a", "b")], count=12)
+    rows = (f"{id_},{labels[0]},{text}\n" for id_, labels, texts in authors for text in texts)
+    posts = write(tmp_path / "posts.csv", "user,occupation,text\n" + "".join(rows))
+    pan_profiler.train(posts, tmp_path / "model", traits="occupation", lang="en")
+    command = ("predict", "-i", posts, "-m", tmp_path / "model", "--scores", tmp_path / "s.csv")
+    run(*command)
+    write(tmp_path / "s.csv", (tmp_path / "s.csv").read_text().replace(",en,a,", ",en,b,", 1))
+    assert_theirs(tmp_path / "s.csv", run, *command)
 
 
 @pytest.mark.parametrize(
