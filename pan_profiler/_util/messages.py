@@ -5,11 +5,12 @@ to its result.
 """
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from heapq import nsmallest
 
+from pan_profiler.data import UNDETERMINED
 from pan_profiler.errors import with_frames_named
 
 _logger = logging.getLogger("pan_profiler")
@@ -61,9 +62,34 @@ def count(number: int, noun: str) -> str:
 
 
 def some(items: Collection[str], most: int = 3) -> str:
-    """How many there are, and the first few: `12 ('a', 'b', 'c', ...)`."""
-    shown = ", ".join(map(repr, nsmallest(most, items)))
-    return f"{len(items):,} ({shown}{', ...' if len(items) > most else ''})"
+    """The first few, and how many more there are: `'a', 'b', 'c' and 9 more`."""
+    shown = list(map(repr, nsmallest(most, items)))
+    if len(items) > most:
+        shown.append(f"{len(items) - most:,} more")
+    return joined(shown) or "none"
+
+
+def joined(words: Iterable[str], conjunction: str = "and") -> str:
+    """`a`, `a and b`, `a, b and c`."""
+    *others, last = list(words) or [""]
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def in_language(lang: str, text: str) -> str:
+    """`en: text`. If the input states no language, it is the text alone, as a sentence."""
+    if lang != UNDETERMINED:
+        return f"{lang}: {text}"
+    return text[:1].upper() + text[1:]
+
+
+def language_name(lang: str) -> str:
+    """A language's code, or words in place of the code that stands for none."""
+    return "no stated language" if lang == UNDETERMINED else lang
+
+
+def title_in(lang: str, *parts: str) -> str:
+    """A title such as `en, stack, gender`, without the language if the input states none."""
+    return ", ".join(parts if lang == UNDETERMINED else (lang, *parts))
 
 
 def on_one_line(text: str) -> str:

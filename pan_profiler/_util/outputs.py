@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pan_profiler._util.messages import joined
 from pan_profiler._util.system import replacing
 from pan_profiler.errors import ProfilerError, UsageError
 
@@ -41,9 +42,7 @@ def check_output(
     if path is None:
         return
     if kind.suffixes and path.suffix.lower() not in kind.suffixes:
-        *others, last = kind.suffixes
-        choices = f"{', '.join(others)} or {last}" if others else last
-        raise UsageError(f"{path} must end in {choices}.")
+        raise UsageError(f"{path} must end in {joined(kind.suffixes, 'or')}.")
     with _naming(path):
         _probe(path.parent)
         if not path.exists():
@@ -54,8 +53,8 @@ def check_output(
             raise UsageError(f"Writing {path} would replace an input. Give another name.")
         if not force and not is_replaceable(path, kind):
             raise UsageError(
-                f"{path} exists, and is not {kind.name} as pan-profiler wrote it. Give another "
-                "name, or --force (in Python, force=True) to replace it."
+                f"{path} exists, and either is not {kind.name} that pan-profiler wrote or may have "
+                "been edited. Give another name, or --force (in Python, force=True) to replace it."
             )
 
 

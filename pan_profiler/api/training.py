@@ -23,6 +23,7 @@ from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.errors import InputError
 from pan_profiler.methods import DEFAULT_METHOD
 from pan_profiler.reports.document import Block, Table
+from pan_profiler.reports.model import entry_name
 from pan_profiler.training import trainer
 from pan_profiler.training.labelled import open_labelled
 from pan_profiler.training.recipe import Resources, make_recipes, require_usable
@@ -45,7 +46,7 @@ class TrainedModel(Model):
 
     def __str__(self) -> str:
         return "\n".join(
-            f"{verb.capitalize()} {entry.lang} {entry.method} "
+            f"{verb.capitalize()} {entry_name(entry)} "
             f"({', '.join(trait.name for trait in entry.traits)}; {entry.authors:,} authors)"
             for verb, entries in vars(self._changes).items()
             for entry in entries

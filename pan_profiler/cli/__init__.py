@@ -3,6 +3,7 @@ quick."""
 
 import click
 
+from pan_profiler.cli.command import Group
 from pan_profiler.cli.commands import (
     cache,
     compare,
@@ -22,13 +23,14 @@ from pan_profiler.version import VERSION
 
 
 @click.group(
+    cls=Group,
     commands=[
         predict,
+        evaluate,
         sample,
         shares,
         regress,
         train,
-        evaluate,
         crossval,
         compare,
         explain,
@@ -44,5 +46,6 @@ from pan_profiler.version import VERSION
 def main(verbose: bool) -> None:
     """Predict authors' traits from their tweets, posts or search queries.
 
-    Exit status: 0 done, 1 failed, 2 wrong usage, 3 done for some authors only.
+    The exit status is 0 if a command succeeds, 1 if it fails, 2 if it was called wrongly, and 3 if
+    it had to leave some authors out.
     """

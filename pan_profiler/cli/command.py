@@ -20,6 +20,14 @@ from pan_profiler.errors import ProfilerError, UsageError
 FAILED, WRONG_USAGE, PARTLY_DONE, INTERRUPTED = 1, 2, 3, 130
 
 _TYPED = "pan_profiler.command_line"
+_READING = "Options for reading files, which most files do not need"
+
+
+class Group(click.Group):
+    """Lists its commands in the order in which they were given, so the main ones come first."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
 
 
 class Command(click.Command):
@@ -27,9 +35,24 @@ class Command(click.Command):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.short_help = (self.help or "").partition("\n\n")[0]  # or click would cut it short
         self.params.append(
             click.Option(["--verbose"], is_flag=True, help="Show an error's traceback.")
         )
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the command's own options first, and those for reading files after them."""
+        from pan_profiler.api.arguments import Reading
+
+        sections: dict[str, list[tuple[str, str]]] = {"Options": [], _READING: []}
+        for param in self.get_params(ctx):
+            if record := param.get_help_record(ctx):
+                is_for_reading = param.name in Reading.__annotations__
+                sections[_READING if is_for_reading else "Options"].append(record)
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         typed = list(args)

@@ -24,18 +24,21 @@ _STREAM = Path("-")
     "source",
     type=shared.PATH,
     required=True,
-    help="A table of posts, a corpus or a query log; or - for an author on each line of stdin.",
+    help="A table of posts, a corpus or a query log. With -, read an author from each line.",
 )
-@click.option("-o", "--output", type=shared.PATH, help="The folder for a run in PAN's form.")
+@click.option("-o", "--output", type=shared.PATH, help="Write a run in PAN's form to this folder.")
 @shared.model
 @shared.method
 @click.option(
     "--scores",
     type=shared.FILE,
-    help="A .csv, .parquet or .jsonl of labels and probabilities; or - for JSON Lines on stdout.",
+    help="Write labels and probabilities to a .csv, .parquet or .jsonl. With -, print them.",
 )
 @click.option(
-    "--keep", multiple=True, metavar="COLUMN", help="Carry a column into --scores. Repeatable."
+    "--keep",
+    multiple=True,
+    metavar="COLUMN",
+    help="Copy a column of the input into --scores. Repeatable.",
 )
 @shared.min_texts
 @click.option("--resume", is_flag=True, help="Finish an interrupted run.")
@@ -86,16 +89,16 @@ def predict(
     help="A folder of predictions, or a score table.",
 )
 @shared.truth
-@click.option("-o", "--output", type=shared.PATH, help="The folder for evaluation.prototext.")
+@click.option("-o", "--output", type=shared.PATH, help="Write evaluation.prototext to this folder.")
 @click.option(
     "--unique-keys",
     is_flag=True,
-    help="Give each language's measures keys of their own, as today's TIRA needs.",
+    help="Put the language in each key of that file, as TIRA needs.",
 )
 @click.option(
     "--by",
     metavar="COLUMN",
-    help="Also score each group: by n_texts, flag, a kept column, or a column of the truth.",
+    help="Also score each value of n_texts, flag, a kept column or a column of the truth.",
 )
 @shared.drawings
 @shared.as_json
@@ -107,7 +110,11 @@ def evaluate(
     options: dict[str, Any],
     **keywords: Any,
 ) -> None:
-    """Score a run against the truth, as PAN does for its editions."""
+    """Score predictions against true labels.
+
+    For one of PAN's tasks it prints the official measures, and otherwise each trait's accuracy or
+    mean absolute error. --report and --json have the measures of each class.
+    """
     evaluation = pan_profiler.evaluate(**keywords, **options)
     print_result(evaluation, as_json)
     save_drawings(evaluation, report, figure)
@@ -116,7 +123,11 @@ def evaluate(
 @click.command(cls=Command)
 @shared.training
 @click.option(
-    "-o", "--output", type=shared.PATH, required=True, help="The model folder, new or not."
+    "-o",
+    "--output",
+    type=shared.PATH,
+    required=True,
+    help="The model folder to make, or to add to.",
 )
 @click.option("--cache", type=shared.PATH, help="Keep trained embeddings here, and reuse them.")
 @shared.force
@@ -139,7 +150,7 @@ def train(
 @click.command(cls=Command)
 @shared.training
 @click.option(
-    "--folds", type=click.IntRange(2), metavar="K", help="Stratified folds.  [default: 10]"
+    "--folds", type=click.IntRange(2), metavar="K", help="The number of folds.  [default: 10]"
 )
 @click.option(
     "--split",
@@ -148,7 +159,11 @@ def train(
     help="In place of folds, score one fixed share of the authors.",
 )
 @click.option(
-    "--repeats", type=click.IntRange(1), default=1, metavar="R", help="Repeat with other seeds."
+    "--repeats",
+    type=click.IntRange(1),
+    default=1,
+    metavar="R",
+    help="Run this often, with another seed each time.",
 )
 @click.option(
     "--train-ratio",
@@ -167,13 +182,13 @@ def train(
 @click.option(
     "--cache",
     type=shared.PATH,
-    help="For embeddings and finished folds.  [default: ~/.cache/pan-profiler]",
+    help="Keep embeddings and finished folds here.  [default: ~/.cache/pan-profiler]",
 )
 @click.option("--no-cache", is_flag=True, help="Reuse nothing and keep nothing.")
 @click.option(
     "--scores",
     type=shared.FILE,
-    help="A table of the out-of-fold predictions. Further methods get tables beside it.",
+    help="Write the held-out predictions to this table. Further methods get tables beside it.",
 )
 @shared.drawings
 @shared.as_json
@@ -218,13 +233,18 @@ def compare(
 
 @click.command(cls=Command)
 @click.option(
-    "-i", "--input", "source", type=shared.PATH, required=True, help="A corpus or a query log."
+    "-i",
+    "--input",
+    "source",
+    type=shared.PATH,
+    required=True,
+    help="A table of posts, a corpus or a query log.",
 )
 @click.option("-o", "--output", type=shared.FILE, required=True, help="The HTML page to write.")
 @shared.model
 @shared.method
 @click.option(
-    "--author", "authors", multiple=True, metavar="ID", help="Only this author. Repeatable."
+    "--author", "authors", multiple=True, metavar="ID", help="Explain only this author. Repeatable."
 )
 @shared.force
 @reading
@@ -252,9 +272,9 @@ def explain(
     "corpus",
     type=shared.PATH,
     required=True,
-    help="A corpus, posts or a query log.",
+    help="A table of posts, a corpus or a query log.",
 )
-@click.option("--predictions", type=shared.PATH, help="A run on it, to check as well.")
+@click.option("--predictions", type=shared.PATH, help="Also check this run on the corpus.")
 @shared.truth_elsewhere
 @shared.as_json
 @reading
@@ -287,7 +307,10 @@ def _is_no_warning(record: logging.LogRecord) -> bool:
 @click.option("--settings", is_flag=True, help="Also list each method's settings.")
 @shared.as_json
 def info(model: str | None, settings: bool, as_json: bool) -> None:
-    """Describe a model folder, or list the bundled models and describe the default."""
+    """Describe a model.
+
+    MODEL is a folder, or `general`. Without it, the bundled model of tweets is described.
+    """
     print_result(pan_profiler.info(model, settings=settings), as_json)
 
 
@@ -296,5 +319,8 @@ def info(model: str | None, settings: bool, as_json: bool) -> None:
 @click.option("--clear", is_flag=True, help="Remove its entries, and no other file.")
 @shared.as_json
 def cache(folder: Path | None, clear: bool, as_json: bool) -> None:
-    """Describe or clear the cache: the default one, or a folder given as --cache."""
+    """Describe or clear the cache of folds and embeddings.
+
+    FOLDER is one that you gave as --cache. Without it, the default cache is meant.
+    """
     print_result(pan_profiler.cache(folder, clear=clear), as_json)

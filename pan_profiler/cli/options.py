@@ -86,7 +86,7 @@ def training(callback: Callback) -> Callback:
             type=PATH,
             required=True,
             multiple=True,
-            help="A labelled corpus, table of posts or log. Repeatable.",
+            help="A corpus, a table of posts or a query log, with labels. Repeatable.",
         ),
         click.option(
             "--method",
@@ -94,13 +94,14 @@ def training(callback: Callback) -> Callback:
             type=METHOD,
             multiple=True,
             metavar="METHOD",
-            help=f"Repeatable: {', '.join(METHODS)}, or a blend A+B.  [default: stack]",
+            help=f"One of {', '.join(METHODS)}, or a blend such as stack+hura. Repeatable.  "
+            "[default: stack]",
         ),
         click.option(
             "--preset",
             type=click.Choice(PRESETS),
             default="default",
-            help="The settings to start from.",
+            help="Start from our settings, or from those of the method's paper.",
         ),
         click.option(
             "--set",
@@ -108,30 +109,30 @@ def training(callback: Callback) -> Callback:
             multiple=True,
             metavar="KEY=VALUE",
             callback=parse_pairs,
-            help="Change a setting. Repeatable.",
+            help="Change a setting. `info --settings` lists them. Repeatable.",
         ),
         click.option(
             "--embeddings",
             type=PATH,
-            help="fastText's .bin or .vec, or a model's embeddings, in place of training them.",
+            help="Take word vectors from fastText's .bin or .vec, or from a model, and train none.",
         ),
         click.option(
             "--tokenizer",
             type=click.Choice(TOKENIZERS),
-            help="For methods on words.  [default: tweet]",
+            help="How to split texts into words.  [default: tweet]",
         ),
         click.option(
             "--seed",
             type=click.IntRange(0, 2**31),
             default=0,
             metavar="N",
-            help="Of all that is random.",
+            help="The seed of all random choices.  [default: 0]",
         ),
         click.option(
             "--truth",
             type=PATH,
             multiple=True,
-            help="Labels kept outside the corpus: one file, or one for each -i.",
+            help="A file of labels, if the corpus has none. Give one, or one for each -i.",
         ),
         click.option("--balanced", is_flag=True, help="Count every class the same, however rare."),
         click.option(
@@ -139,7 +140,7 @@ def training(callback: Callback) -> Callback:
             "traits",
             multiple=True,
             metavar="NAME[:class|:number]",
-            help="Only this trait, which may be a column of the input. Repeatable.",
+            help="Train only this trait, which may be a column of the input. Repeatable.",
         ),
     )(collected)
 
@@ -154,18 +155,20 @@ def drawings(callback: Callback) -> Callback:
         callback(**arguments)
 
     return _together(
-        click.option("--report", type=FILE, help="An HTML page with the tables and plots."),
-        click.option("--figure", type=FILE, help="The plots as one .svg, .pdf or .png."),
+        click.option("--report", type=FILE, help="Write an HTML page with all tables and plots."),
+        click.option("--figure", type=FILE, help="Write the plots as one .svg, .pdf or .png."),
         force,
     )(checked)
 
 
-truth_elsewhere = click.option("--truth", type=PATH, help="Labels kept outside the corpus.")
-truth = click.option(
-    "-t", "--truth", type=PATH, required=True, help="A truth file, or a corpus that has one."
+truth_elsewhere = click.option(
+    "--truth", type=PATH, help="A file of labels, if the corpus has none."
 )
-force = click.option("--force", is_flag=True, help="Replace a file that is not ours.")
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+truth = click.option(
+    "-t", "--truth", type=PATH, required=True, help="A file of labels, or a corpus that has one."
+)
+force = click.option("--force", is_flag=True, help="Replace a file that you wrote or edited.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the whole result as JSON.")
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."
 )
@@ -175,13 +178,13 @@ model = click.option(
     "--model",
     metavar="FOLDER",
     callback=_model_or_none,
-    help="A model folder, or `general`. Without it, or with `none`, the default bundled model.",
+    help="A model folder, or `general`.  [default: the bundled model of tweets]",
 )
 method = click.option(
     "--method",
     type=METHOD,
     metavar="METHOD",
-    help="A method, or a blend A+B.  [default: the first held of stack, hura, dan, ...]",
+    help="One of the model's methods, or a blend of them.  [default: stack, if the model has it]",
 )
 min_texts = click.option(
     "--min-texts",
@@ -196,7 +199,7 @@ hardware = _together(
         type=click.IntRange(1),
         default=lambda: min(available_cores(), _MOST_DEFAULT_JOBS),
         metavar="N",
-        help=f"Cores to use.  [default: all, up to {_MOST_DEFAULT_JOBS}]",
+        help=f"How many cores to use.  [default: all, up to {_MOST_DEFAULT_JOBS}]",
     ),
     click.option(
         "--device",
@@ -204,37 +207,54 @@ hardware = _together(
         metavar="auto|cpu|cuda[:N]",
         default="auto",
         show_default=True,
-        help="Where networks run.",
+        help="Where neural networks run.",
     ),
 )
 
 
-_COLUMN = "by its name, its number from 1, or a path such as user.id_str"
 _READING_OPTIONS = (
-    click.option("--lang", metavar="CODE", help="Only this language; or a table's language."),
+    click.option(
+        "--lang", metavar="CODE", help="Read only this language, or take the input to be in it."
+    ),
     click.option(
         "--edition",
         type=click.Choice(list(map(str, EDITIONS)), case_sensitive=False),
         metavar="EDITION",
         help="PAN's edition, by its year or its name, such as 2017 or celebrity-2019.",
     ),
-    click.option("--encoding", default="utf-8", show_default=True, help="Of tables."),
-    click.option("--truth-encoding", metavar="TEXT", help="Of the truth.  [default: --encoding]"),
+    click.option("--encoding", default="utf-8", show_default=True, help="The encoding of tables."),
+    click.option(
+        "--truth-encoding",
+        metavar="TEXT",
+        help="The encoding of the labels.  [default: --encoding]",
+    ),
     click.option(
         "--layout",
         type=click.Choice(LOG_LAYOUTS, case_sensitive=False),
         help="The layout of a log that has no header and is not recognised.",
     ),
-    click.option("--author-id", metavar="ID", help="The author of a table that is one person's."),
-    click.option("--user-column", metavar="COLUMN", help=f"A table's authors, {_COLUMN}."),
-    click.option("--text-column", metavar="COLUMN", help="A table's texts, likewise."),
-    click.option("--query-column", metavar="COLUMN", help="--text-column, for queries."),
-    click.option("--time-column", metavar="COLUMN", help="A table's times, likewise."),
-    click.option("--time-format", metavar="FORMAT", help="A table's times, as '%d/%m/%Y %H:%M'."),
+    click.option(
+        "--author-id",
+        metavar="ID",
+        help="The id to give the author of a table that holds one person's posts.",
+    ),
+    click.option(
+        "--user-column",
+        metavar="COLUMN",
+        help="The column of authors: its name, its number from 1, or a path such as user.id_str.",
+    ),
+    click.option("--text-column", metavar="COLUMN", help="The column of texts."),
+    click.option(
+        "--query-column", metavar="COLUMN", help="The column of texts, if they are search queries."
+    ),
+    click.option("--time-column", metavar="COLUMN", help="The column of dates and times."),
+    click.option(
+        "--time-format", metavar="FORMAT", help="How times are written, such as '%d/%m/%Y %H:%M'."
+    ),
     click.option(
         "--genre",
         type=click.Choice(get_args(Genre), case_sensitive=False),
-        help="What a table holds. Queries lose their repeats, and posts their retweets.",
+        help="What a table holds. Repeated queries are left out, and so are reposts.",
     ),
     click.option("--keep-retweets", is_flag=True, help="Read reposts and forwards too."),
     click.option(

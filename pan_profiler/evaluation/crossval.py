@@ -12,12 +12,18 @@ import pandas as pd
 
 from pan_profiler._util.arrays import Array, load_arrays
 from pan_profiler._util.cache import open_cache
-from pan_profiler._util.messages import count
+from pan_profiler._util.messages import count, in_language, title_in
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import FLAG, TEXT_COUNT, Trait
 from pan_profiler.evaluation.folds import FLAGS, FoldCache, Split, SplitDesign
 from pan_profiler.evaluation.measures import Outcomes
-from pan_profiler.evaluation.quality import ClassesQuality, NumberQuality, Quality, qualities
+from pan_profiler.evaluation.quality import (
+    CategoricalQuality,
+    NumberQuality,
+    Quality,
+    qualities,
+    warn_if_poor,
+)
 from pan_profiler.evaluation.significance import corrected_t_test, holm
 from pan_profiler.model.decision import Decisions, with_exclusions
 from pan_profiler.model.manifest import TrainedCorpus
@@ -121,8 +127,11 @@ def cross_validate(
         if twins:
             groups = len(np.unique(data.twins)) - (len(data) - twins)
             notes.append(
-                f"{lang}: {twins:,} authors are twins, in {count(groups, 'group')}: they share "
-                "most of their texts, a timeline or an id. No fold parts a group."
+                in_language(
+                    lang,
+                    f"{twins:,} authors are twins, in {count(groups, 'group')}: they share "
+                    "most of their texts, a timeline or an id. No fold parts a group.",
+                )
             )
         splits = {r: list(design.splits(data, r, resources.seed)) for r in design.ratios}
         folds = FoldCache(lang, data, design, resources, labelled.edition)
@@ -141,6 +150,8 @@ def cross_validate(
             experiment.results.append(result)
             if ratio == max(splits):
                 experiment.outcomes.setdefault(lang, {})[name] = outcomes.take(first_repeat)
+                for trait, quality in result.traits.items():
+                    warn_if_poor(title_in(lang, name, trait), quality)
     compare_with_best(experiment.results, design)
     return experiment
 
@@ -205,7 +216,7 @@ def summarise(
         if gaps := [
             quality.calibration_error
             for by_trait in by_repeat
-            if isinstance(quality := by_trait.get(trait.name), ClassesQuality)
+            if isinstance(quality := by_trait.get(trait.name), CategoricalQuality)
             and quality.calibration_error is not None
         ]:
             result.calibration_error[trait.name] = float(np.mean(gaps))

@@ -20,7 +20,7 @@ import numpy as np
 from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array, load_arrays, save_arrays
 from pan_profiler._util.cache import is_cached, new_entry
-from pan_profiler._util.messages import inform
+from pan_profiler._util.messages import in_language, inform
 from pan_profiler.data import Flag, Prediction, Trait
 from pan_profiler.errors import TrainingError, UsageError
 from pan_profiler.methods.training_set import TrainingSet
@@ -237,7 +237,7 @@ class FoldCache:
         ]
         total = len(recipes) * len(splits)
         if reused := total - sum(len(results) for results, _ in due):
-            inform(f"{self.lang}: reusing {reused} of {total} runs from {self._folder}.")
+            inform(in_language(self.lang, f"reusing {reused} of {total} runs from {self._folder}."))
         if not due:
             return
         embeddings = self._save_embeddings([recipe for results, _ in due for recipe in results])
@@ -251,7 +251,11 @@ class FoldCache:
 
         is_small = sum(len(split.training) for _, split in due) < _SMALL_WORK
         executor = choose_executor(1 if is_small else min(self.resources.jobs, len(due)), scheduler)
-        list(progress.track(executor.map(run_fold, folds()), f"Runs in {self.lang}", len(due)))
+        list(
+            progress.track(
+                executor.map(run_fold, folds()), in_language(self.lang, "fitting folds"), len(due)
+            )
+        )
 
     @property
     def _folder(self) -> Path:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pan_profiler._util.arrays import Array
-from pan_profiler._util.messages import some, warn
+from pan_profiler._util.messages import in_language, joined, language_name, some, warn
 from pan_profiler.cells import to_number
 from pan_profiler.corpus import archives, folders
 from pan_profiler.corpus.labels import Truth, TruthFile, json_truths, read_truth
@@ -99,16 +99,16 @@ def match(
             predictions = run.in_languages(sources)
             matches[name] = _paired(file, predictions, evaluator, run, rivals)
             for fault in _faults(matches[name], predictions.index):
-                (reject if fault.is_fatal else warn)(f"{name}: {fault.text}")
+                (reject if fault.is_fatal else warn)(in_language(name, fault.text))
     if not matches:
         raise InputError(
-            f"{run.path} has predictions for {', '.join(run.languages)}, but the truth is for "
-            f"{', '.join(truth.files)}. Check both paths."
+            f"{run.path} has predictions for {joined(map(language_name, run.languages))}, but the "
+            f"truth is for {joined(map(language_name, truth.files))}. Check both paths."
         )
     for lang in sorted(truth.files.keys() - matches.keys() - {UNDETERMINED}):
         warn(f"{lang}: the run has no predictions in this language.")
     for lang in sorted(set(run.languages) - used):
-        warn(f"{lang}: no truth was read for it, so its predictions are not scored.")
+        warn(f"The predictions in {language_name(lang)} have no truth, so they are not scored.")
     return matches
 
 
@@ -262,9 +262,9 @@ def _faults(matched: Match, given: pd.Index) -> Iterator[Fault]:
     for trait in outcomes.traits:
         yield from evaluator.label_faults(trait, present[trait.name])
         if outcomes.score_columns(trait) and outcomes.scored_on(trait).score_matrix(trait) is None:
-            lack = "an interval" if trait.numeric else "probabilities that sum to one"
+            lack = "intervals" if trait.numeric else "probabilities that sum to one"
             yield Fault(
-                f"some predictions of {trait.name} lack {lack}, so no measure that needs that is "
-                "given."
+                f"some predictions of {trait.name} lack {lack}, so the measures that need those "
+                "are left out."
             )
     yield from evaluator.score_faults(outcomes.traits, outcomes.measures)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 
 from pan_profiler._util.arrays import Array
+from pan_profiler._util.messages import joined, warn
 from pan_profiler.data import Trait
 from pan_profiler.evaluation.measures import Outcomes, calibration_error
 from pan_profiler.evaluation.significance import (
@@ -21,7 +22,7 @@ from pan_profiler.evaluation.significance import (
 _LEAST_PROBABILITY = 5e-7
 """A score table has six decimals, so its 0 may stand for this. It keeps the log-loss finite."""
 _POOR_RECALL = 1 / 3
-_FEWEST_FOR_A_REMARK = 10
+_FEWEST_FOR_A_WARNING = 10
 """A class with fewer authors may be missed by chance."""
 _MOST_BINS, _FEWEST_IN_A_BIN = 10, 20
 _MOST_POINTS = 100
@@ -43,7 +44,7 @@ class ClassQuality:
 
 
 @dataclass(frozen=True)
-class ClassesQuality:
+class CategoricalQuality:
     """A trait with classes. The last four measures need probabilities."""
 
     authors: int
@@ -81,7 +82,7 @@ class NumberQuality:
     """The share of true values within their predictions' intervals."""
 
 
-Quality = ClassesQuality | NumberQuality
+Quality = CategoricalQuality | NumberQuality
 
 
 def quality_of(outcomes: Outcomes, trait: Trait) -> Quality | None:
@@ -97,31 +98,26 @@ def qualities(outcomes: Outcomes) -> dict[str, Quality]:
     return {t.name: quality for t in outcomes.traits if (quality := quality_of(outcomes, t))}
 
 
-def remarks(by_trait: dict[str, Quality]) -> list[str]:
-    """Sentences on what a glance at accuracy or MAE would miss."""
-    sentences = []
-    for trait, quality in by_trait.items():
-        if quality.authors < _FEWEST_FOR_A_REMARK:
-            continue
-        if isinstance(quality, NumberQuality):
-            if quality.mae >= quality.mae_baseline:
-                sentences.append(f"{trait}: always answering the median would do as well.")
-            continue
-        if quality.accuracy <= quality.majority_baseline < 1:
-            sentences.append(
-                f"{trait}: always answering {quality.majority_class!r} would be as accurate."
-            )
-        missed = [
-            f"{name!r} ({measures.recall:.0%})"
-            for name, measures in quality.classes.items()
-            if measures.authors >= _FEWEST_FOR_A_REMARK and (measures.recall or 0) < _POOR_RECALL
-        ]
-        if missed:
-            sentences.append(
-                f"{trait}: recall is low for {', '.join(missed)}. Training with --balanced finds "
-                "more of a rare class, at some cost in precision."
-            )
-    return sentences
+def warn_if_poor(title: str, quality: Quality) -> None:
+    """Warn of what a glance at accuracy or MAE would miss. `title` names the trait."""
+    if quality.authors < _FEWEST_FOR_A_WARNING:
+        return
+    if isinstance(quality, NumberQuality):
+        if quality.mae >= quality.mae_baseline:
+            warn(f"{title}: always answering the median would do as well.")
+        return
+    if quality.accuracy <= quality.majority_baseline < 1:
+        warn(f"{title}: always answering {quality.majority_class!r} would be as accurate.")
+    missed = [
+        f"{name!r} ({measures.recall:.0%})"
+        for name, measures in quality.classes.items()
+        if measures.authors >= _FEWEST_FOR_A_WARNING and (measures.recall or 0) < _POOR_RECALL
+    ]
+    if missed:
+        warn(
+            f"{title}: recall is low for {joined(missed)}. Training with --balanced finds more of "
+            "a rare class, at some cost in precision."
+        )
 
 
 def binned_means(
@@ -156,7 +152,7 @@ def precision_against_recall(is_member: Array, scores: Array) -> list[tuple[floa
     return list(zip(recall[kept].tolist(), precision[kept].tolist(), strict=True))
 
 
-def _of_classes(outcomes: Outcomes, trait: Trait) -> ClassesQuality:
+def _of_classes(outcomes: Outcomes, trait: Trait) -> CategoricalQuality:
     true, predicted = outcomes.arrays(trait)
     scores, effect = outcomes.score_matrix(trait), outcomes.design_effect
     classes = {
@@ -174,7 +170,7 @@ def _of_classes(outcomes: Outcomes, trait: Trait) -> ClassesQuality:
         log_loss = float(np.log(1 / of_truth.clip(_LEAST_PROBABILITY)).mean())
         baseline = float(np.log(authors / np.bincount(true)[true]).mean())
         miscalibration = calibration_error(scores.max(axis=1), scores.argmax(axis=1) == true)
-    return ClassesQuality(
+    return CategoricalQuality(
         authors,
         hits / authors,
         share_interval(hits, authors, effect),

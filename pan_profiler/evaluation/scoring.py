@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from pan_profiler._util.arrays import Array
-from pan_profiler._util.messages import warnings_about
+from pan_profiler._util.messages import title_in, warnings_about
 from pan_profiler.corpus.labels import TruthFile
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import FLAG, KEPT, TEXT_COUNT, Trait
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.evaluation.matching import Match, match, read_runs_and_truth
 from pan_profiler.evaluation.measures import Outcomes
-from pan_profiler.evaluation.quality import Quality, qualities
+from pan_profiler.evaluation.quality import Quality, qualities, warn_if_poor
 from pan_profiler.evaluation.significance import Difference, holm, paired_differences
 from pan_profiler.groups.population import rows_by_group, rows_by_text_count
 from pan_profiler.pan.editions import EditionKey
@@ -99,11 +99,15 @@ def evaluate(
     }
     if by and not any(groups.values()):
         raise UsageError(
-            f"--by {by}: neither the run nor the truth has values in such a column. n_texts, "
-            "flag and kept columns need a table from `predict --scores`, the last with --keep."
+            f"--by {by}: neither the run nor the truth has values in such a column. For n_texts "
+            "or flag, evaluate a table from `predict --scores`. For a column of the input, also "
+            "give `predict` --keep."
         )
     _require_overlap(matches, evaluator, path, truth_path)
     languages = {lang: _measured(matched, groups[lang]) for lang, matched in matches.items()}
+    for lang, result in languages.items():
+        for trait, quality in result.traits.items():
+            warn_if_poor(title_in(lang, trait), quality)
     traits = {lang: matched.outcomes.traits for lang, matched in matches.items()}
     ranking, mean = evaluator.ranking(traits, {lang: languages[lang].measures for lang in traits})
     scored = {

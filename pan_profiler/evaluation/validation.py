@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean, median
 
 from pan_profiler._util import progress
-from pan_profiler._util.messages import some, warn
+from pan_profiler._util.messages import in_language, some, warn
 from pan_profiler.corpus.base import Authors, Corpus, ReadReport, Source
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.labels import NoTruthError, Truth, TruthFile, truth_of
@@ -72,8 +72,8 @@ def examine(source: Source, run: Path | None = None) -> CorpusCheck:
     try:
         truth = truth_of(corpus, source.options, source.truth)
     except NoTruthError:
-        remedy = "" if corpus.report is None else " unless --trait names its own columns"
-        warn(f"There is no truth: the corpus can be predicted, not trained on{remedy}.")
+        remedy = "--truth" if corpus.report is None else "--truth, or name its columns with --trait"
+        warn(f"There is no truth, so the corpus can only be predicted. To train, give {remedy}.")
     except InputError as error:
         found.errors.append(str(error))
     if truth:
@@ -99,7 +99,7 @@ def _summarise(authors: Authors, file: TruthFile | None, errors: list[str]) -> L
         if file and file.labels.get(id_):
             labels.append(file.labels[id_])
         elif file:
-            doubts.setdefault("authors with no label", []).append(id_)
+            doubts.setdefault("these authors have no label", []).append(id_)
         try:
             author = authors.read(index)
         except InputError as error:
@@ -108,13 +108,13 @@ def _summarise(authors: Authors, file: TruthFile | None, errors: list[str]) -> L
         counts.append(len(author.texts))
         digest = hashlib.sha256(repr(sorted(author.texts)).encode()).digest()
         if not author.texts:
-            doubts.setdefault("empty authors, with no text", []).append(id_)
+            doubts.setdefault("these authors have no text", []).append(id_)
         elif (twin := first_with.setdefault(digest, id_)) != id_:
             differ = file and file.labels.get(twin) != file.labels.get(id_)
-            what = f"duplicate authors, with the same texts{' and other labels' if differ else ''}"
+            what = f"these authors have the same texts{' and other labels' if differ else ''}"
             doubts.setdefault(what, []).append(f"{twin} = {id_}")
         if author.was_cut:
-            doubts.setdefault("authors past the limit, of whom the latest is read", []).append(id_)
+            doubts.setdefault("only the latest text is read of these authors", []).append(id_)
 
     summary = LanguageSummary(len(authors), len(labels))
     if counts:
@@ -123,7 +123,7 @@ def _summarise(authors: Authors, file: TruthFile | None, errors: list[str]) -> L
         values = [author[trait.name] for author in labels if trait.name in author]
         summary.traits[trait.name] = _distribution(trait, values, doubts)
     for what, names in doubts.items():
-        warn(f"{authors.lang}: {what}: {some(names, 5)}.")
+        warn(in_language(authors.lang, f"{what}: {some(names, 5)}."))
     return summary
 
 
@@ -134,9 +134,9 @@ def _distribution(
         return {"least": min(numbers), "mean": fmean(numbers), "most": max(numbers)}
     classes = dict[str, float](sorted(Counter(map(str, labels)).items()))
     if len(classes) < 2:
-        doubts.setdefault("traits with fewer than two classes", []).append(trait.name)
+        doubts.setdefault("these traits have fewer than two classes", []).append(trait.name)
     elif rare := [name for name, count in classes.items() if count < _FEW_AUTHORS]:
-        doubts[f"classes of {trait.name} with under {_FEW_AUTHORS} authors"] = rare
+        doubts[f"these classes of {trait.name} have under {_FEW_AUTHORS} authors"] = rare
     return classes
 
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 import pandas as pd
 
 from pan_profiler._util.arrays import Array
-from pan_profiler._util.messages import some
+from pan_profiler._util.messages import count, some
 from pan_profiler._util.system import write_whole
 from pan_profiler.cells import to_number
 from pan_profiler.corpus.options import LANGUAGE_NAMES
@@ -39,7 +39,6 @@ from pan_profiler.traits import AGE, AGE_GROUP, AGE_GROUPS, age_group_of
 Terms = dict[tuple[str, str], Array]
 """By trait and by the name of a sum, what each author adds to that sum."""
 
-_ONLY_PANS = "That holds where a table is scored as PAN does. The others leave them out."
 _MEASURE_OF_KEY = {"age": "age_group", "both": JOINT}
 _GENRES_IN_PATHS = ("blogs", "reviews", "socialmedia", "twitter")
 _LANGUAGE_KEYS = ("lang", "language")
@@ -132,6 +131,13 @@ class Evaluator:
         """Said only where the evaluator is public, and so known."""
         return " The official evaluator would crash on this." if self.is_public else ""
 
+    @property
+    def _wrong(self) -> str:
+        """What becomes of authors who lack a predicted class."""
+        if self.edition:
+            return "count as wrong"
+        return "are left out of the tables, and count as wrong in the JSON's `measures`"
+
     def is_certain(self, hints: Callable[[], Collection[str]]) -> bool:
         """2021's truth may be 2020's, whose evaluator is not public, unless `hints` show not."""
         if not (edition := self.edition):
@@ -204,7 +210,7 @@ class Evaluator:
         faults, edition = list(run.rejections), self.edition
         if run.strays:
             faults.append(
-                f"{run.strays[0]} Such entries ({len(run.strays)}) are skipped.{self._crash}"
+                f"{run.strays[0]} Skipped {count(len(run.strays), 'such file')}.{self._crash}"
             )
         if edition is None or run.is_table:
             return faults
@@ -228,12 +234,10 @@ class Evaluator:
         layout = self.edition.json_lines if self.edition else None
         crashes_on = layout.crashes_on if layout else None
         if missing:
-            fate = "are left out of the score" if self.skips_unpredicted else "count as wrong"
+            fate = "are left out of the score" if self.skips_unpredicted else self._wrong
             text = f"authors with no prediction {fate}: {some(missing)}."
-            if crashes_on == "missing id":
-                yield Fault(text + self._crash, is_fatal=True)
-            else:
-                yield Fault(text if self.skips_unpredicted else f"{text} {_ONLY_PANS}")
+            is_fatal = crashes_on == "missing id"
+            yield Fault(text + self._crash if is_fatal else text, is_fatal)
         if unknown:
             text = f"predictions for unknown ids are ignored: {some(unknown)}."
             is_fatal = crashes_on == "unknown id"
@@ -259,18 +263,16 @@ class Evaluator:
         edition, given = self.edition, labels.dropna()
         is_optional = edition and edition.judged and trait.name not in edition.attributes
         if not is_optional and (absent := list(labels.index[labels.isna()])):
-            effect = "count as wrong"
+            effect = self._wrong
             if trait.numeric and not self._is_json:
                 effect = "add no squared error" if self.has_rmse else "are left out"
             text = f"predictions without a usable {trait.name} {effect}: {some(absent)}."
-            if self._is_json:
-                yield Fault(text + self._crash, is_fatal=True)
-            else:
-                yield Fault(text if trait.numeric else f"{text} {_ONLY_PANS}")
+            yield Fault(text + self._crash if self._is_json else text, is_fatal=self._is_json)
         if trait.numeric:
             if self._f1 and self._f1.window and (ids := list(given.index[given % 1 != 0])):
                 yield Fault(
-                    f"the task asks for a whole {trait.name}, and some are not: {some(ids)}."
+                    f"the task asks for a whole number as {trait.name}, which these authors lack: "
+                    f"{some(ids)}."
                 )
             return
         valid = {*trait.classes, *self._listed(trait)}
@@ -280,8 +282,8 @@ class Evaluator:
             elif {label.lower() for label in strange} & {name.lower() for name in valid}:
                 why = "another letter case"
             else:
-                why = "no such class"
-            yield Fault(f"labels of {trait.name} count as wrong, with {why}: {some(strange)}.")
+                why = "no such class in the truth"
+            yield Fault(f"labels of {trait.name} with {why} count as wrong: {some(strange)}.")
 
     def score_faults(
         self, traits: Sequence[Trait], measures: Callable[[], Mapping[str, float]]
@@ -383,12 +385,17 @@ class Evaluator:
             if name not in hidden
         }
 
+    def is_official(self, measure: str) -> bool:
+        """Whether the task's evaluator reports a measure."""
+        keys = self.edition.keys if self.edition else ()
+        return measure in (_MEASURE_OF_KEY.get(key, key) for key in keys)
+
     def missing_rule(self) -> str:
         """How authors with no prediction count, in words."""
         if self.skips_unpredicted:
-            return "As PAN scores a run: of the authors that it predicts"
-        rule = "As PAN scores a run: of all the truth's authors, with a missing class as wrong"
-        return f"{rule}, and a missing number as no error" if self.has_rmse else rule
+            return "As in PAN's evaluator, only the authors with a prediction are scored."
+        rule = "As in PAN's evaluators, a missing class counts as wrong"
+        return f"{rule}, and a missing number adds no error." if self.has_rmse else f"{rule}."
 
     def official(self, languages: Mapping[str, ScoredLanguage]) -> list[tuple[str, str]]:
         """The keys and values of `evaluation.prototext`, language after language."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
-from pan_profiler._util.messages import count, warn
+from pan_profiler._util.messages import count, in_language, some, warn
 from pan_profiler.corpus.base import Authors, ListedAuthors
 from pan_profiler.data import UNDETERMINED, Author, Genre, Prediction, Texts
 from pan_profiler.errors import InputError
@@ -25,15 +25,11 @@ BATCH_AUTHORS = 1_000
 """Ends a batch of authors who wrote little, so that a stopped run loses little."""
 
 
-_MOST_NAMED = 20
-"""Authors named for one kind of warning. The rest are counted, or they would fill the screen."""
-
-
 _FLAG_MEANINGS = {
     "no_text": "with no text",
     "few_texts": "with fewer texts than --min-texts",
-    "other_language": "whose words are mostly not of the model's language",
-    "not_a_person": "who seem to be bots or organisations",
+    "other_language": "with words mostly not of the model's language",
+    "not_a_person": "who may be bots or organisations",
 }
 
 
@@ -145,7 +141,7 @@ def _readable(authors: Authors, reposts: bool, tally: Tally) -> Iterator[Author]
 
 @dataclass
 class RunReport:
-    """What happened to the authors of a whole run. It gives each warning as the tallies come in."""
+    """What happened to the authors of a whole run. It is the sum of its batches' tallies."""
 
     methods: dict[str, str] = field(default_factory=dict)
     """By language."""
@@ -155,7 +151,8 @@ class RunReport:
     """Why each author or language that has no prediction has none."""
     flags: Counter[str] = field(default_factory=Counter)
     """How many authors have each flag."""
-    _warned: Counter[str] = field(default_factory=Counter, repr=False)
+    empty: list[str] = field(default_factory=list)
+    cut: list[str] = field(default_factory=list)
 
     def fail(self, reason: str) -> None:
         """Record why some author or language has no prediction."""
@@ -168,21 +165,29 @@ class RunReport:
         self.flags.update(tally.flags)
         for failure in tally.failures:
             self.fail(failure)
-        for ids, condition in [
-            (tally.empty, "no text, so the prediction is the prior"),
-            (tally.cut, "more text than the limit, so only the latest is read"),
-        ]:
-            for id_ in ids[: max(_MOST_NAMED - self._warned[condition], 0)]:
-                warn(f"Author {id_!r} has {condition}.")
-            self._warned[condition] += len(ids)
+        self.empty += tally.empty
+        self.cut += tally.cut
 
     def finish(self) -> None:
-        """Warn of what could only be counted at the end."""
-        for condition, authors in self._warned.items():
-            if authors > _MOST_NAMED:
-                warn(f"{authors - _MOST_NAMED} more authors have {condition}.")
+        """Warn once of each thing that was counted."""
+        if self.empty:
+            warn(f"Authors with no text get the model's prior: {some(self.empty)}.")
+        if self.cut:
+            warn(f"Of authors with too much text, only the latest is read: {some(self.cut)}.")
         if self.flags:
-            warn(f"Flagged, since their predictions should not be believed: {self.flag_counts()}.")
+            flagged = "; ".join(
+                f"{count(self.flags[flag], 'author')} {meaning} ({flag})"
+                for flag, meaning in _FLAG_MEANINGS.items()
+                if self.flags[flag]
+            )
+            warn(f"Do not believe the predictions that are flagged: {flagged}.")
+
+    def describe(self, verb: str) -> str:
+        """A line for each language, such as `en: 12 authors predicted with stack`."""
+        return "\n".join(
+            in_language(lang, f"{count(self.predicted[lang], 'author')} {verb} with {method}")
+            for lang, method in self.methods.items()
+        )
 
     def rows(self) -> list[dict[str, str | int]]:
         """Each language, its method, and how many authors were predicted."""
@@ -190,18 +195,3 @@ class RunReport:
             {"lang": lang, "method": method, "authors": self.predicted[lang]}
             for lang, method in self.methods.items()
         ]
-
-    def describe(self, verb: str) -> str:
-        """A line for each language, such as `en: 12 authors predicted with stack`."""
-        return "\n".join(
-            f"{lang}: {count(self.predicted[lang], 'author')} {verb} with {method}"
-            for lang, method in self.methods.items()
-        )
-
-    def flag_counts(self) -> str:
-        """Such as `2 authors with no text (no_text)`."""
-        return "; ".join(
-            f"{count(self.flags[flag], 'author')} {meaning} ({flag})"
-            for flag, meaning in _FLAG_MEANINGS.items()
-            if self.flags[flag]
-        )

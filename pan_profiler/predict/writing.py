@@ -57,7 +57,7 @@ def write_run(request: RunRequest) -> RunReport:
         _check_scores(plan.corpus, request.scores)
         report = _run(request, plan, journal)
         if request.output and (stale := list(stale_files(request.output, journal.started_ns))):
-            warn(f"Stale predictions of another run were left in place: {some(stale)}.")
+            warn(f"Predictions of an earlier run were left in place: {some(stale)}.")
     report.finish()
     if not report.predicted.total():
         raise InputError(f"No author of {request.source} could be predicted.")

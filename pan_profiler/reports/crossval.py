@@ -5,16 +5,16 @@ from itertools import groupby
 
 import pandas as pd
 
+from pan_profiler._util.messages import language_name, title_in
 from pan_profiler.data import Trait
 from pan_profiler.evaluation.crossval import Experiment, Summary, SystemScores
-from pan_profiler.evaluation.quality import ClassesQuality, remarks
 from pan_profiler.reports.charts import MOST_SERIES, Axis, LinePlot, Point, Series
-from pan_profiler.reports.document import Block, Heading, Remark, Table
+from pan_profiler.reports.document import Block, Heading, Table
 from pan_profiler.reports.quality import (
-    class_table,
-    confusion_table,
+    BASELINE,
     figure,
     group_tables,
+    main_measure,
     trait_sections,
 )
 
@@ -31,24 +31,18 @@ def frame(experiment: Experiment) -> pd.DataFrame:
 
 
 def summary(experiment: Experiment) -> Iterator[Block]:
-    """For each language and training share, the systems' measures, then each one's classes."""
-    yield _protocol(experiment)
+    """For each language and training share, the systems' main measures, and then the protocol."""
     for (lang, ratio), group in groupby(experiment.results, lambda r: (r.lang, r.train_ratio)):
         results = list(group)
-        width = 5 if len(results) > 1 else 4
-        rows = [row[:width] for result in results for row in _rows(result, experiment)]
-        caption = lang if ratio == 1 else f"{lang}, {ratio:.0%} of the training authors"
-        header = ["method", "measure", "mean", "deviation", "p against best"]
-        yield Table(caption, header[:width], rows, text_columns=2)
+        header = ["method", "measure", "mean", "deviation", "baseline"]
+        if len(results) > 1:
+            header.append("p against best")
+        rows = [row[: len(header)] for result in results for row in _rows(result, experiment)]
+        share = [] if ratio == 1 else [f"{ratio:.0%} of the training authors"]
+        yield Table(title_in(lang, *share), header, rows, text_columns=2)
         for result in results:
-            prefix = f"{lang}, {result.system}, "
-            for trait, quality in result.traits.items():
-                if isinstance(quality, ClassesQuality):
-                    yield class_table(prefix + trait, quality)
-                    yield confusion_table(prefix + trait, result.confusion[trait])
-            yield from _by_corpus(result, prefix)
-            yield from (Remark(prefix + remark) for remark in remarks(result.traits))
-    yield from experiment.notes
+            yield from _by_corpus(result, title_in(lang, result.system, ""))
+    yield "\n".join([_protocol(experiment), BASELINE, *experiment.notes])
 
 
 def page(experiment: Experiment) -> Iterator[Block]:
@@ -61,7 +55,7 @@ def page(experiment: Experiment) -> Iterator[Block]:
     for lang, by_system in experiment.outcomes.items():
         results = [result for result in experiment.results if result.lang == lang]
         fullest = [result for result in results if result.train_ratio == ratio]
-        yield Heading(lang)
+        yield Heading(language_name(lang))
         yield _side_by_side(fullest, experiment)
         for trait in by_system[results[0].system].traits:
             yield from _learning_curves(trait, results)
@@ -71,7 +65,7 @@ def page(experiment: Experiment) -> Iterator[Block]:
                 "--train-ratio 0.25 --train-ratio 0.5 --train-ratio 1."
             )
         for result in fullest:
-            prefix = f"{lang}, {result.system}"
+            prefix = title_in(lang, result.system)
             repeat = " of the first repeat" if design.repeats > 1 else ""
             yield Heading(f"{prefix}: the held-out predictions{repeat}")
             yield from trait_sections(by_system[result.system], result.traits, f"{prefix}, ")
@@ -83,14 +77,13 @@ def _by_corpus(result: SystemScores, prefix: str = "") -> Iterator[Table]:
 
 
 def _protocol(experiment: Experiment) -> str:
-    """One line on how the authors were split."""
+    """A sentence on how the authors were split."""
     design = experiment.design
-    splits = (
-        f"One split, {design.test_share:.0%} held out"
-        if design.test_share
-        else f"{design.folds} stratified folds"
-    )
-    return f"{splits}; repeats: {design.repeats}; seed: {experiment.seed}"
+    splits = f"{design.folds} stratified folds"
+    if design.test_share:
+        splits = f"one split that holds out {design.test_share:.0%} of the authors"
+    repeats = f", repeated {design.repeats} times" if design.repeats > 1 else ""
+    return f"The scores are from {splits}{repeats}, with seed {experiment.seed}."
 
 
 def _shown_measures(result: SystemScores, experiment: Experiment) -> dict[str, str]:
@@ -102,19 +95,20 @@ def _shown_measures(result: SystemScores, experiment: Experiment) -> dict[str, s
 
 
 def _rows(result: SystemScores, experiment: Experiment) -> Iterator[list[str]]:
-    for name, title in _shown_measures(result, experiment).items():
-        summary = result.measures[name]
-        p = "best" if summary.best else figure(summary.p_holm)
-        yield [result.system, title, figure(summary.mean), figure(summary.deviation), p]
-    for name, error in result.calibration_error.items():
-        yield [result.system, f"{name} calibration error", figure(error), "-", "-"]
-    for name, quality in result.traits.items():
-        title, baseline = (
-            ("majority baseline", quality.majority_baseline)
-            if isinstance(quality, ClassesQuality)
-            else ("baseline MAE", quality.mae_baseline)
-        )
-        yield [result.system, f"{name} {title}", figure(baseline), "-", "-"]
+    """Each trait's accuracy or MAE beside its baseline, and then the task's other measures."""
+    measures = {}
+    for trait, quality in result.traits.items():
+        name, _, _, baseline = main_measure(quality)
+        key = trait if name == "accuracy" else f"{trait} {name}"
+        measures[key] = f"{trait} {name}", figure(baseline)
+    evaluator = experiment.outcomes[result.lang][result.system].evaluator
+    for name in filter(evaluator.is_official, result.measures):
+        if name not in result.traits:
+            measures[name] = name, ""
+    for key, (title, shown_baseline) in measures.items():
+        one = result.measures[key]
+        p = "best" if one.best else figure(one.p_holm)
+        yield [result.system, title, figure(one.mean), figure(one.deviation), shown_baseline, p]
 
 
 def _side_by_side(results: Sequence[SystemScores], experiment: Experiment) -> Table:
@@ -147,7 +141,7 @@ def _learning_curves(trait: Trait, results: Sequence[SystemScores]) -> Iterator[
     series = [Series(system, curve) for system, curve in points.items() if len(curve) > 1]
     for start in range(0, len(series), MOST_SERIES):
         yield LinePlot(
-            f"{results[0].lang}, {trait.name}: Learning curve",
+            f"{title_in(results[0].lang, trait.name)}: Learning curve",
             Axis("share of the training authors", (0, 1), percent=True),
             Axis(f"{'MAE' if trait.numeric else 'accuracy'} ± deviation"),
             series[start : start + MOST_SERIES],

@@ -7,19 +7,25 @@ from typing import Any
 
 import numpy as np
 
+from pan_profiler._util.messages import (
+    in_language,
+    joined,
+    language_name,
+    title_in,
+)
+from pan_profiler.data import UNDETERMINED
 from pan_profiler.evaluation.measures import Outcomes
-from pan_profiler.evaluation.quality import ClassesQuality, Quality, remarks
+from pan_profiler.evaluation.quality import CategoricalQuality, Quality
 from pan_profiler.evaluation.scoring import LanguageResult, Pair, RunDifferences, RunMeasures
 from pan_profiler.evaluation.significance import ALL, RESAMPLES, bootstrap_intervals
 from pan_profiler.groups.population import group_title
 from pan_profiler.reports.charts import Axis, ForestPlot, ForestRow
-from pan_profiler.reports.document import Block, Heading, Remark, Table
+from pan_profiler.reports.document import Block, Heading, Table
 from pan_profiler.reports.quality import (
-    class_table,
-    confusion_table,
+    BASELINE,
     figure,
     group_tables,
-    quality_table,
+    main_measure,
     span,
     trait_sections,
     trait_titles,
@@ -50,44 +56,59 @@ def _cells(quality: Quality) -> dict[str, object]:
 
 
 def summary(evaluation: RunMeasures) -> Iterator[Block]:
-    """All languages' measures side by side, then each trait's tables."""
-    results = evaluation.languages.values()
-    titles = {
-        name: title
-        for lang, result in evaluation.languages.items()
-        for name, title in _titles(result, evaluation.outcomes[lang]).items()
-    }
-    rows = [["predicted", *(f"{result.predicted}/{result.authors}" for result in results)]]
-    rows += [[title, *(figure(r.measures.get(n)) for r in results)] for n, title in titles.items()]
-    corner = f"PAN {evaluation.edition}" if evaluation.edition else ""
-    yield Table(_how_missing_count(evaluation), [corner, *evaluation.languages], rows)
-    yield from _ranking(evaluation)
-    sentences = []
+    """A task's official measures, or else each trait's main one, and then the groups of `--by`."""
+    yield from _official(evaluation) if evaluation.edition else _main_measures(evaluation)
     for lang, result in evaluation.languages.items():
-        names = trait_titles(evaluation.outcomes[lang], f"{lang}, ")
-        for trait, quality in result.traits.items():
-            yield quality_table(names[trait], quality)
-            if isinstance(quality, ClassesQuality):
-                yield class_table(names[trait], quality)
-                yield confusion_table(names[trait], result.confusion[trait])
-            sentences += remarks({names[trait]: quality})
-        yield from group_tables(evaluation.by or "", result.groups, names)
-    yield from map(Remark, sentences)
+        titles = trait_titles(evaluation.outcomes[lang], title_in(lang, ""))
+        yield from group_tables(evaluation.by or "", result.groups, titles)
+
+
+def _official(evaluation: RunMeasures) -> Iterator[Block]:
+    """All languages side by side, and the ranking score."""
+    results = evaluation.languages.values()
+    names = dict.fromkeys(name for result in results for name in result.measures)
+    names = dict.fromkeys(filter(evaluation.evaluator.is_official, names)) or names
+    rows = [[name, *(figure(result.measures.get(name)) for result in results)] for name in names]
+    rows.append(["predicted", *(f"{result.predicted}/{result.authors}" for result in results)])
+    header = [f"PAN {evaluation.edition}", *map(language_name, evaluation.languages)]
+    yield Table("", header, rows)
+    yield from _ranking(evaluation)
+    if rule := _how_missing_count(evaluation):
+        yield rule
+
+
+def _main_measures(evaluation: RunMeasures) -> Iterator[Block]:
+    """Each trait's accuracy or MAE, of the authors who have a prediction."""
+    rows = []
+    for lang, result in evaluation.languages.items():
+        outcomes = evaluation.outcomes[lang]
+        for trait in outcomes.traits:
+            if quality := result.traits.get(trait.name):
+                name, score, interval, baseline = main_measure(quality)
+                authors = f"{quality.authors:,}"
+                if missing := outcomes.unpredicted(trait):
+                    authors += f" of {quality.authors + missing:,}"
+                cells = [figure(score), span(interval), figure(baseline), authors]
+                rows.append([title_in(lang, trait.name), name, *cells])
+    yield Table("", ["trait", "measure", "score", "95% interval", "baseline", "authors"], rows, 2)
+    yield BASELINE
 
 
 def page(evaluation: RunMeasures) -> Iterator[Block]:
     """Each language's measures with their intervals, then its traits, then its groups."""
-    yield "Intervals allow for the sample of authors."
+    yield "The intervals allow for the luck of which authors were scored."
     yield from _ranking(evaluation)
     for lang, result in evaluation.languages.items():
         outcomes = evaluation.outcomes[lang]
         intervals, titles = bootstrap_intervals(outcomes), _titles(result, outcomes)
         rows = [[t, figure(result.measures[n]), span(intervals[n])] for n, t in titles.items()]
-        yield Heading(f"{lang} ({result.predicted} of {result.authors} authors predicted)")
+        yield Heading(
+            in_language(lang, f"{result.predicted} of {result.authors} authors predicted")
+        )
         header = ["measure", "score", "95% bootstrap interval"]
         yield Table(_how_missing_count(evaluation), header, rows)
         yield from _against_baselines(lang, result, outcomes)
-        yield from trait_sections(outcomes, result.traits, f"{lang}, ")
+        yield from trait_sections(outcomes, result.traits, title_in(lang, ""))
         groups = group_tables(evaluation.by or "", result.groups, trait_titles(outcomes))
         if tables := [*groups, *_within(outcomes)]:
             yield Heading("Within groups", 3)
@@ -113,9 +134,11 @@ def _how_missing_count(evaluation: RunMeasures) -> str:
 
 def _ranking(evaluation: RunMeasures) -> Iterator[str]:
     if evaluation.edition and evaluation.ranking is not None:
-        lines = [f"Ranking score: {figure(evaluation.ranking)} ({evaluation.ranking_rule})"]
+        rule = evaluation.ranking_rule.removesuffix(f" over {UNDETERMINED}")
+        lines = [f"Ranking score: {figure(evaluation.ranking)} ({rule})"]
         if evaluation.mean != evaluation.ranking:
-            lines.append(f"Mean over {', '.join(evaluation.languages)}: {figure(evaluation.mean)}")
+            entered = joined(map(language_name, evaluation.languages))
+            lines.append(f"Mean over {entered}: {figure(evaluation.mean)}")
         yield "\n".join(lines)
 
 
@@ -128,14 +151,16 @@ def _against_baselines(
         ForestRow(trait + group, one.accuracy, one.accuracy_interval, one.majority_baseline)
         for trait in result.traits
         for group, by_trait in {"": result.traits, **groups}.items()
-        if isinstance(one := by_trait.get(trait), ClassesQuality)
+        if isinstance(one := by_trait.get(trait), CategoricalQuality)
         and (not group or len(groups) * len(result.traits) <= _MOST_ROWS)
     ]
     if rows:
         legend = ("accuracy, with its 95% interval", "majority baseline")
         is_partial = any(map(outcomes.unpredicted, outcomes.traits))
         among = " of the authors with a prediction" if is_partial else ""
-        yield ForestPlot(f"{lang}: Accuracy{among}", Axis("accuracy", (0, 1)), rows, legend)
+        yield ForestPlot(
+            in_language(lang, f"Accuracy{among}"), Axis("accuracy", (0, 1)), rows, legend
+        )
 
 
 def _within(outcomes: Outcomes) -> Iterator[Table]:
@@ -186,7 +211,7 @@ def comparison_summary(compared: RunDifferences) -> Iterator[Block]:
         gap = pair.differences[lang][name]
         rows.append(
             [
-                lang,
+                "" if lang == UNDETERMINED else lang,
                 title,
                 f"{_letter(pair.a)}, {_letter(pair.b)}",
                 figure(gap.a),
@@ -198,8 +223,8 @@ def comparison_summary(compared: RunDifferences) -> Iterator[Block]:
             ]
         )
     method = (
-        "Intervals: paired bootstrap. p: approximate randomisation, two-sided. "
-        f"{RESAMPLES:,} draws each."
+        "The intervals are from a paired bootstrap, and the two-sided p from approximate "
+        f"randomisation, with {RESAMPLES:,} draws each."
     )
     if len(compared.pairs) == 1:
         header = ["lang", "measure", "A", "B", "B - A", "95% interval", "p"]
@@ -226,7 +251,9 @@ def comparison_page(compared: RunDifferences) -> Iterator[Block]:
         row = ForestRow(
             f"{title}, {_letter(pair.b)} - {_letter(pair.a)}", gap.difference, gap.interval
         )
-        panels.setdefault(f"{lang}, {title}" if name in numbers else lang, []).append(row)
+        panels.setdefault(title_in(lang, title if name in numbers else "all measures"), []).append(
+            row
+        )
     for title, rows in panels.items():
         for start in range(0, len(rows), _MOST_ROWS):
             shown = rows[start : start + _MOST_ROWS]
@@ -241,9 +268,10 @@ def _compared_authors(compared: RunDifferences) -> str:
     if compared.evaluator.key:
         return compared.evaluator.missing_rule()
     counts = (
-        f"{n:,} of {n + compared.missing[lang]:,} in {lang}" for lang, n in compared.authors.items()
+        title_in(lang, f"{n:,} of {n + compared.missing[lang]:,}")
+        for lang, n in compared.authors.items()
     )
-    return f"The authors that every run predicts: {', '.join(counts)}"
+    return f"Only the authors that every run predicts are compared: {'; '.join(counts)}."
 
 
 def _compared_measures(compared: RunDifferences) -> Iterator[tuple[str, str, str, Pair]]:

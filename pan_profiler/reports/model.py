@@ -10,7 +10,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pan_profiler.data import Evidence, Label, Prediction, WeightedText
+from pan_profiler._util.messages import language_name
+from pan_profiler.data import UNDETERMINED, Evidence, Label, Prediction, WeightedText
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import Entry, read_manifest
 from pan_profiler.predict.explanation import Explanation
@@ -127,7 +128,7 @@ class ShownAuthors:
         """The first authors' few weightiest texts."""
         yield CAUTION
         for prediction, shown in self.authors[:_AUTHORS_DISPLAYED]:
-            about = ", ".join(filter(None, [prediction.lang, prediction.flag]))
+            about = ", ".join(filter(None, [language_name(prediction.lang), prediction.flag]))
             yield Heading(f"{prediction.id} ({about})", 3)
             for evidence in shown:
                 caption = ", ".join(f"{t}: {_label(prediction.labels[t])}" for t in evidence.traits)
@@ -181,11 +182,21 @@ def model_summary(
     """What `info` prints: each entry of a folder, and then a line for each of the `others`."""
     size = _size(folder, *(name for entry in folder.entries for name in entry.files))
     yield f"{folder.path}\nFormat version {format_version}, {size}"
+    # A language's methods were usually trained alike, and then their details stand once.
+    alike: dict[tuple[str, ...], list[str]] = {}
     for entry in folder.entries:
-        yield "\n  ".join(_entry_lines(folder, entry, with_settings))
+        title, *details = _entry_lines(folder, entry, with_settings)
+        alike.setdefault((entry.lang, *details), []).append(title)
+    for (_, *details), titles in alike.items():
+        yield "\n  ".join(["\n".join(titles), *details])
     if others:
         lines = (_one_line(name, path) for name, path in others.items())
         yield "\n  ".join(["Bundled models:", "the default, described above", *lines])
+
+
+def entry_name(entry: Entry) -> str:
+    """Such as `en stack`, or the method alone if it was trained on no stated language."""
+    return entry.method if entry.lang == UNDETERMINED else f"{entry.lang} {entry.method}"
 
 
 def _entry_lines(folder: ModelFolder, entry: Entry, with_settings: bool) -> Iterator[str]:
@@ -193,10 +204,7 @@ def _entry_lines(folder: ModelFolder, entry: Entry, with_settings: bool) -> Iter
     size = _size(folder, entry.weights) if entry.weights else "a blend"
     if entry.embeddings:
         size += f" and {_size(folder, entry.embeddings)} of embeddings"
-    yield (
-        f"{entry.lang} {entry.method}: {entry.authors:,} authors ({source}), seed "
-        f"{entry.seed}, {size}"
-    )
+    yield (f"{entry_name(entry)}: {entry.authors:,} authors ({source}), seed {entry.seed}, {size}")
     for trait in entry.traits:
         values = "{:g} to {:g}".format(*trait.range) if trait.range else ", ".join(trait.classes)
         yield f"{trait.name}: {values}"

@@ -9,23 +9,23 @@ from pan_profiler._util.messages import count
 from pan_profiler.data import Trait
 from pan_profiler.evaluation.measures import Outcomes
 from pan_profiler.evaluation.quality import (
-    ClassesQuality,
+    CategoricalQuality,
     NumberQuality,
     Quality,
     binned_means,
     precision_against_recall,
     quality_of,
-    remarks,
 )
 from pan_profiler.evaluation.significance import Interval
 from pan_profiler.groups.population import group_title, rows_by_text_count
 from pan_profiler.pan.evaluator import four_decimals
 from pan_profiler.reports.charts import MOST_SERIES, Axis, LinePlot, Point, Series
-from pan_profiler.reports.document import Block, Heading, Remark, Table
+from pan_profiler.reports.document import Block, Heading, Table
 
 _MOST_CLASSES = 8 * MOST_SERIES
 """Only the largest get a curve, or a trait with thousands of classes would fill the page."""
 _BINS = "authors in bins, with 95% intervals"
+BASELINE = "The baseline always answers the commonest class, or for a number the median."
 
 
 def figure(value: float | None) -> str:
@@ -58,16 +58,22 @@ def trait_sections(
         if quality := by_trait.get(trait.name):
             scored, title = outcomes.scored_on(trait), titles[trait.name]
             yield Heading(prefix + trait.name, 3)
-            yield from map(Remark, remarks({title: quality}))
-            yield quality_table(title, quality)
-            if isinstance(quality, ClassesQuality):
-                yield class_table(title, quality)
-                yield confusion_table(title, scored.confusion(trait))
+            yield _quality_table(title, quality)
+            if isinstance(quality, CategoricalQuality):
+                yield _class_table(title, quality)
+                yield _confusion_table(title, scored.confusion(trait))
             for chart in _charts(scored, trait):
                 yield replace(chart, title=f"{prefix}{title}: {chart.title}")
 
 
-def quality_table(title: str, quality: Quality) -> Table:
+def main_measure(quality: Quality) -> tuple[str, float, Interval | None, float]:
+    """The name of the measure to look at first, its value, its interval and its baseline."""
+    if isinstance(quality, NumberQuality):
+        return "MAE", quality.mae, quality.mae_interval, quality.mae_baseline
+    return "accuracy", quality.accuracy, quality.accuracy_interval, quality.majority_baseline
+
+
+def _quality_table(title: str, quality: Quality) -> Table:
     """A trait's measures, each followed by its baseline."""
     measures: list[tuple[str, float | None, Interval | None]]
     if isinstance(quality, NumberQuality):
@@ -100,7 +106,7 @@ def quality_table(title: str, quality: Quality) -> Table:
     )
 
 
-def class_table(title: str, quality: ClassesQuality) -> Table:
+def _class_table(title: str, quality: CategoricalQuality) -> Table:
     """Each class against the rest."""
     return Table(
         f"{title}: each class",
@@ -121,7 +127,7 @@ def class_table(title: str, quality: ClassesQuality) -> Table:
     )
 
 
-def confusion_table(title: str, matrix: Mapping[str, Mapping[str, int]]) -> Table:
+def _confusion_table(title: str, matrix: Mapping[str, Mapping[str, int]]) -> Table:
     """Counts by true and predicted class."""
     return Table(
         f"{title}: truth in rows, predictions in columns",
@@ -225,16 +231,14 @@ def _by_text_count(outcomes: Outcomes, trait: Trait) -> Iterator[LinePlot]:
     scores, baselines = [], []
     for place, rows in enumerate(bands.values()):
         quality = quality_of(outcomes.take(rows), trait)
-        if isinstance(quality, NumberQuality):
-            scores.append(Point(place, quality.mae, quality.mae_interval))
-            baselines.append(Point(place, quality.mae_baseline))
-        elif quality:
-            scores.append(Point(place, quality.accuracy, quality.accuracy_interval))
-            baselines.append(Point(place, quality.majority_baseline))
+        if quality:
+            _, score, interval, baseline = main_measure(quality)
+            scores.append(Point(place, score, interval))
+            baselines.append(Point(place, baseline))
     measure = "MAE" if trait.numeric else "Accuracy"
     yield LinePlot(
         f"{measure} by number of posts",
-        Axis("texts an author", names=list(bands)),
+        Axis("texts per author", names=list(bands)),
         Axis(measure),
         [Series(f"{measure}, with 95% intervals", scores)],
         Series("always the median" if trait.numeric else "majority baseline", baselines),

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from pan_profiler._util.messages import count, some
+from pan_profiler._util.messages import count, in_language, joined, some
 from pan_profiler.evaluation.validation import CorpusCheck, LanguageSummary
 from pan_profiler.reports.document import Block, Remark, Table
 
 
 def summary(found: CorpusCheck, warnings: Sequence[str]) -> Iterator[str]:
-    """How the input was read, each language's authors, and all that is wrong."""
+    """The verdict and the faults, then how the input was read, and each language's authors."""
+    yield "\n".join([*_verdict(found), *(_problems(found, warnings) or ["Nothing is wrong."])])
     yield "\n".join([_title(found), *_reading(found)])
     for lang, language in found.languages.items():
         lines = (f"  {name}: {values}" for name, values in _distributions(language))
         yield "\n".join([_caption(lang, language), *lines])
-    yield "\n".join([*(_problems(found, warnings) or ["Nothing is wrong."]), *_verdict(found)])
 
 
 def display(found: CorpusCheck, warnings: Sequence[str]) -> Iterator[Block]:
@@ -30,7 +30,7 @@ def _title(found: CorpusCheck) -> str:
 
 
 def _caption(lang: str, language: LanguageSummary) -> str:
-    return f"{lang}: {count(language.authors, 'author')}, {language.labelled:,} labelled"
+    return in_language(lang, f"{count(language.authors, 'author')}, {language.labelled:,} labelled")
 
 
 def _distributions(language: LanguageSummary) -> list[tuple[str, str]]:
@@ -48,17 +48,17 @@ def _problems(found: CorpusCheck, warnings: Sequence[str]) -> list[str]:
 
 
 def _reading(found: CorpusCheck) -> Iterator[str]:
-    if account := found.account:
-        for way in account.readings:
+    if report := found.account:
+        for way in report.readings:
             yield f"  layout: {way.layout}\n    author: {way.author}\n    text: {way.text}"
             yield f"    time: {way.time or 'none, so the order is that of the file'}"
-        yield f"  {count(account.rows, 'row')} in {count(account.files, 'file')}"
-        yield f"    read: {account.texts:,}"
-        yield from (f"    left out: {reason}" for reason in account.reasons)
-        if account.quoted_lines:
-            yield f"  quoted lines left out: {account.quoted_lines:,}"
-        if account.passed_over:
-            yield f"  files passed over: {some(account.passed_over)}"
+        yield f"  {count(report.rows, 'row')} in {count(report.files, 'file')}"
+        yield f"    read: {report.texts:,}"
+        yield from (f"    left out: {reason}" for reason in report.reasons)
+        if report.quoted_lines:
+            yield f"  quoted lines left out: {report.quoted_lines:,}"
+        if report.passed_over:
+            yield f"  files passed over: {some(report.passed_over)}"
     elif found.summary:
         yield f"  {found.summary}"
 
@@ -66,9 +66,8 @@ def _reading(found: CorpusCheck) -> Iterator[str]:
 def _verdict(found: CorpusCheck) -> Iterator[str]:
     if found.accepted is None:
         return
-    *others, last = found.checked
-    checked = f"{', '.join(others)} and {last}" if others else last
-    yield f"Checked the run's {checked}: it {'passed' if found.accepted else 'failed'}."
+    outcome = "passed" if found.accepted else "failed"
+    yield f"The run {outcome} the checks of its {joined(found.checked)}."
     if found.official:
         yield f"The official evaluator would {'' if found.accepted else 'not '}accept the run."
     else:

@@ -8,7 +8,7 @@ from statistics import median
 import numpy as np
 
 from pan_profiler._util import progress
-from pan_profiler._util.messages import inform, some, warn
+from pan_profiler._util.messages import in_language, inform, some, warn
 from pan_profiler.corpus.base import Authors, Corpus, Source
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.labels import NoTruthError, Truth, TruthFile, join_truths, truth_of
@@ -85,7 +85,7 @@ def open_labelled(
                 part = _join(corpus.path, corpus.languages[lang], file, labelled.failures)
                 parts.setdefault(lang, []).append(part)
             else:
-                warn(f"{lang}: there are no labels to train on, so it is left out.")
+                warn(in_language(lang, "there are no labels to train on, so it is left out."))
     if len(corpora) > 1 and len(parts) > 1 and UNDETERMINED in parts:
         raise UsageError(
             f"{parts[UNDETERMINED][0].path} names no language, and other corpora do. Give --lang."
@@ -186,11 +186,19 @@ def _join(path: Path, authors: Authors, file: TruthFile, failures: list[str]) ->
         retweets += sum(text.startswith(RETWEET_PREFIX) for text in author.texts)
         cut += [id_] * author.was_cut
     if unlabelled:
-        inform(f"{authors.lang}: {unlabelled} authors have no label, and are not trained on.")
+        inform(
+            in_language(
+                authors.lang, f"{unlabelled} authors have no label, and are not trained on."
+            )
+        )
     if empty:
-        warn(f"{authors.lang}: authors with no text are left out: {some(empty)}.")
+        warn(in_language(authors.lang, f"authors with no text are left out: {some(empty)}."))
     if cut:
-        warn(f"{authors.lang}: only their latest texts are read of: {some(cut)}.")
+        warn(
+            in_language(
+                authors.lang, f"only the latest text is read of these authors: {some(cut)}."
+            )
+        )
     typical = median(amounts or [0])
     return LabelledAuthors(
         path, authors.select(rows), ids, file, typical, texts, retweets, fingerprints, words

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler._util.messages import inform
+from pan_profiler._util.messages import in_language, inform
 from pan_profiler._util.outputs import check_folder
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.data import UNDETERMINED, Texts
@@ -83,7 +83,7 @@ def stage(
         return store_arrays(arrays, staging, lang, kind)
 
     for recipe in _steps(recipes):
-        inform(f"{lang}: training {recipe.method} on {len(data)} authors.")
+        inform(in_language(lang, f"training {recipe.method} on {len(data)} authors."))
         predictor = fitter.fit(recipe)
         method, embeddings = predictor.members[0], fitter.embeddings_of(recipe)
         entries[recipe] = Entry(
@@ -122,7 +122,11 @@ def choose_detector(data: TrainingSet, lang: str) -> str | None:
     if not (detector := bundled_detector(language)):
         return None
     if detector.judge(authors).flags.mean() > _MOST_FLAGGED:
-        inform(f"{lang}: many of these authors write as bots do, so the model will flag none.")
+        inform(
+            in_language(
+                lang, "many of these authors write as bots do, so the model will flag none."
+            )
+        )
         return None
     return language
 

@@ -117,8 +117,8 @@ def test_an_author_with_no_text_gets_the_prior_and_a_warning(model, tmp_path):
     write(tmp_path / "c/none.xml", author_xml([]))
     write(tmp_path / "c/blank.xml", author_xml(["", " \t"]))
     result = run("predict", "-i", tmp_path / "c", "-m", model, "--scores", tmp_path / "s.csv")
+    assert "no text get the model's prior: 'blank' and 'none'." in result.stderr
     for id_ in ("none", "blank"):
-        assert f"{id_!r} has no text" in result.stderr
         assert table(tmp_path / "s.csv")[id_]["variety:canada"] == "0.333333"
 
 

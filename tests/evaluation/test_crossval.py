@@ -41,7 +41,7 @@ def test_p_allows_for_the_training_ratio_and_for_every_pair_of_methods(tmp_path)
     command = ("crossval", "-i", posts, *noisy.TRAITS, *options, "--train-ratio", 0.5)
     results = run_json(*command)["results"]
     assert (results[0]["training_authors"], results[0]["test_authors"]) == (20, 20)
-    summaries = [result["measures"]["age"] for result in results]
+    summaries = [result["measures"]["age MAE"] for result in results]
 
     def p(first, second):
         plain = stats.ttest_rel(first["runs"], second["runs"]).statistic
@@ -146,11 +146,11 @@ def test_a_stopped_run_goes_on_and_changed_data_starts_afresh(log, tmp_path):
     next(cache.glob("fold-*")).unlink()
     kept = {path: path.stat().st_ino for path in cache.iterdir()}
     second = run(*command)
-    assert "reusing 2 of 3" in second.stderr
+    assert "Reusing 2 of 3" in second.stderr
     assert second.stdout == first.stdout
     assert all(path.stat().st_ino == inode for path, inode in kept.items())
     invented.write_log(log, count=36, seed=1)
-    assert "reusing" not in run(*command).stderr
+    assert "Reusing" not in run(*command).stderr
 
 
 def test_a_class_with_one_author(corpus):
@@ -183,7 +183,7 @@ def test_out_of_fold_tables_score_as_the_experiment_did(log, tmp_path):
         assert {row["n_texts"] for row in table(path).values()} == {"12"}
     assert [r["measures"]["mood MAE"]["best"] for r in results] == [True, False]
     printed = run(*command).stdout
-    assert "gender majority baseline" in printed
+    assert "gender accuracy" in printed
     assert "GLOBAL" not in printed
 
 

@@ -73,12 +73,12 @@ def test_quirks_count_as_they_do_officially_and_are_explained(truth, tmp_path):
     assert [measures[name] for name in ("gender", "variety", "joint")] == [0.4, 0.4, 0.2]
     assert (result["ranking"], result["mean"]) == (0.05, 0.2)
     for phrase in (
-        "no prediction count as wrong: 2",
-        "unknown ids are ignored: 1",
+        "no prediction count as wrong: 'd' and 'e'.",
+        "unknown ids are ignored: 'D'.",
         "in case or spaces",
         "spaces round them",
         "without a usable variety",
-        "(1) are skipped",
+        "Skipped 1 such file.",
     ):
         assert any(phrase in warning for warning in result["warnings"]), phrase
 

@@ -105,7 +105,7 @@ def test_the_window_of_a_birth_year(tmp_path, guess, f1):
 @pytest.mark.parametrize(
     ("change", "phrase"),
     [
-        (lambda lines: [*lines, lines[0] | {"id": 99}], "unknown ids are ignored: 1 ('99')"),
+        (lambda lines: [*lines, lines[0] | {"id": 99}], "unknown ids are ignored: '99'."),
         (lambda lines: [line | {"id": str(line["id"])} for line in lines], "integers are due"),
         (lambda lines: [*lines[1:], {"id": 0}], "without a usable fame"),
     ],
@@ -174,7 +174,7 @@ def test_2023_takes_the_first_line_ignores_unknown_ids_and_counts_predicted_clas
 
     write_lines(tmp_path / "run/subtask1.json", influencers(true)[1:])
     (warning,) = pan_profiler.evaluate(tmp_path / "run", tmp_path / "truth").warnings
-    assert re.search("no prediction count as wrong: 1 .*would crash", warning)
+    assert re.search("no prediction count as wrong: 'u0'.*would crash", warning)
 
     (tmp_path / "run/subtask1.json").unlink()
     with pytest.raises(pan_profiler.ProfilerError, match=r"holds no subtask1\.json"):

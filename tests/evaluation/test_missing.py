@@ -35,12 +35,12 @@ def test_all_but_pans_measures_are_of_the_predicted_authors(scores, by, blank_ro
     assert (got.traits, got.groups, got.confusion) == (alone.traits, alone.groups, alone.confusion)
     assert got.measures["age"] == got.traits["age"].rmse == 2
 
-    printed = str(result)
-    assert printed.startswith("As PAN scores a run: of all the truth's authors")
-    assert "as accurate" not in printed
-    captions = [line for line in printed.splitlines() if line.startswith("en, ")]
-    assert len(captions) == 6
-    assert all("the 20 predicted of 40" in caption for caption in captions)
+    team, age, *captions = [line for line in str(result).splitlines() if line.startswith("en, ")]
+    assert team.split()[2:4] == ["accuracy", "0.9500"]
+    assert age.split()[2:4] == ["MAE", "2.0000"]
+    assert team.endswith("20 of 40")
+    assert not any("as accurate" in warning for warning in result.warnings)
+    assert captions == [f"en, {name} (the 20 predicted of 40) by {by}" for name in ("team", "age")]
 
 
 def test_charts_are_of_the_predicted_authors(scores):
@@ -56,7 +56,7 @@ def test_runs_are_compared_on_the_authors_that_all_have(scores):
     compared = pan_profiler.compare([scores, scores[:30], scores[10:]], TRUTH)
     frame = compared.to_frame()
     assert (set(frame.difference), set(frame.p), set(frame.authors)) == ({0}, {1}, {20})
-    assert "every run predicts: 20 of 40" in str(compared)
+    assert "every run predicts are compared: en, 20 of 40" in str(compared)
     with pytest.raises(pan_profiler.ProfilerError, match="predicted by all"):
         pan_profiler.compare([scores[:20], scores[20:]], TRUTH)
 
@@ -66,7 +66,7 @@ def test_an_editions_runs_are_compared_as_its_evaluator_scores_them(tmp_path):
     whole = pd.DataFrame({"id": range(8), "lang": "en", "gender": "male", "variety": "canada"})
     compared = pan_profiler.compare([whole, whole[:4]], truth.parent.parent)
     assert compared.pairs[0].differences["en"]["joint"].b == 0.5
-    assert "with a missing class as wrong" in str(compared)
+    assert "a missing class counts as wrong" in str(compared)
 
 
 def test_no_measure_is_of_only_those_who_have_probabilities(scores):

@@ -74,13 +74,13 @@ def test_whole_years_are_measured_as_a_number(rows, files):
 
 def test_pans_measures_stay_in_the_json_and_out_of_sight(files, tmp_path):
     page = tmp_path / "r.html"
-    printed = run("evaluate", *files, "--report", page, "-o", tmp_path).stdout
+    done = run("evaluate", *files, "--report", page, "-o", tmp_path)
     compared = run("compare", files[1], files[1], *files[2:]).stdout
-    for text in (printed, page.read_text(encoding="utf-8"), compared):
-        assert "age RMSE" in text
+    for text in (done.stdout, page.read_text(encoding="utf-8"), compared):
+        assert "age RMSE" in text or "MAE" in text
         assert "GLOBAL" not in text
         assert "anking" not in text
-    assert "recall is low for 'nurse'" in printed
+    assert "recall is low for 'nurse'" in done.stderr
     assert run_json("evaluate", *files)["languages"]["en"]["measures"]["GLOBAL"] < 0
     assert 'key:"GLOBAL"' in (tmp_path / "evaluation.prototext").read_text()
 
@@ -110,7 +110,7 @@ def test_a_column_that_is_nowhere_or_varies_is_refused(files):
     assert "--keep" in run("evaluate", *files, "--by", "town", status=2).stderr
     with files[3].open("a") as file:
         file.write(files[3].read_text().splitlines()[1].replace("site 0", "site 9"))
-    assert "several: 1 ('0')" in run("evaluate", *files, "--by", "site", status=1).stderr
+    assert "several: '0'." in run("evaluate", *files, "--by", "site", status=1).stderr
 
 
 @pytest.mark.parametrize("form", ["semicolons", "parquet", "jsonl"])

@@ -27,9 +27,9 @@ def test_each_fault_is_named(corpus):
     for phrase in (
         "line 1: 's1n000' has no texts",
         "s1n001.xml, line 1",
-        "no text: 1 ('s1n002')",
-        "other labels: 1 ('s1n003 = s1n004')",
-        "no label: 1 ('extra')",
+        "no text: 's1n002'.",
+        "other labels: 's1n003 = s1n004'.",
+        "no label: 'extra'.",
     ):
         assert phrase in stdout
 
@@ -66,7 +66,7 @@ def test_only_a_public_evaluator_is_said_to_accept_a_run(tmp_path, classes, opti
         write(tmp_path / f"run/en/{id_}.xml", f"<author {attributes}/>")
     command = ("validate", "-i", corpus, "--predictions", tmp_path / "run", *options)
     stdout = run(*command).stdout
-    assert "Checked the run's files, ids" in stdout
+    assert "the checks of its files, ids" in stdout
     assert ("official evaluator" in stdout) == official
     write(tmp_path / "run/en/notes.txt", "x")
     assert ("would not accept" in run(*command, status=1).stdout) == official

@@ -93,7 +93,7 @@ def test_the_count_is_predicts_and_flagged_authors_are_left_out(weak, tmp_path):
     printed = run("shares", *command, "--by", "site")
     for phrase in ("Authors left out", "few_texts", "rests on the model alone", "b\\nc"):
         assert phrase in printed.stdout
-    assert "under 30 authors: 2" in printed.stderr
+    assert "under 30 authors: '" in printed.stderr
     assert "pan-profiler sample" in printed.output
     assert "rests on the model alone" in run("shares", *command, "--json").stderr
     assert "Every author is flagged" in run("shares", *command[:-1], 99, status=1).stderr
@@ -396,7 +396,7 @@ def test_a_model_of_format_1_is_taken_as_far(corpus):
         (("--by", "number"), 2, "more than 5,000 groups"),
         (("--trait", "height"), 2, "It has team, age"),
         (("--versus", "a"), 2, "needs --by or --per"),
-        (("--by", "site", "--versus", "c"), 2, "There are 2 ('a', 'b')"),
+        (("--by", "site", "--versus", "c"), 2, "There are 'a' and 'b'"),
         (("--weight", "number"), 1, "author '0' has -1"),
         (("--weight", "site"), 1, "must hold numbers"),
         (("--labels-chosen", "by-class"), 2, "--truth"),

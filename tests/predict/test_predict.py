@@ -78,7 +78,7 @@ def test_stale_predictions_are_reported_and_kept(model, corpus, tmp_path):
     os.utime(stale, (0, 0))
     for _ in range(2):
         assert (
-            "left in place: 1 ("
+            "left in place: '"
             in run("predict", "-i", corpus, "-m", model, "-o", tmp_path / "out").stderr
         )
     assert stale.exists()

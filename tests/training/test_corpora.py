@@ -84,7 +84,7 @@ def test_what_would_be_dropped_or_counted_twice_is_named(corpus, tmp_path):
     assert "each corpus once" in stderr("-i", corpus)
     assert "would be ignored" in stderr("-i", other, "--truth", other / "en/truth.txt")
     assert "Give --lang" in stderr("-i", invented.write_log(tmp_path / "log"))
-    assert "ids are in several corpora: 12" in stderr("-i", other, status=0)
+    assert "and 9 more. Each is trained on" in stderr("-i", other, status=0)
 
 
 def test_a_corpus_whose_numbers_vary_widely_counts_for_less(tmp_path):
