@@ -37,7 +37,8 @@ def check_output(
 ) -> None:
     """Refuse a file that could not be written, or whose writing would lose something.
 
-    Nothing is made. `force` allows a file that is not ours to be replaced, but never an input.
+    Nothing is made. `force` allows a file that is not ours to be replaced, but never an input, nor
+    a sheet with labels in it.
     """
     if path is None:
         return
@@ -51,11 +52,24 @@ def check_output(
             raise UsageError(f"{path} is a folder. Give the name of a file.")
         if any(source.exists() and path.samefile(source) for source in inputs):
             raise UsageError(f"Writing {path} would replace an input. Give another name.")
-        if not force and not is_replaceable(path, kind):
+        if is_replaceable(path, kind):
+            return
+        if _is_a_labelled_sheet(path):
+            raise UsageError(
+                f"{path} is a sheet with labels in it, which is never replaced. Give another name."
+            )
+        if not force:
             raise UsageError(
                 f"{path} exists, and either is not {kind.name} that pan-profiler wrote or may have "
                 "been edited. Give another name, or --force (in Python, force=True) to replace it."
             )
+
+
+def _is_a_labelled_sheet(path: Path) -> bool:
+    # This is the one import that points up. Every output is checked here, so none can forget it.
+    from pan_profiler.corpus.labels.sample_sheet import has_labels
+
+    return path.is_file() and has_labels(path)
 
 
 def check_folder(folder: Path | None) -> None:

@@ -14,7 +14,7 @@ from pan_profiler.cli.options import reading
     "-i", "--input", "corpus", type=shared.PATH, required=True, help="Posts, a corpus or a log."
 )
 @click.option(
-    "-n", type=click.IntRange(1), required=True, metavar="N", help="How many authors, in all."
+    "-n", type=click.IntRange(1), metavar="N", help="How many authors the sheet has in all."
 )
 @click.option("-o", "--output", type=shared.FILE, required=True, help="The sheet: .csv or .xlsx.")
 @click.option(
@@ -24,17 +24,34 @@ from pan_profiler.cli.options import reading
     help="Draw equally from each value of this column, or of lang or n_texts. Repeatable.",
 )
 @click.option(
-    "--per", type=click.Choice(PERIODS, case_sensitive=False), help="And from each such period."
+    "--per",
+    type=click.Choice(PERIODS, case_sensitive=False),
+    help="Draw equally from each such period too.",
+)
+@click.option(
+    "--extend",
+    type=shared.FILE,
+    metavar="SHEET",
+    help="Add authors to a copy of this sheet. Without -n, only those that a grown input needs.",
+)
+@click.option(
+    "--group",
+    "groups",
+    multiple=True,
+    metavar="NAME",
+    help="With --extend, add authors to this group only. Repeatable.",
 )
 @click.option(
     "--trait",
     "traits",
     multiple=True,
     metavar="NAME",
-    help="An empty column for this trait. Repeatable.  [default: the model's traits]",
+    help="Add an empty column for this trait. Repeatable.  [default: the model's traits]",
 )
 @shared.model
-@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Of the draw.")
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="The seed of the draw."
+)
 @shared.force
 @reading
 def sample(options: dict[str, Any], **arguments: Any) -> None:

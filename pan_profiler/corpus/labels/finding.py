@@ -41,6 +41,17 @@ class Search:
         """A search for the labels of a corpus that is open."""
         return cls(options, wanted, corpus.edition_hints, options.edition or corpus.edition)
 
+    @classmethod
+    def for_path(
+        cls, path: Path, options: ReadOptions, wanted: Wanted, hints: Collection[str] = ()
+    ) -> "Search":
+        """A search with no corpus. The files beside `path` show the edition, or else `hints`."""
+
+        def shown() -> Collection[str]:
+            return edition_hints(path if path.is_dir() else path.parent, options.lang) or hints
+
+        return cls(options, wanted, shown, options.edition)
+
     def at(self, path: Path, corpus: Corpus | None = None) -> Truth:
         """The truth that `path` is or holds. If that is the open `corpus`, it is not read again."""
         folders.require(path)
@@ -123,11 +134,7 @@ def read_truth(
     form of `--trait`, choose and type the columns of the user's own table, and `columns` are
     others to keep as they are. An edition's truth is read whole.
     """
-
-    def shown() -> Collection[str]:
-        return edition_hints(path if path.is_dir() else path.parent, options.lang) or hints
-
-    return Search(options, Wanted(traits, columns), shown, options.edition).at(path)
+    return Search.for_path(path, options, Wanted(traits, columns), hints).at(path)
 
 
 def json_truths(path: Path, options: ReadOptions) -> list[Truth]:

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from pan_profiler._util.messages import count, warn
 from pan_profiler.cells import MISSING, NA, without_na
-from pan_profiler.corpus import json_lines
+from pan_profiler.corpus import archives, json_lines
 from pan_profiler.corpus.base import Row, Sheet
-from pan_profiler.corpus.labels.truth import CHANCE, SEPARATOR, TEXTS
+from pan_profiler.corpus.labels.truth import CHANCE, DESIGN, SEPARATOR, TEXTS
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables import text_files
 from pan_profiler.corpus.tables.format import holds_texts, inline_labels
@@ -47,10 +48,37 @@ def guarded(id_: str) -> str:
     return GUARD + id_ if needs_guard else id_
 
 
+def is_sample(header: Iterable[str]) -> bool:
+    """Whether a table is a sheet of `sample`, or what a labelling tool made of one."""
+    names = set(map(column_role, header))
+    return DESIGN in names or len(names & {"id", CHANCE, TEXTS}) > 1
+
+
+def column_role(header: str) -> str:
+    """A column's name as a trait's. A tool may have put a prefix before the design's."""
+    name = trait_name(header)
+    return DESIGN if name.endswith(DESIGN) else name
+
+
+def unguarded(cell: str) -> str:
+    """The inverse of `guarded`."""
+    return cell[1:] if cell == guarded(cell[1:]) else cell
+
+
+def header_of(path: Path, options: ReadOptions) -> list[str]:
+    """The columns of a truth, if it is one table whose header has a usual name for its authors."""
+    encoding = options.truth_encoding
+    if not path.is_file() or archives.is_archive(path) or _is_pans(path, encoding):
+        return []
+    is_header = partial(_names_authors, options=options)
+    header = next(read_table(path, encoding, is_header, _OPTION), (1, []))[1]
+    return header if is_header(header) or is_sample(header) else []
+
+
 def read_sheet(path: Path, options: ReadOptions, columns: Sequence[str] = ()) -> Sheet:
     """A truth file's cells. Of a table of posts only `columns` are read."""
     options = replace(options, encoding=options.truth_encoding)
-    if path.suffix.lower() in _ALWAYS_TABLES or not _has_separators(path, options.encoding):
+    if not _is_pans(path, options.encoding):
         return _table(path, options, columns)
     split = (line.split(SEPARATOR) for line in text_files.lines(path, options.encoding, _OPTION))
     cells = ([cell.strip() for cell in row] for row in split)
@@ -64,29 +92,35 @@ def read_sheet(path: Path, options: ReadOptions, columns: Sequence[str] = ()) ->
     return Sheet(path, rows)
 
 
-def _has_separators(path: Path, encoding: str) -> bool:
+def _is_pans(path: Path, encoding: str) -> bool:
     """One post in a table may hold `:::` too, so half of the opening lines must."""
+    if path.suffix.lower() in _ALWAYS_TABLES:
+        return False
     lines = filter(str.strip, text_files.lines(path, encoding, _OPTION))
     opening = list(islice(lines, _OPENING_LINES))
     return 2 * sum(SEPARATOR in line for line in opening) >= len(opening)
 
 
-def _table(path: Path, options: ReadOptions, columns: Sequence[str]) -> Sheet:
+def id_names_for(options: ReadOptions) -> list[str]:
+    """What the column of the authors may be called, the likeliest first."""
     # A column's number is meant for the table of texts, which this may not be.
     given = [name for name in [options.user_column] if name and not name.isdecimal()]
-    id_names = [*map(plain_name, given), *_ID_NAMES, *AUTHOR_NAMES]
+    return [*map(plain_name, given), *_ID_NAMES, *AUTHOR_NAMES]
 
-    def is_header(row: Sequence[str]) -> bool:
-        return any(plain_name(cell) in id_names for cell in row)
 
+def _names_authors(row: Sequence[str], options: ReadOptions) -> bool:
+    return not set(id_names_for(options)).isdisjoint(map(plain_name, row))
+
+
+def _table(path: Path, options: ReadOptions, columns: Sequence[str]) -> Sheet:
+    id_names, is_header = id_names_for(options), partial(_names_authors, options=options)
     # A missing id is told from an empty one, so each `NA` comes as it is, and is blanked below.
     table = read_table(path, options.encoding, is_header, _OPTION, literal=[NA])
     opened = open_table(path, options.encoding, is_header, _OPTION)
     literal = options.literal if opened and opened.na_is_missing else (*options.literal, NA)
     _, header = next(table, (1, []))
     names = list(map(plain_name, header))
-    is_sample = "id" in names and (CHANCE in names or TEXTS in names)
-    if not is_sample and holds_texts(path, options):
+    if not is_sample(header) and holds_texts(path, options):
         # Its authors must get the ids that they have when it is the input.
         if sheets := inline_labels([path], options, columns):
             return next(iter(sheets.values()))
@@ -99,7 +133,7 @@ def _table(path: Path, options: ReadOptions, columns: Sequence[str]) -> Sheet:
             f"{path}, line 1, is neither id:::label nor a header with a column for the user and "
             "one for each trait."
         )
-    id_names = ["id"] if is_sample and names[0] == "id" else id_names
+    id_names = ["id"] if is_sample(header) and names[0] == "id" else id_names
     named = next((names.index(name) for name in id_names if name in names), None)
     author = filled[0] if named is None else named
     wanted = set(map(trait_name, columns))
@@ -110,12 +144,17 @@ def _table(path: Path, options: ReadOptions, columns: Sequence[str]) -> Sheet:
         header[p] if trait_name(header[p]) in wanted else header[p].removeprefix(scope)
         for p in places
     ]
+    headers = [DESIGN if column_role(name) == DESIGN else name for name in headers]
     rows = (
         Row(line, cells[author], without_na([cells[p] for p in places], literal))
         for line, cells in table
     )
     missing = {*MISSING, NA}.difference(literal)
-    sheet = Sheet(path, _with_ids(path, rows, header[author], CHANCE in names, missing), headers)
+    sheet = Sheet(
+        path,
+        _with_ids(path, rows, header[author], CHANCE in names or DESIGN in headers, missing),
+        headers,
+    )
     if named is None:
         _refute_first_column(sheet, header[author])
     return sheet
@@ -137,8 +176,7 @@ def _with_ids(
         if row.id and row.id in missing:
             nameless += 1
             continue
-        if row.id == guarded(bare := row.id[1:]):
-            row = replace(row, id=bare)
+        row = replace(row, id=unguarded(row.id))
         # Each row of a sample has a chance, so one with only a first cell is a labeller's note.
         if row.id and (any(row.cells) or not has_chances):
             kept.append(row)

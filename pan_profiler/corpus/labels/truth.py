@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import mode
 
 from pan_profiler._util.messages import some, warn
-from pan_profiler.cells import CellError, answers, plain, stores_numbers, to_number
+from pan_profiler.cells import MISSING, CellError, answers, plain, stores_numbers, to_number
 from pan_profiler.corpus.base import Row, Sheet
 from pan_profiler.corpus.labels import columns
 from pan_profiler.data import UNDETERMINED, Label, Trait
@@ -57,6 +57,8 @@ class TruthFile:
     """By id, the cells of those of `Wanted.columns` that the file has."""
     non_persons: frozenset[str] = frozenset()
     """The accounts that were labelled as a bot or an organisation, and so have no `labels`."""
+    undecided: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By column, the authors whose cell is no label but is not empty either, such as `unsure`."""
 
     def values(self, name: str) -> dict[str, Label]:
         """By id, the labels of one trait."""
@@ -155,12 +157,15 @@ def interpret(
         for row in rows
         if sheet.names is None or any(tidy(row.cells[place]) for place in readers)
     }
-    traits, years = {}, dict[str, float]()
+    traits, undecided, years = {}, {}, dict[str, float]()
     advice = ", or name the columns of labels with --trait" if sheet.names and not specs else ""
     for place, reader in readers.items():
         given = [(row, tidy(row.cells[place])) for row in rows]
         are_labels = answers([cell for _, cell in given], literal)
         known = [(row, cell) for row, cell in given if cell in are_labels]
+        undecided[names[place]] = {
+            row.id for row, cell in given if cell not in are_labels and cell not in MISSING
+        }
         column = _read_column(sheet.path, names[place], known, reader, literal, advice)
         for row, cell in known:
             labels[row.id][column.trait.name] = column.labels[cell]
@@ -187,6 +192,7 @@ def interpret(
             if sheet.names and trait_name(column) in names
         },
         non_persons=non_persons,
+        undecided=undecided,
     )
 
 
@@ -260,7 +266,7 @@ def _without_non_persons(
     With no model to go by, only a sheet from `sample` has marks, and a column of the second kind is
     meant to teach the difference, so it is kept whole.
     """
-    if wanted.classes is None and CHANCE not in names and TEXTS not in names:
+    if wanted.classes is None and set(names).isdisjoint(SHEET_COLUMNS):
         return sheet.rows, frozenset()
     word = cache(lambda cell: columns.spelling(plain(cell)))
     marks = _NON_PERSONS.difference(map(str.lower, (*(wanted.classes or ()), *literal)))
