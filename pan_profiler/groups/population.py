@@ -5,7 +5,7 @@ that they posted in.
 """
 
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, get_args
@@ -15,7 +15,7 @@ import numpy as np
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import some
 from pan_profiler.cells import to_number
-from pan_profiler.data import FLAG, ID, KEPT, LANG, PERIOD, POSTS, TEXT_COUNT, WEIGHT, Period
+from pan_profiler.data import ID, KEPT, LANG, PERIOD, POSTS, TEXT_COUNT, WEIGHT, Period
 from pan_profiler.errors import UsageError
 from pan_profiler.groups.estimates import Members
 
@@ -32,16 +32,18 @@ MOST_GROUPS = 5_000
 """Room for the counties of the United States. More is likely a column of ids, dates or texts."""
 
 _EVERYONE = "all"
-_TOO_LITTLE_TEXT = ("no_text", "few_texts")
 _MOST_EXACT_COUNTS = 8
 """So few different numbers of texts were chosen on purpose, and each is a group of its own."""
 _BAND_STARTS = (0, 1, 2, 3, 5, 10, 30, 100, 300, 1000)
 """Accuracy grows with the logarithm of the number of texts, so the bands widen."""
 
 
-def in_population(authors: "DataFrame") -> Array:
-    """Whether each author has enough text to be drawn, and to be counted in an estimate."""
-    return np.asarray(~authors[FLAG].isin(_TOO_LITTLE_TEXT).to_numpy())
+def in_population(authors: "DataFrame", min_texts: int = 1) -> Array:
+    """Whether each author has enough text to be drawn, and to be counted in an estimate.
+
+    Another tool's table of predictions has no number of texts, and all its authors count.
+    """
+    return np.asarray(~(authors[TEXT_COUNT] < max(min_texts, 1)).to_numpy())
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Grouping:
     per: Period | None = None
     weight: str | None = None
     versus: str | None = None
+    min_texts: int = 1
 
     def __post_init__(self) -> None:
         if self.per not in (None, *get_args(Period)):
@@ -91,12 +94,12 @@ class Grouping:
 
 @dataclass(frozen=True)
 class Group:
-    """The authors who posted in a group, flagged ones included."""
+    """The authors of the population who posted in a group."""
 
     key: Key
     members: Members
-    weightless: int
-    """How many have no weight, and so are no members."""
+    left_out: Counter[str]
+    """How many others posted in it, by the reason: `no_text`, `few_texts` or `no_weight`."""
 
 
 def groups_of(authors: "DataFrame", columns: "DataFrame", grouping: Grouping) -> list[Group]:
@@ -112,6 +115,11 @@ def groups_of(authors: "DataFrame", columns: "DataFrame", grouping: Grouping) ->
         own[N_TEXTS] = _text_count_names(own[TEXT_COUNT].tolist())
     postings = own.merge(columns, on=ID)
     rows, weights = postings["row"].to_numpy(), _weights(postings, grouping)
+    reasons = np.select(
+        [~in_population(postings), ~in_population(postings, grouping.min_texts), ~(weights > 0)],
+        ["no_text", "few_texts", "no_weight"],
+        "",
+    )
     parts = [n if n in OF_EVERY_AUTHOR else KEPT + n.removeprefix(KEPT) for n in grouping.by]
     parts += [PERIOD] if grouping.per else []
     places_of = defaultdict(list)
@@ -123,9 +131,9 @@ def groups_of(authors: "DataFrame", columns: "DataFrame", grouping: Grouping) ->
     groups = []
     for key in sorted(places_of, key=lambda key: list(map(_order, key))):
         places = np.array(places_of[key])
-        weighed = places[weights[places] > 0]
-        members = Members(rows[weighed], weights[weighed])
-        groups.append(Group(key, members, len(places) - len(weighed)))
+        kept, others = places[reasons[places] == ""], places[reasons[places] != ""]
+        members = Members(rows[kept], weights[kept])
+        groups.append(Group(key, members, Counter(reasons[others].tolist())))
     return groups
 
 
@@ -196,7 +204,7 @@ def rows_by_text_count(counts: Iterable[float | None]) -> dict[str, Array]:
 
 
 def _text_count_names(counts: Iterable[float | None]) -> list[str]:
-    whole = [None if count is None or count < 0 else int(count) for count in counts]
+    whole = [int(count) if count is not None and count >= 0 else None for count in counts]
     name = str if len(set(whole)) <= _MOST_EXACT_COUNTS else _band
     return ["" if count is None else name(count) for count in whole]
 

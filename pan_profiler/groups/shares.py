@@ -32,8 +32,6 @@ from pan_profiler.groups.unlabelled import ModelScores
 
 DIFFERENCE = ["difference", "difference_low", "difference_high"]
 _FIGURES = ["share", "low", "high"]
-_NO_WEIGHT = "no_weight"
-"""Why an author is left out, beside the flags."""
 _NOT_RANDOM = (
     "Draw the authors with `pan-profiler sample`, and keep the rows that stay blank. If they had "
     "unequal chances, state those in a column `chance`. If they were chosen by their class, give "
@@ -134,7 +132,7 @@ def _rows(
         figures = _figures(finding.estimate, basis.bounds, trait.width)
         differences = _differences(finding, reference, basis.bounds, trait.width)
         counted = _counted(finding.counted, predictions)
-        reasons = finding.left_out + Counter({_NO_WEIGHT: group.weightless})
+        reasons = finding.left_out + group.left_out
         for column in basis.columns_in(finding.counted):
             row = {
                 "group": name_of(group.key),
