@@ -18,7 +18,7 @@ UNDETERMINED = "und"
 # trait's name is an underscore and a letter, so these cannot be taken for traits.
 ID, LANG = "id", "lang"
 TEXT_COUNT, CHARACTERS, FLAG = "_n_texts", "_characters", "_flag"
-NON_PERSON, PROBABILITY = "_non_person", "_inclusion_probability"
+NON_PERSON, PROBABILITY, VERIFIED = "_non_person", "_inclusion_probability", "_verified"
 PERIOD, POSTS, WEIGHT = "_period", "_posts", "_weight"
 KEPT = "input:"
 """Starts the name of a column that was kept from the input."""

@@ -34,8 +34,8 @@ SIGNATURES = {
     "jobs=1, device=None, **reading",
     "regress": "corpus, model=None, *, formula, truth=None, family=None, method=None, "
     "min_texts=1, jobs=1, device=None, scheduler=None, **reading",
-    "sample": "corpus, n, output=None, *, by=None, per=None, traits=(), model=None, seed=0, "
-    "force=False, **reading",
+    "sample": "corpus, n=None, output=None, *, by=None, per=None, traits=(), model=None, seed=0, "
+    "force=False, extend=None, groups=(), **reading",
     "shares": "corpus, model=None, *, method=None, by=None, per=None, versus=None, weight=None, "
     "traits=(), truth=None, labels_chosen='random', min_texts=1, jobs=1, device=None, "
     "scheduler=None, **reading",
@@ -64,7 +64,7 @@ SHOWING = "--json --report --figure --force"
 OPTIONS = {
     "predict": f"{PREDICTING} -c -o --output --scores --resume --keep --force {READING}",
     "sample": "-i --input -n -o --output --by --per --trait -m -r --model --seed --force "
-    f"{READING}",
+    f"--extend --group {READING}",
     "shares": f"{PREDICTING} --by --per --versus --weight --trait --truth --labels-chosen "
     f"{SHOWING} {READING}",
     "regress": f"{PREDICTING} --formula --truth --family {SHOWING} {READING}",
