@@ -104,10 +104,11 @@ class Design:
                 Wave(tuple(w["by"]), w["per"], _as_dict(w["cutoffs"]), w["default"], w["part"])
                 for w in fields["waves"]
             ]
-            design = cls(**{k: tuple(v) if type(v) is list else v for k, v in fields.items()})
+            for name in ("waves", "ancestors", "traits"):
+                fields[name] = tuple(fields[name])
+            return cls(**fields)
         except (zlib.error, KeyError, TypeError) as error:
             raise ValueError(word) from error
-        return design
 
     @cached_property
     def fingerprint(self) -> str:

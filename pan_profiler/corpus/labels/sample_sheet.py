@@ -89,7 +89,8 @@ class SampleSheet:
             return GUARD + cell if _FORMULA.match(cell) else cell
 
         ids, writer = self.place_of(ID), csv.writer(text := io.StringIO())
-        for row in (self.header, *self.rows):
+        rows: list[Sequence[Cell]] = [self.header, *self.rows]
+        for row in rows:
             writer.writerow(spelt(place, cell) for place, cell in enumerate(row))
         # Excel takes a CSV for UTF-8 only if it starts with a byte order mark.
         return text.getvalue().encode("utf-8-sig", "replace")
@@ -173,11 +174,11 @@ def _workbook_has_labels(path: Path) -> bool:
             tabs = [workbook.get_sheet_by_name(name).to_python() for name in workbook.sheet_names]
     except CalamineError:
         return False
-    tabs = [[list(map(str, row)) for row in tab] for tab in tabs if tab]
+    tabs = list(filter(None, tabs))
     with zipfile.ZipFile(path) as archive:
         has_comments = any("comments" in name.lower() for name in archive.namelist())
     for tab in tabs:
-        rows = iter(tab)
+        rows = (list(map(str, row)) for row in tab)
         if header := next(filter(is_sample, rows), None):
             return len(tabs) > 1 or has_comments or _is_filled(header, rows)
     return False

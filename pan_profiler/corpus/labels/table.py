@@ -48,9 +48,8 @@ def label_table(
         for coder in coders:
             coder[spec.name] = coder[spec.name].map(values).astype(float if are_numbers else object)
         names += [spec.name] if labels else []
-    if len(coders) == 1:
-        table, sentences = coders[0], []
-    else:
+    table, sentences = coders[0], list[str]()
+    if len(coders) > 1:
         table, sentences = _merged(coders, [spec.name for spec in specs])
     unlabelled = [spec.name for spec in specs if spec.name not in names]
     return table.drop(columns=[*unlabelled, *map(ANSWERED.format, unlabelled)]), sentences
