@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 from pan_profiler.version import VERSION
 
 if TYPE_CHECKING:
+    from pan_profiler.api.estimates import regress, shares
     from pan_profiler.api.evaluation import compare, crossval, evaluate, validate
     from pan_profiler.api.markers import markers
     from pan_profiler.api.model import Model, explain, info, load
-    from pan_profiler.api.regress import regress
     from pan_profiler.api.sample import sample
-    from pan_profiler.api.shares import shares
     from pan_profiler.api.training import cache, train
     from pan_profiler.data import Prediction
     from pan_profiler.errors import ProfilerError
@@ -54,9 +53,9 @@ _HOMES = {
     "info": "api.model",
     "load": "api.model",
     "markers": "api.markers",
-    "regress": "api.regress",
+    "regress": "api.estimates",
     "sample": "api.sample",
-    "shares": "api.shares",
+    "shares": "api.estimates",
     "train": "api.training",
     "validate": "api.evaluation",
 }

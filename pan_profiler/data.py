@@ -10,6 +10,7 @@ Labels = Mapping[str, Label]
 Genre = Literal["posts", "queries"]
 Flag = Literal["", "no_text", "few_texts", "other_language", "not_a_person"]
 
+Family = Literal["linear", "logistic", "poisson"]
 Period = Literal["day", "week", "month", "quarter", "year"]
 
 UNDETERMINED = "und"
@@ -19,6 +20,8 @@ UNDETERMINED = "und"
 ID, LANG = "id", "lang"
 TEXT_COUNT, CHARACTERS, FLAG = "_n_texts", "_characters", "_flag"
 NON_PERSON, PROBABILITY, VERIFIED = "_non_person", "_inclusion_probability", "_verified"
+ANSWERED = "{}:answered"
+"""Names the column that says whether a trait's cell was filled in, if only with `unsure`."""
 PERIOD, POSTS, WEIGHT = "_period", "_posts", "_weight"
 KEPT = "input:"
 """Starts the name of a column that was kept from the input."""

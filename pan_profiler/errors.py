@@ -24,6 +24,14 @@ class InputError(ProfilerError):
     """A corpus, truth file or run cannot be read as it is."""
 
 
+class NoColumnError(InputError):
+    """An input lacks a column that was asked for."""
+
+    def __init__(self, message: str, column: str = "") -> None:
+        super().__init__(message)
+        self.column = column
+
+
 class ModelError(ProfilerError):
     """A model or embeddings file is missing, damaged or not fit for the request."""
 

@@ -19,11 +19,11 @@ from pan_profiler.corpus.labels import Truth, read_truth
 from pan_profiler.corpus.labels.finding import Search
 from pan_profiler.corpus.labels.sample_sheet import BULLET, is_cut, shows_texts
 from pan_profiler.corpus.labels.sheets import column_role, header_of, is_sample, read_sheet
-from pan_profiler.corpus.labels.table import ANSWERED, label_table
+from pan_profiler.corpus.labels.table import label_table
 from pan_profiler.corpus.labels.truth import CHANCE, DESIGN, SHEET_COLUMNS, TEXTS, Wanted
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables.format import holds_texts
-from pan_profiler.data import FLAG, ID, PROBABILITY, TEXT_COUNT, VERIFIED, Period, Trait
+from pan_profiler.data import ANSWERED, FLAG, ID, PROBABILITY, TEXT_COUNT, VERIFIED, Period, Trait
 from pan_profiler.errors import FRAME_FILE, InputError, ProfilerError
 from pan_profiler.groups import sampling
 from pan_profiler.groups.population import Group, Grouping, Key, in_population
@@ -100,6 +100,11 @@ class Truths:
     def input_columns(self) -> list[str]:
         """The columns of the input that made the groups of the draw."""
         return grouping_columns(self.design)
+
+    @property
+    def columns(self) -> list[str]:
+        """The names in the truths' headers."""
+        return list(dict.fromkeys(name for one in self._sources for name in one.header if name))
 
     @property
     def is_sheet(self) -> bool:

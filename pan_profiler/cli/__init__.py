@@ -15,10 +15,9 @@ from pan_profiler.cli.commands import (
     train,
     validate,
 )
+from pan_profiler.cli.estimates import regress, shares
 from pan_profiler.cli.markers import markers
-from pan_profiler.cli.regress import regress
 from pan_profiler.cli.sample import sample
-from pan_profiler.cli.shares import shares
 from pan_profiler.version import VERSION
 
 

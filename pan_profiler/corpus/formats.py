@@ -5,7 +5,7 @@ from dataclasses import replace
 from pan_profiler.corpus import archives, folders
 from pan_profiler.corpus.base import Corpus, Format, Source
 from pan_profiler.corpus.tables.format import TableFormat
-from pan_profiler.errors import InputError
+from pan_profiler.errors import InputError, NoColumnError
 from pan_profiler.pan.json_lines import JsonLinesFormat
 from pan_profiler.pan.xml_files import PanFormat
 
@@ -26,8 +26,9 @@ def open_corpus(source: Source) -> Corpus:
         if input_format.recognises(source):
             corpus = input_format.open(source)
             if absent := [name for name in source.columns if name not in corpus.columns]:
-                raise InputError(
-                    f"{path} has no column {absent[0]!r}: a {corpus.layout} has no columns."
+                raise NoColumnError(
+                    f"{path} has no column {absent[0]!r}: a {corpus.layout} has no columns.",
+                    absent[0],
                 )
             return corpus
     if folders.holds_predictions(path):

@@ -1,34 +1,35 @@
-"""What one trait's estimate rests on, in each group and in each part of a group.
+"""What one trait's estimate rests on, in each group.
 
 | Authors | Their estimate |
 |---|---|
 | Those for whom a random sample stands | From its labels: `labelled.py` |
-| Those whose rows were left blank | From the model, with its interval added in full |
-| A group or a language with no label | From the model: `unlabelled.py` |
-| With labels chosen by class, the unlabelled | From the model, recalibrated on the labelled |
+| A group or a language with no label | From a model of ours, if there is one: `unlabelled.py` |
+| With labels chosen by class, the unlabelled | From that model, after `recalibration.py` |
 """
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, Protocol
 
 import numpy as np
 import pandas as pd
 
 from pan_profiler._util.arrays import Array
-from pan_profiler._util.messages import count, warn
-from pan_profiler.data import FLAG, NON_PERSON
+from pan_profiler._util.messages import count, some, warn
+from pan_profiler.data import FLAG, NON_PERSON, Trait
 from pan_profiler.groups import unlabelled
-from pan_profiler.groups.design import NOT_A_PERSON, OTHER_LANGUAGE, Sample, seem_learnt
-from pan_profiler.groups.estimates import Estimate, Members, pooled
-from pan_profiler.groups.labelled import RegressionEstimator
+from pan_profiler.groups.design import NOT_A_PERSON, OTHER_LANGUAGE, Sample, has_leaked
+from pan_profiler.groups.estimates import Bounded, Estimate, Members, pooled
+from pan_profiler.groups.labelled import RegressionEstimator, SampleEstimator
 from pan_profiler.groups.recalibration import obstacle, recalibrated
-from pan_profiler.groups.tables import Predictions, label_values, labels_by_row, placement
+from pan_profiler.groups.tables import Labels, Predictions, labels_by_row
 from pan_profiler.groups.unlabelled import ModelScores
+from pan_profiler.groups.working_model import regressors
+from pan_profiler.traits import merged
 
-Basis = Literal["labels", "model"]
+NO_LABELS = "no_labels"
+"""Why authors are left out whom no sample stands for, and whom no model of ours can estimate."""
 
 Part = tuple[Members, Estimate]
 ExternalSet = tuple[pd.DataFrame, Mapping[str, Sequence[ModelScores]]]
@@ -39,14 +40,30 @@ ExternalSet = tuple[pd.DataFrame, Mapping[str, Sequence[ModelScores]]]
 class Finding:
     """One group's estimate of one trait, and whom it rests on."""
 
-    estimate: Estimate | None
-    """None if nobody is left."""
-    basis: Basis
+    estimate: Bounded | None
+    basis: Literal["labels", "model"]
     counted: Members
-    left_out: Counter[str]
-    """By the reason, which is a flag."""
+    """The authors whose predictions are counted beside the estimate."""
+    authors: int
+    """How many the estimate is for."""
+    left_out: Counter[str] = field(default_factory=Counter)
+    """How many it is not for, by the reason."""
     labelled: int = 0
     blank: int = 0
+
+
+class Basis(Protocol):
+    """A way to estimate one trait."""
+
+    labels: Labels
+    """The trait, with whatever labels and predictions there are in its terms."""
+    predictions: Predictions | None
+
+    def find(self, group: Members) -> Finding:
+        """A group's estimate."""
+
+    def describe(self, findings: Mapping[str, Finding]) -> Iterator[str]:
+        """Sentences on what the groups of these names rest on."""
 
 
 class FromTheModel:
@@ -54,7 +71,6 @@ class FromTheModel:
 
     Args:
         scores: The score table.
-        predictions: Its columns for the trait.
         languages: The model's arrays for the trait.
         non_persons: For each author, whether a label says that they are a bot or an organisation.
     """
@@ -62,154 +78,163 @@ class FromTheModel:
     def __init__(
         self,
         scores: pd.DataFrame,
-        predictions: Predictions,
         languages: Sequence[ModelScores],
         non_persons: Array | None = None,
     ) -> None:
-        self.predictions, self._languages = predictions, languages
-        self._flags = scores[FLAG].to_numpy(str)
-        self._flagged_as_bots = self._flags == NOT_A_PERSON
-        self._reasons = self._flags.astype(object)
-        self._reasons[~predictions.scored] = OTHER_LANGUAGE
+        trait = merged([language.trait for language in languages])
+        self.predictions = Predictions.of(scores, trait.name)
+        self.labels = Labels.for_trait(trait, pd.Series(np.nan, scores.index), scores[trait.name])
+        self.languages, self._scores = languages, {one.lang: one for one in languages}
+        self._reasons = scores[FLAG].where(scores[trait.name].notna(), OTHER_LANGUAGE).to_numpy(str)
+        self._is_flagged_as_bot = self._reasons == NOT_A_PERSON
         if non_persons is not None:
-            self._reasons[non_persons] = NOT_A_PERSON
-        self._values = np.full(len(scores), np.nan)
-        self._kept = self._reasons == ""
-        self._scores = {language.lang: language for language in languages}
+            self._reasons = np.where(non_persons, NOT_A_PERSON, self._reasons)
+        self._is_kept = self._reasons == ""
 
     def find(self, group: Members) -> Finding:
-        """A group's estimate."""
-        counted = group.where(self._kept)
-        parts = list(self._parts(counted, group.where(self._flagged_as_bots)))
-        return Finding(
-            pooled(parts) if parts else None, "model", counted, _reasons(group, self._reasons)
+        """A group's estimate, without the authors who are flagged."""
+        return self._finding(group, list(self.parts(group)))
+
+    def parts(self, group: Members) -> Iterator[Part]:
+        """An estimate for each language of the group."""
+        kept, bots = group.where(self._is_kept), group.where(self._is_flagged_as_bot)
+        for language in self.languages:
+            if members := kept.within(language.rows):
+                own = bots.within(language.rows)  # they tell how many others the flag has missed
+                estimate = unlabelled.estimate(
+                    self._scores[language.lang],
+                    members.rows - language.start,
+                    members.weights,
+                    (own.rows - language.start, own.weights) if own else None,
+                )
+                columns = _placement(language.trait, self.labels.trait)
+                yield members, estimate.placed(language.start, columns, language.lang)
+
+    def left_out(self, group: Members) -> Counter[str]:
+        """How many of a group's authors have each flag."""
+        return Counter(filter(None, self._reasons[group.rows].tolist()))
+
+    def describe(self, findings: Mapping[str, Finding]) -> Iterator[str]:
+        """What the estimates rest on."""
+        self.warn_if_old()
+        yield (
+            f"The estimate of {self.labels.trait.name} rests on the model alone. The less a "
+            "group's text is like the training set's, the wider its interval."
         )
 
-    @cached_property
-    def bounds(self) -> tuple[float, float]:
-        """What an estimate can be. A mean may lie beyond the training set's range."""
-        if not (ends := self.predictions.trait.range):
-            return 0, 1
-        return 0 if np.nanmin([ends[0], *self._values]) >= 0 else -np.inf, np.inf
-
-    def columns_in(self, members: Members) -> list[int]:
-        """The classes that some authors can have. Another language's would be a false zero."""
-        trait, possible = self.predictions.trait, np.zeros(self.predictions.trait.width)
-        for language in self._languages:
-            if members.within(language.rows) or not members:
-                possible += placement(language.trait, trait).sum(axis=0)
-        if not trait.numeric:
-            labels = self._values[members.rows]
-            possible[labels[~np.isnan(labels)].astype(np.intp)] = 1
-        return list(map(int, np.flatnonzero(possible)))
-
-    def describe(self) -> Iterator[str]:
-        """What the estimates rest on, in sentences."""
-        yield from self._describe_the_model(self._languages)
-
-    def _describe_the_model(self, languages: Sequence[ModelScores]) -> Iterator[str]:
-        name = self.predictions.trait.name
-        if languages:
-            yield (
-                f"{name} ({', '.join(one.lang for one in languages)}) rests on the model alone. "
-                "The less a group's text is like the training set's, the wider its interval."
-            )
-        if old := [one.lang for one in languages if not one.words.size]:
+    def warn_if_old(self) -> None:
+        """Say why a model of an early format gives wide intervals."""
+        if old := [one.lang for one in self.languages if not one.words.size]:
             warn(
                 f"The model for {', '.join(old)} keeps no word frequencies of its training text, "
                 "so your text is taken to be far from it, and the intervals are wide. Train it "
                 "again, or give --truth."
             )
 
-    def _parts(self, authors: Members, bots: Members | None = None) -> Iterator[Part]:
-        """An estimate for each language. `bots`, the flagged, tell how many the flag missed."""
-        for language in self._languages:
-            if members := authors.within(language.rows):
-                flagged = None
-                if bots and (own := bots.within(language.rows)):
-                    flagged = own.rows - language.start, own.weights
-                estimate = unlabelled.estimate(
-                    self._scores[language.lang],
-                    members.rows - language.start,
-                    members.weights,
-                    flagged,
-                )
-                columns = placement(language.trait, self.predictions.trait)
-                yield members, estimate.placed(language.start, columns, language.lang)
+    def _finding(self, group: Members, parts: Sequence[Part]) -> Finding:
+        estimate = Bounded.exactly(pooled(parts)) if parts else None
+        kept = group.where(self._is_kept)
+        return Finding(estimate, "model", kept, len(kept), self.left_out(group))
 
 
-class FromASample(FromTheModel):
-    """Estimates from labels for a random sample.
+class FromASample:
+    """Estimates from labels for a random sample. Only the labels say who is no person.
 
-    The sample stands for flagged authors too, so a label overrules a flag that is a model's guess.
+    Args:
+        sample: The authors who were drawn, of whom one at least has a label.
+        labels: Their labels.
+        predictions: The scores that narrow the intervals, if there are any to use.
+        groups: All the groups.
+        model: It estimates the authors for whom the sample does not stand, if it has their classes.
     """
 
     def __init__(
         self,
-        scores: pd.DataFrame,
-        predictions: Predictions,
-        languages: Sequence[ModelScores],
-        non_persons: Array,
         sample: Sample,
+        labels: Labels,
+        predictions: Predictions | None,
         groups: Sequence[Members],
+        model: FromTheModel | None,
     ) -> None:
-        super().__init__(scores, predictions, languages, non_persons)
-        self._frame = sample.frame
-        self._estimator = RegressionEstimator(predictions, sample, groups)
-        self._weights = np.zeros(len(sample.frame))
-        self._weights[sample.rows], self._values[sample.rows] = sample.weights, sample.values
-        self._labelled, self._blank = np.zeros((2, len(sample.frame)), bool)
-        self._labelled[sample.rows], self._blank[sample.rows] = sample.is_labelled, sample.is_blank
-
-        doubted = [OTHER_LANGUAGE, *([NOT_A_PERSON] if sample.flagged_are_people else [])]
-        overruled = sample.frame & np.isin(self._flags, doubted) & ~non_persons
-        overruled |= self._labelled
-        self._reasons_with_labels = np.where(overruled, "", self._reasons)
-        self._kept_with_labels = self._reasons_with_labels == ""
+        self.labels, self.predictions, self._sample = labels, predictions, sample
+        features = regressors(predictions, sample.is_covered, not labels.trait.numeric)
+        self._estimator = SampleEstimator(sample, labels, features, groups)
+        self._has_scores = bool(features.size)
+        is_comparable = model and model.labels.trait.classes == labels.trait.classes
+        self._model = model if is_comparable else None
+        self._weights, self._is_non_person = np.zeros(len(features)), np.zeros(len(features), bool)
+        self._weights[sample.rows] = sample.weights
+        self._is_non_person[sample.rows] = sample.is_non_person
 
     def find(self, group: Members) -> Finding:
-        blank = self._as_drawn(group, self._blank)
-        if not (estimate := self._estimator.estimate(group)):
-            return replace(super().find(group), blank=len(blank))
-        labelled = self._as_drawn(group, self._labelled)
-        if blank:
-            estimate = self._with_blanks((labelled, estimate), blank)
-        counted, unsampled = group.where(self._kept_with_labels), ~self._frame
-        others = self._parts(counted.where(unsampled), group.where(self._flagged_as_bots))
-        estimate = pooled([(counted.where(self._frame), estimate), *others])
-        left_out = _reasons(group, self._reasons_with_labels)
-        return Finding(estimate, "labels", counted, left_out, len(labelled), len(blank))
-
-    def describe(self) -> Iterator[str]:
-        name = self.predictions.trait.name
-        yield (
-            f"{name} rests on {count(int(self._labelled.sum()), 'labelled author')}, taken to be a "
-            "random sample. The model only narrows the intervals (the regression estimator)."
+        """A group's estimate, for as many people as its part of the sample implies."""
+        covered, others = (
+            group.where(self._sample.is_covered),
+            group.where(~self._sample.is_covered),
         )
-        if blank := int(self._blank.sum()):
-            yield (
-                f"{count(blank, 'row')} left blank for {name} may be unlike the labelled ones. "
-                "Their part of each group rests on the model, and widens its interval."
+        drawn = covered.rows[self._weights[covered.rows] > 0]
+        labelled = int(self.labels.is_given[drawn].sum())
+        blank = len(drawn) - labelled - int(self._is_non_person[drawn].sum())
+        if not (estimate := self._estimator.estimate(covered)):
+            nothing = Finding(None, "labels", group, len(group))
+            return replace(self._model.find(group) if self._model else nothing, blank=blank)
+
+        people = 1 - np.average(self._is_non_person[drawn], weights=self._weights[drawn])
+        authors = round(people * len(covered))
+        left_out = Counter({NOT_A_PERSON: len(covered) - authors})
+        if not self._model:
+            left_out[NO_LABELS] = len(others)
+        elif others:
+            own, parts = (
+                Members(covered.rows, people * covered.weights),
+                [*self._model.parts(others)],
             )
-        unsampled = [one for one in self._languages if not self._frame[one.rows].any()]
-        yield from self._describe_the_model(unsampled)
+            estimate = estimate.each(lambda part: pooled([(own, part), *parts]))
+            authors += sum(len(members) for members, _ in parts)
+            left_out += self._model.left_out(others)
+        counted = group.where(~self._is_non_person)
+        return Finding(estimate, "labels", counted, authors, +left_out, labelled, blank)
 
-    def _as_drawn(self, group: Members, chosen: Array) -> Members:
-        """Some of the sample, each with the weight of all whom they stand for."""
-        members = group.where(chosen)
-        return Members(members.rows, members.weights * self._weights[members.rows])
-
-    def _with_blanks(self, labelled: Part, blank: Members) -> Estimate:
-        """Blank rows are often nearly all of one class, at an end of the model's interval. That
-        is no chance error, which others might cancel, so its margins are added in full."""
-        guess = pooled(list(self._parts(blank)))
-        whole = pooled([labelled, (blank, replace(guess, low=guess.value, high=guess.value))])
-        share = blank.weights.sum() / (blank.weights.sum() + labelled[0].weights.sum())
-        return replace(
-            whole,
-            low=whole.low - share * (guess.value - guess.low),
-            high=whole.high + share * (guess.high - guess.value),
+    def describe(self, findings: Mapping[str, Finding]) -> Iterator[str]:
+        """What the estimates rest on, and what became of the authors who have no label near."""
+        name, sample = self.labels.trait.name, self._sample
+        is_labelled = self.labels.is_given[sample.rows]
+        drawn = "drawn at random" if sample.is_verified else "taken to be a random sample"
+        helped = (
+            "The predictions only narrow the intervals."
+            if self._has_scores
+            else "The labels are used alone."
         )
+        yield (
+            f"The estimate of {name} rests on {count(int(is_labelled.sum()), 'labelled author')}, "
+            f"{drawn}. {helped}"
+        )
+        yield from self._describe_classes()
+        yield from sample.describe(is_labelled, name)
+        bare = [title for title, one in findings.items() if one.authors and not one.labelled]
+        outside = sum(len(one.counted.where(~sample.is_covered)) for one in findings.values())
+        if self._model and (bare or outside):
+            self._model.warn_if_old()
+        fate = "rest on the model alone" if self._model else "get no estimate"
+        if bare:
+            yield f"Groups with no label for {name} {fate}: {some(bare)}."
+        elif outside:
+            yield f"Authors who write a language in which nobody has a label for {name} {fate}."
+
+    def _describe_classes(self) -> Iterator[str]:
+        trait, predictions = self.labels.trait, self.predictions
+        if not (predictions and predictions.classes and trait.classes):
+            return
+        sizes = np.nansum(self.labels.values[self._sample.rows], axis=0)
+        if lacking := [
+            f"{name} ({size:,.0f} labelled)"
+            for name, size in zip(trait.classes, sizes, strict=True)
+            if size and name not in predictions.classes
+        ]:
+            yield (
+                f"The labels have classes of {trait.name} that the predictions lack: "
+                f"{', '.join(lacking)}. Each has a share of its own."
+            )
 
 
 class FromChosenLabels(FromTheModel):
@@ -226,61 +251,82 @@ class FromChosenLabels(FromTheModel):
     def __init__(
         self,
         scores: pd.DataFrame,
-        predictions: Predictions,
         languages: Sequence[ModelScores],
         labels: pd.DataFrame,
         external: ExternalSet | None,
     ) -> None:
-        own_labels, name = labels_by_row(labels, scores), predictions.trait.name
-        super().__init__(scores, predictions, languages, own_labels[NON_PERSON].to_numpy())
+        super().__init__(scores, languages, labels_by_row(labels, scores)[NON_PERSON].to_numpy())
         self.used: dict[str, int] = {}
         self.obstacles: list[str] = []
-        values = self._values
-        outside = {one.lang: one for one in external[1].get(name, ())} if external else {}
+        trait, known = self.labels.trait, self.labels.values
+        outside = {one.lang: one for one in external[1].get(trait.name, ())} if external else {}
         for language in languages:
             model, authors, start = language, scores[language.rows], 0
             if external and (others := outside.get(language.lang)):
                 model, authors = language.followed_by(others), external[0][others.rows]
                 start = len(language.values)
-            true = label_values(labels_by_row(labels, authors), language.trait)
-            rows = np.flatnonzero(~np.isnan(true) & (authors[FLAG] == "").to_numpy())
-            reason = obstacle(language.trait, true[rows], model.values[start + rows])
-            if not (reason or start) and seem_learnt(model.values, model.prior, rows, true[rows]):
+            given = _in_the_models_terms(labels_by_row(labels, authors), language.trait)
+            rows = np.flatnonzero(given.is_given & (authors[FLAG] == "").to_numpy())
+            values = given.values[rows]
+            true = values[:, 0] if trait.numeric else values.argmax(axis=1)
+            reason = obstacle(language.trait, true, model.values[start + rows])
+            certainty = np.linalg.norm(model.values - model.prior, axis=1)
+            if not (reason or start) and has_leaked(certainty, rows, values, model.values[rows]):
                 reason = "the model seems to have been trained on these labels"
             if reason:
-                self.obstacles.append(f"{language.lang}: {name} is not recalibrated: {reason}.")
+                self.obstacles.append(
+                    f"In {language.lang}, {trait.name} is not recalibrated: {reason}."
+                )
                 continue
-            self._scores[language.lang] = recalibrated(model, start + rows, true[rows])
+            self._scores[language.lang] = recalibrated(model, start + rows, true)
             self.used[language.lang] = len(rows)
             if not start:
-                known = label_values(own_labels[language.rows], predictions.trait)
-                values[language.start + rows] = known[rows]
-        self._known, rows = ~np.isnan(values), np.flatnonzero(~np.isnan(values))
-        census = Sample(
-            self._known, rows, values[rows], np.zeros(len(rows), bool), np.ones(len(rows))
-        )
-        self._census = RegressionEstimator(predictions, census, [Members(rows, census.weights)])
+                known[language.start + rows] = values @ _placement(language.trait, trait)
+        rows = np.flatnonzero(self.labels.is_given)
+        everyone, ends = Members(rows, np.ones(len(rows))), trait.range
+        self._census = None
+        if everyone:
+            self._census = RegressionEstimator(
+                np.zeros(known.shape), rows, known[rows], everyone.weights, [everyone], ends
+            )
 
     def find(self, group: Members) -> Finding:
-        counted = group.where(self._kept)
-        known = counted.where(self._known)
-        parts = list(self._parts(counted.where(~self._known), group.where(self._flagged_as_bots)))
-        basis: Basis = "labels" if known and not parts else "model"
-        if estimate := self._census.estimate(known):
+        """A group's estimate, in which its labelled authors count as they are."""
+        is_known = self.labels.is_given & self._is_kept
+        known, parts = group.where(is_known), list(self.parts(group.where(~is_known)))
+        is_all_known = bool(known) and not parts
+        if self._census and (estimate := self._census.estimate(known)):
             parts.append((known, estimate))
-        left_out = _reasons(group, self._reasons)
-        return Finding(pooled(parts) if parts else None, basis, counted, left_out, len(known))
+        finding = replace(self._finding(group, parts), labelled=len(known))
+        return replace(finding, basis="labels") if is_all_known else finding
 
-    def describe(self) -> Iterator[str]:
+    def describe(self, findings: Mapping[str, Finding]) -> Iterator[str]:
+        """What the estimates rest on, in each language."""
+        name = self.labels.trait.name
+        if not self.used:
+            yield from super().describe(findings)
+            return
+        self.warn_if_old()
         for lang, authors in self.used.items():
             yield (
-                f"{self.predictions.trait.name} is recalibrated on "
-                f"{count(authors, 'labelled author')} in {lang}, taken to be chosen by class "
-                "alone. The less a group's text is like theirs, the wider its interval."
+                f"The model's {name} is recalibrated on {count(authors, 'labelled author')} in "
+                f"{lang}, taken to be chosen by class alone. The less a group's text is like "
+                "theirs, the wider its interval."
             )
-        others = [language for language in self._languages if language.lang not in self.used]
-        yield from self._describe_the_model(others)
 
 
-def _reasons(group: Members, reasons: Array) -> Counter[str]:
-    return Counter(filter(None, reasons[group.rows].tolist()))
+def _in_the_models_terms(labels: pd.DataFrame, trait: Trait) -> Labels:
+    """Only the model's own classes can recalibrate it."""
+    given = labels[trait.name] if trait.name in labels else pd.Series(np.nan, labels.index)
+    known = Labels.for_trait(trait, given, given)
+    if strange := set(map(str, given[~known.is_given].dropna())):
+        warn(
+            f"The model's {trait.name} is one of {', '.join(trait.classes)}, and other labels "
+            f"cannot recalibrate it. Such labels: {some(strange)}."
+        )
+    return known
+
+
+def _placement(part: Trait, whole: Trait) -> Array:
+    """The matrix that takes one language's scores to the columns of the merged trait."""
+    return np.eye(whole.width)[[whole.classes.index(label) for label in part.classes] or [0]]

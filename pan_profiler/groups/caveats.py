@@ -1,7 +1,7 @@
 """What a reader must be told of a table of shares: its weak groups, and what labels would add."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import ceil, sqrt
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from pan_profiler._util.messages import count, some, warn
 from pan_profiler.data import Trait
 from pan_profiler.groups.estimates import Z
-from pan_profiler.groups.population import Grouping, title_of
+from pan_profiler.groups.population import Group, Grouping, title_of
 
 _SMALL_GROUP, _FEW_LABELS = 30, 10
 """With fewer authors, or labels, an estimate is often 0 or 1 by chance."""
@@ -75,7 +75,7 @@ def warn_of_weak_groups(table: pd.DataFrame) -> None:
         left_out, title = share.left_out, title_of(share.key)
         if share.authors < _SMALL_GROUP:
             small.add(title)
-        elif share.basis == "labels" and share.labelled < _FEW_LABELS:
+        elif share.basis == "labels" and 0 < share.labelled < _FEW_LABELS:
             few_labels.add(title)
         if left_out > _MOSTLY_LEFT_OUT * (left_out + share.authors):
             thinned.add(title)
@@ -91,4 +91,18 @@ def warn_of_weak_groups(table: pd.DataFrame) -> None:
         warn(
             f"Each interval holds for its group alone. Among {groups:,} groups, about one in "
             "twenty will miss, and the most extreme estimates are the likeliest to."
+        )
+
+
+def who_counts(groups: Sequence[Group], grouping: Grouping) -> Iterator[str]:
+    """Sentences on the weights, and on authors who are in several groups."""
+    if grouping.weight_column:
+        yield f"Each author weighs as their {grouping.weight}."
+    elif grouping.weight:
+        yield "Each author weighs as their number of posts in the group, so a share is of posts."
+    rows = np.concatenate([group.members.rows for group in groups])
+    if several := int((np.bincount(rows) > 1).sum()):
+        yield (
+            f"{count(several, 'author')} posted in several groups, and "
+            f"{'counts' if several == 1 else 'count'} in each."
         )

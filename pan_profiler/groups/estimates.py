@@ -7,9 +7,10 @@ terms and their correlations (the method of variance estimates recovery: Zou and
 keeps the asymmetry of an interval near 0 or 1, and needs no resampling.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
+from statistics import NormalDist
 
 import numpy as np
 
@@ -93,6 +94,59 @@ class Estimate:
             {f"{prefix} {name}": weights @ columns for name, weights in self.loadings.items()},
             (self.value - self.likeliest) @ columns,
         )
+
+
+@dataclass(frozen=True)
+class Bounded:
+    """An estimate, and what it would be if the rows left blank were as low or high as can be."""
+
+    likeliest: Estimate
+    lowest: Estimate
+    highest: Estimate
+
+    @classmethod
+    def exactly(cls, estimate: Estimate) -> "Bounded":
+        """An estimate that no blank row bears on."""
+        return cls(estimate, estimate, estimate)
+
+    def figures(self) -> Array:
+        """(3, classes): the value, and the ends of an interval that covers any blanks."""
+        value, lowest, highest = self.likeliest.value, self.lowest, self.highest
+        if lowest is highest:
+            return np.array([value, lowest.low, highest.high])
+        below, above = lowest.value - lowest.low, highest.high - highest.value
+        errors = np.maximum(np.maximum(below, above) / Z, 1e-300)
+        kept = critical_value((highest.value - lowest.value) / errors) / Z
+        low, high = lowest.value - kept * below, highest.value + kept * above
+        return np.array([value, np.minimum(low, value), np.maximum(high, value)])
+
+    def each(self, change: Callable[[Estimate], Estimate]) -> "Bounded":
+        """The same change to the estimate and to both of its bounds."""
+        if self.lowest is self.highest:
+            return Bounded.exactly(change(self.likeliest))
+        return Bounded(change(self.likeliest), change(self.lowest), change(self.highest))
+
+    def minus(self, other: "Bounded") -> "Bounded":
+        """The difference, which is lowest where this is lowest and the other is highest."""
+        if other.lowest is other.highest:
+            return self.each(lambda estimate: difference(estimate, other.likeliest))
+        return Bounded(
+            difference(self.likeliest, other.likeliest),
+            difference(self.lowest, other.highest),
+            difference(self.highest, other.lowest),
+        )
+
+
+def critical_value(gaps: Array) -> Array:
+    """How many standard errors to go beyond two bounds that are `gaps` standard errors apart.
+
+    The truth is one value between the bounds, so where they are far apart it can be missed at only
+    one end, and 1.645 is enough in place of 1.96 (Imbens and Manski, 2004).
+    """
+    normal, known_gaps, values = NormalDist(), [], np.linspace(Z, 1.645, 100)
+    for value in values.tolist():
+        known_gaps.append(normal.inv_cdf(LEVEL + normal.cdf(-value)) - value)
+    return np.asarray(np.interp(gaps, known_gaps, values))
 
 
 def weighted_sum(terms: Sequence[tuple[float, Estimate]]) -> Estimate:

@@ -1,324 +1,423 @@
-"""A linear or logistic regression over authors, in which some variables are predicted traits.
+"""From the three tables and a formula to a table of coefficients.
 
-This is design-based supervised learning (Egami, Hinck, Stewart and Wei, 2023). A regression
-solves sum(m) = 0, where m = x (y - fitted) is an author's term in its estimating equations. Here
-every author adds the term that is expected from their predictions, and each labelled author adds
-the difference between their true and their expected term, divided by their chance of being drawn.
-That sum is unbiased whatever the model gets wrong. A better model only makes it less noisy.
-
-The expected term is a mean over imputed values. They come from a working model of the labels,
-given the predictions and the formula's other variables, which is cross-fitted on the labelled.
-
-The variance is a sandwich with two parts. One is that of authors drawn from a population: with
-every author labelled it is all there is, and is White's HC0. The other is that of the sample.
-Rows that the labeller left blank are seldom random, so an interval spans their extreme cases.
+This file says who is in the regression, and what each author's row of the design matrix is: as
+labelled, as the predictions lead one to expect it, and as it might be where it was left blank.
+`debiasing.py` has the estimator.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special, stats
+from scipy import sparse
 
 from pan_profiler._util.arrays import Array
-from pan_profiler._util.messages import count
-from pan_profiler.data import Trait
+from pan_profiler._util.messages import count, warn
+from pan_profiler.cells import MOST_NUMBERED_CLASSES
+from pan_profiler.data import ID, KEPT, LANG, NON_PERSON, TEXT_COUNT, WEIGHT, Family
 from pan_profiler.errors import InputError
+from pan_profiler.groups import glm
+from pan_profiler.groups.debiasing import Debiaser, Drawn, Rows
+from pan_profiler.groups.design import HOW_TO_DRAW, Sample, require_random, usable_scores
 from pan_profiler.groups.formula import Column, Design, Formula
+from pan_profiler.groups.population import N_TEXTS, Grouping, groups_of, in_population
+from pan_profiler.groups.tables import Labels, Predictions, labels_by_row
+from pan_profiler.groups.working_model import expected_deviations, regressors
 
-Family = Literal["linear", "logistic"]
-
-_IMPUTATIONS = 10
-_FOLDS = 10
-_FEWEST_LABELS = 20
-_LABELS_A_COEFFICIENT = 5
-_FEWEST_IN_A_LEVEL = 3
-_RIDGE = 3.0
-"""The working model's penalty, on standardised predictions."""
-_COVARIATE_SCALE = 0.5
-"""The other variables are shrunk more, since they may be many, and tell less."""
-_NEWTON_STEPS = 50
-_COLLINEAR = 1e-10
-"""A term is collinear if the terms before it leave less than this share of its sum of squares."""
+_FEWEST_LABELS, _LABELS_A_COEFFICIENT, _FEWEST_IN_A_LEVEL = 20, 5, 3
+_GRID = 7
+"""How many evenly spaced values are tried for a number that was left blank."""
+_MOST_ROWS = 3_000_000
+"""Each author has a row for each combination of classes. Beyond this many rows, the trait with the
+most classes enters by each author's likeliest one."""
+_NOT_RANDOM = f"{HOW_TO_DRAW} If their chances were unequal, state those in a column `chance`."
 
 
 @dataclass(frozen=True)
-class PredictedTrait:
-    """One trait, with a row for each author. A class is given by its place in `trait.classes`."""
-
-    trait: Trait
-    scores: Array
-    """A column of probabilities for each class, or one column of predicted numbers."""
-    labels: Array
-    """NaN for an author who has none."""
-
-
-@dataclass(frozen=True)
-class Study:
-    """All that a regression is fitted on, with a row for each author."""
-
-    columns: Mapping[str, Column]
-    traits: Mapping[str, PredictedTrait]
-    chances: Array
-    """Each author's chance of being drawn for labelling, up to a factor. NaN if not drawn."""
-    is_non_person: Array
-    """Labelled as a bot or an organisation. They are outside the population, and add no term."""
-    seems_person: Array
-    """The model has flagged nothing. Another author counts only by a label."""
-
-    @property
-    def is_labelled(self) -> Array:
-        """Drawn, a person, and with a label for every trait."""
-        values = [self.chances, *(predicted.labels for predicted in self.traits.values())]
-        labelled: Array = ~np.isnan(values).any(axis=0) & ~self.is_non_person
-        return labelled
-
-    @property
-    def is_blank(self) -> Array:
-        """Drawn, but left without some label."""
-        blank: Array = ~np.isnan(self.chances) & ~self.is_labelled & ~self.is_non_person
-        return blank
-
-
-@dataclass(frozen=True)
-class Coefficient:
-    """One term's estimate, with its 95% interval and its two-sided p against zero."""
-
-    term: str
-    estimate: float
-    low: float
-    high: float
-    p: float
-    naive: float | None
-    """What taking the predicted labels for true gives, if that can be fitted."""
-
-
-@dataclass(frozen=True)
-class Fit:
+class Coefficients:
     """A fitted regression."""
 
+    table: pd.DataFrame
+    """A row for each term, with the columns of `regress --json`."""
+    covariance: pd.DataFrame
     family: Family
-    event: str | None
-    """The class that the outcome counts as 1."""
-    coefficients: Sequence[Coefficient]
+    authors: int
+    labelled: int
+    assumptions: Sequence[str]
 
 
-def fit_regression(formula: Formula, study: Study, family: Family | None = None) -> Fit:
-    """Fit the corrected regression. Without `family`, an outcome of two classes is logistic."""
-    _require_labels(study)
-    rows = _Rows(study)
-    design = formula.design(rows.data, rows.weights)
-    family = family or ("linear" if design.event is None else "logistic")
-    if family == "logistic" and not np.isin(design.y, (0, 1)).all():
-        raise InputError(
-            f"A logistic regression needs an outcome of two classes, or of 0 and 1, and "
-            f"{formula.outcome} is not. Set a threshold, as in I({formula.outcome} > 30)."
-        )
-    _require_enough(design, rows, study)
-    estimates, jacobian = _solve(design, rows.weights, family)
-    errors, degrees, shifts = _uncertainty(design, rows, estimates, jacobian, family)
-    least, most = estimates + shifts.min(axis=0), estimates + shifts.max(axis=0)
-    margins = stats.t.ppf(0.975, degrees) * errors
-    with np.errstate(divide="ignore", invalid="ignore"):
-        t = abs(np.clip(0, least, most)) / errors
-    p = np.nan_to_num(2 * stats.t.sf(t, degrees), nan=1.0)
-    try:
-        naive = _solve(design, rows.naive_weights, family)[0].tolist()
-    except InputError:
-        naive = [None] * len(estimates)
-    figures = np.column_stack([estimates, least - margins, most + margins, p]).tolist()
-    coefficients = [
-        Coefficient(term, estimate, low, high, chance, plain)
-        for term, (estimate, low, high, chance), plain in zip(
-            design.terms, figures, naive, strict=True
-        )
+def estimate_regression(
+    scores: pd.DataFrame,
+    labels: pd.DataFrame,
+    columns: pd.DataFrame,
+    traits: Mapping[str, str],
+    formula: Formula,
+    family: Family | None,
+    weighing: Grouping,
+) -> Coefficients:
+    """Fit a formula over the population.
+
+    Args:
+        scores: The score table.
+        labels: The label table.
+        columns: The table of columns, with one row an author.
+        traits: The names in the formula that are traits, each with its name in the tables.
+        formula: What to fit.
+        family: Without one, an outcome of two classes is logistic, and any other is linear.
+        weighing: The survey weights and the fewest texts. It makes no groups.
+    """
+    if scores.empty:
+        raise InputError("No author could be read, so nothing can be estimated.")
+    labels = labels_by_row(labels, scores)
+    observed = _observed(scores, columns, [name for name in formula.names if name not in traits])
+    sample, given, predictions = _sample(scores, labels, traits, observed, weighing.min_texts)
+    weights = _survey_weights(scores, columns, observed, weighing, sample)
+    features = {
+        name: regressors(predictions[name], sample.is_covered, not given[name].trait.numeric)
+        for name in traits
+    }
+    sample = _within(sample, weights > 0)
+    is_labelled = ~sample.is_non_person
+    for one in given.values():
+        is_labelled &= one.is_given[sample.rows]
+    labelled = sample.rows[is_labelled]
+    _require_labels(len(labelled))
+    all_features = np.column_stack([np.empty((len(scores), 0)), *features.values()])
+    places, answer_weights = sample.without_blanks(is_labelled, all_features)
+    design_weights, standing = np.zeros((2, len(scores)))
+    design_weights[sample.rows], standing[sample.rows[places]] = sample.weights, answer_weights
+    variables = {
+        name: _Variable.of(name, given[name], labelled, standing[labelled], features[name])
+        for name in traits
+    }
+
+    everyone, blanks = np.flatnonzero(weights), sample.rows[~is_labelled & ~sample.is_non_person]
+    non_persons = sample.rows[sample.is_non_person]
+    matrix = _Matrix(formula, observed, variables, everyone, labelled, blanks, standing)
+    family = _family(family, formula, matrix.design)
+    _require_enough(matrix.design, len(labelled))
+
+    def drawn(rows: Sequence[Array], by: Array) -> Drawn:
+        authors = np.concatenate(rows)
+        return Drawn(everyone.searchsorted(authors), (by * weights)[authors])
+
+    is_helped = not traits or any(predictions.values())
+    expected = matrix.expected if is_helped and len(labelled) < len(everyone) else None
+    table, covariance = Debiaser(family, matrix.design.terms, expected, weights[everyone]).table(
+        matrix.true,
+        drawn([labelled, non_persons], standing),
+        matrix.candidates,
+        drawn([labelled, blanks, non_persons], design_weights),
+    )
+    is_believed = [one.is_believed if one else False for one in predictions.values()]
+    naive_weights = weights * prod(is_believed, start=np.ones(len(weights)))
+    naive = _naive(formula, observed, variables, naive_weights, family)
+    table.insert(5, "naive", table["term"].map(naive).astype(float))
+
+    people = 1 - np.average(sample.is_non_person, weights=sample.weights)
+    assumptions = [
+        *_describe_terms(formula, matrix.design, family, observed, weighing),
+        *_describe_method(predictions, sample),
+        *sample.describe(is_labelled, " or ".join(traits)),
+        *(sentence for one in variables.values() for sentence in one.describe()),
     ]
-    return Fit(family, design.event, coefficients)
+    covariance = pd.DataFrame(covariance, matrix.design.terms, matrix.design.terms)
+    authors = round(people * len(everyone))
+    return Coefficients(table, covariance, family, authors, len(labelled), assumptions)
 
 
-class _Rows:
-    """One table of all the values that authors are given, so that the formula is computed once.
+def _observed(scores: pd.DataFrame, columns: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Every author's value for each name of the formula that is no trait."""
+    kept = scores[[ID]].merge(columns, on=ID, how="left")
+    own = {N_TEXTS: scores[TEXT_COUNT].astype(float), LANG: scores[LANG]}
+    values = {n: own[n] if n in own else kept[KEPT + n.removeprefix(KEPT)] for n in names}
+    return pd.DataFrame(values, index=scores.index)
 
-    It has every author's imputations, their predicted labels, the true labels, and what the rows
-    left blank would be in each extreme case. Each attribute that is an array of places says
-    where in the table those are.
+
+def _sample(
+    scores: pd.DataFrame,
+    labels: pd.DataFrame,
+    traits: Mapping[str, str],
+    observed: pd.DataFrame,
+    min_texts: int,
+) -> tuple[Sample, dict[str, Labels], dict[str, Predictions | None]]:
+    """The sample, once it has passed for random, with each trait's labels and usable scores."""
+    if not traits and not labels[NON_PERSON].any():  # then nothing needs a label
+        is_covered = in_population(scores, min_texts)
+        return (
+            Sample(is_covered, np.flatnonzero(is_covered), np.zeros(is_covered.sum(), bool)),
+            {},
+            {},
+        )
+    for name, trait in traits.items():
+        if trait not in labels or labels[trait].isna().all():
+            raise InputError(
+                f"--truth has too few labels for {trait}: none. {HOW_TO_DRAW} If the input's own "
+                f"column is meant, write {KEPT}{name}."
+            )
+    answered = [column.partition(":")[0] for column in labels if column.endswith(":answered")]
+    sample = Sample.of(labels, scores, list(traits.values()) or answered[:1], min_texts)
+    given, predictions = {}, {}
+    for name, trait in traits.items():
+        scored = Predictions.of(scores, trait)
+        given[name] = Labels.of(labels[trait], scored)
+        predictions[name] = usable_scores(sample, scores, given[name], scored)
+    tested = [(sample, given[name], predictions[name]) for name in traits]
+    require_random(tested, scores, _NOT_RANDOM, columns=dict(_compared(observed)))
+    return sample, given, predictions
+
+
+def _compared(observed: pd.DataFrame) -> Iterator[tuple[str, Array]]:
+    """Each column as numbers. A category goes by its size, as small ones get oversampled."""
+    for name, column in observed.drop(columns=[N_TEXTS, LANG], errors="ignore").items():
+        if not pd.api.types.is_numeric_dtype(column):
+            column = column.map(column.value_counts().rank(method="first"))
+        yield name, column.to_numpy(float)
+
+
+def _survey_weights(
+    scores: pd.DataFrame,
+    columns: pd.DataFrame,
+    observed: pd.DataFrame,
+    weighing: Grouping,
+    sample: Sample,
+) -> Array:
+    """Each author's weight, which is zero for those who are left out. A warning counts them."""
+    weights, has_text = np.zeros(len(scores)), in_population(scores, weighing.min_texts)
+    for group in groups_of(scores, columns.filter(regex=f"^(?!{KEPT})"), weighing):
+        weights[group.members.rows] = group.members.weights
+    lacks = {
+        "too little text": ~has_text,
+        "a language in which nobody is labelled": ~sample.is_covered,
+        **({"no weight": weights == 0} if WEIGHT in columns else {}),
+        **{f"no {name}": column.isna().to_numpy() for name, column in observed.items()},
+    }
+    is_used = np.ones(len(scores), bool)
+    for lack, is_lacking in lacks.items():
+        if left_out := int((is_used & is_lacking).sum()):
+            warn(f"Left out of the regression: {count(left_out, 'author')} with {lack}.")
+        is_used &= ~is_lacking
+    return np.asarray(weights * is_used)
+
+
+def _within(sample: Sample, is_used: Array) -> Sample:
+    kept, stated = is_used[sample.rows], sample.probabilities
+    return replace(
+        sample,
+        rows=sample.rows[kept],
+        is_non_person=sample.is_non_person[kept],
+        probabilities=None if stated is None else stated[kept],
+    )
+
+
+@dataclass(frozen=True)
+class _Variable:
+    """A trait of the formula. Its values are numbers, or places among its classes."""
+
+    name: str
+    classes: Sequence[str]
+    true: Array
+    """Every author's label, or NaN."""
+    predicted: Array
+    """Every author's prediction as it stands, or NaN where it is not in the labels' terms."""
+    possible: Array
+    """The values that a row left blank is given in turn."""
+    expected: Array
+    """(authors, values): each one's probability of each possible value, or else their number."""
+    unseen: Sequence[str] = ()
+
+    @classmethod
+    def of(
+        cls, name: str, labels: Labels, rows: Array, weights: Array, features: Array
+    ) -> "_Variable":
+        """From the labels of the authors `rows`, who have these weights, and everyone's scores."""
+        classes, unseen = labels.trait.classes, []
+        if classes:
+            sizes = labels.values[rows].sum(axis=0)
+            _require_levels(name, classes, sizes)
+            unseen = [label for label, size in zip(classes, sizes, strict=True) if not size]
+            labels = labels.only(np.array(sorted(np.flatnonzero(sizes), key=classes.__getitem__)))
+            classes, possible = labels.trait.classes, np.arange(labels.trait.width, dtype=float)
+            true, predicted = labels.values @ possible, labels.predicted @ possible
+        else:
+            true, predicted = labels.values[:, 0], labels.predicted[:, 0]
+            possible = np.unique(true[rows])
+        if is_discrete := bool(classes) or len(possible) <= MOST_NUMBERED_CLASSES:
+            targets = (true[rows, None] == possible).astype(float)
+        else:
+            targets, possible = true[rows, None], np.linspace(possible[0], possible[-1], _GRID)
+        mean = np.average(targets, axis=0, weights=weights)
+        expected = mean + expected_deviations(features, rows, targets - mean, weights, False)
+        if is_discrete:
+            expected = expected.clip(0) / expected.clip(0).sum(axis=1, keepdims=True)
+        else:
+            expected = expected.clip(possible[0], possible[-1])
+        return cls(name, classes, true, predicted, possible, expected, unseen)
+
+    def cases(self, authors: Array, only_likeliest: bool) -> list[tuple[Array, Array]]:
+        """The values that some authors may have, each with its probability for each of them."""
+        expected, certain = self.expected[authors], np.ones(len(authors))
+        if expected.shape[1] != len(self.possible):
+            return [(expected[:, 0], certain)]
+        if only_likeliest:
+            return [(self.possible[expected.argmax(axis=1)], certain)]
+        return [
+            (value * certain, odds) for value, odds in zip(self.possible, expected.T, strict=True)
+        ]
+
+    def column(self, values: Array) -> Column:
+        """Values as the formula takes them."""
+        return (
+            pd.Categorical.from_codes(values.astype(int), self.classes) if self.classes else values
+        )
+
+    def describe(self) -> Iterator[str]:
+        """A sentence on the predicted classes that no label has, if there are any."""
+        if self.unseen:
+            yield (
+                f"No labelled author's {self.name} is {' or '.join(self.unseen)}, so there is no "
+                "such term."
+            )
+
+
+class _Matrix:
+    """The formula's rows for all the values that authors are given.
+
+    They are computed as one table, so that all have the same columns, centres and scales.
+
+    Attributes:
+        true: The labelled authors' rows, which come first in `design`.
+        candidates: For each combination of values that a blank might hide, a row for each blank.
+        expected: Every author's mean row over the values that they may have.
     """
 
-    def __init__(self, study: Study) -> None:
-        size, is_drawn = len(study.chances), ~np.isnan(study.chances)
-        self.labelled, self.blank = map(np.flatnonzero, (study.is_labelled, study.is_blank))
-        self.non_persons = np.flatnonzero(study.is_non_person & is_drawn)
-        self.seems_person = study.seems_person.astype(float)
-        inverse = np.where(is_drawn, 1 / study.chances, 0)
-        self.stands_for = inverse * size / inverse.sum()
-        self._authors: list[Array] = []
-        self._values: dict[str, list[Array]] = {name: [] for name in study.traits}
+    def __init__(
+        self,
+        formula: Formula,
+        observed: pd.DataFrame,
+        variables: Mapping[str, _Variable],
+        everyone: Array,
+        labelled: Array,
+        blanks: Array,
+        design_weights: Array,
+    ) -> None:
+        traits = list(variables.values())
+        blocks = [(labelled, [trait.true[labelled] for trait in traits])]
+        for values in product(*(trait.possible for trait in traits)) if len(blanks) else ():
+            known = [trait.true[blanks] for trait in traits]
+            filled = [np.where(np.isnan(k), v, k) for k, v in zip(known, values, strict=True)]
+            blocks.append((blanks, filled))
+        first_expected = sum(len(authors) for authors, _ in blocks)
 
-        everyone, rng = np.arange(size), np.random.default_rng(0)
-        imputed = {name: _imputations(name, study, rng) for name in study.traits}
-        self.imputed = np.array(
-            [
-                self._add(everyone, {name: values[draw] for name, values in imputed.items()})
-                for draw in range(_IMPUTATIONS)
-            ]
+        simplified: list[str] = []
+        widths = {trait.name: trait.expected.shape[1] for trait in traits}
+        while widths and len(everyone) * prod(widths.values()) > _MOST_ROWS:
+            simplified.append(max(widths, key=widths.__getitem__))
+            del widths[simplified[-1]]
+        probabilities = []
+        for case in product(*(one.cases(everyone, one.name in simplified) for one in traits)):
+            blocks.append((everyone, [values for values, _ in case]))
+            probabilities.append(prod((odds for _, odds in case), start=np.ones(len(everyone))))
+
+        authors = np.concatenate([authors for authors, _ in blocks])
+        data = _columns(observed, authors)
+        for place, trait in enumerate(traits):
+            data[trait.name] = trait.column(np.concatenate([values[place] for _, values in blocks]))
+        # `center` and `scale` take everyone as expected, and let the sample correct that.
+        standing = design_weights * len(everyone) / design_weights.sum()
+        weights = np.zeros(len(authors))
+        weights[: len(labelled)] = standing[labelled]
+        weights[first_expected:] = (np.array(probabilities) * (1 - standing[everyone])).ravel()
+        self.design = formula.design(data, weights)
+
+        rows = Rows(self.design.x, self.design.y)
+        self.true = rows[np.arange(len(labelled))]
+        self.candidates = rows[np.arange(len(labelled), first_expected)]
+        cases = rows[np.arange(first_expected, len(authors))]
+        means = sparse.hstack(list(map(sparse.diags_array, probabilities)), format="csr")
+        self.expected = Rows(sparse.csr_array(means @ cases.x), means @ cases.y)
+
+
+def _columns(observed: pd.DataFrame, authors: Array) -> dict[str, Column]:
+    """Some authors' observed values, as the formula takes them."""
+    return {
+        name: column.to_numpy(float)[authors]
+        if pd.api.types.is_numeric_dtype(column)
+        else pd.Categorical(column)[authors].remove_unused_categories()
+        for name, column in observed.items()
+    }
+
+
+def _naive(
+    formula: Formula,
+    observed: pd.DataFrame,
+    variables: Mapping[str, _Variable],
+    weights: Array,
+    family: Family,
+) -> dict[str, float]:
+    """By term, what taking the predictions for true gives, if that can be fitted."""
+    for variable in variables.values():
+        weights = weights * ~np.isnan(variable.predicted)
+    if len(authors := np.flatnonzero(weights)) < _FEWEST_LABELS:
+        return {}
+    data = _columns(observed, authors)
+    data |= {name: one.column(one.predicted[authors]) for name, one in variables.items()}
+    with suppress(InputError):
+        design = formula.design(data, np.ones(len(authors)))
+        if _suits(family, design.y):
+            fit = glm.fit(design.x, design.y, weights[authors], family, design.terms)
+            return dict(zip(design.terms, fit.coefficients.tolist(), strict=True))
+    return {}
+
+
+def _suits(family: Family, y: Array) -> bool:
+    if family == "logistic":
+        return bool(np.isin(y, (0, 1)).all())
+    return family == "linear" or bool((y >= 0).all())
+
+
+def _family(asked: Family | None, formula: Formula, design: Design) -> Family:
+    family = asked or ("linear" if design.event is None else "logistic")
+    if _suits(family, design.y):
+        return family
+    if family == "poisson":
+        raise InputError(
+            f"A Poisson regression needs an outcome from 0 up, and {formula.outcome} is negative "
+            "for some authors."
         )
-        predicted = self._add(everyone, {n: _predicted(n, study) for n in study.traits})
-        labels = {name: trait.labels for name, trait in study.traits.items()}
-        self.true = self._add(self.labelled, labels)
-        self.extremes = [self._add(self.blank, case) for case in _extreme_cases(study, imputed)]
-
-        authors = np.concatenate(self._authors)
-        self.weights, self.naive_weights = np.zeros((2, len(authors)))
-        known = np.where(study.is_blank, 0, self.stands_for)
-        self.weights[self.imputed] = self.seems_person * (1 - known) / _IMPUTATIONS
-        self.weights[self.true] = self.stands_for[self.labelled]
-        self.naive_weights[predicted] = study.seems_person
-        self.data = {name: column[authors] for name, column in study.columns.items()}
-        for name, values in self._values.items():
-            self.data[name] = _as_column(study.traits[name].trait, np.concatenate(values))
-
-    def _add(self, authors: Array, values: Mapping[str, Array]) -> Array:
-        start = sum(map(len, self._authors))
-        self._authors.append(authors)
-        for name, column in self._values.items():
-            column.append(values[name][authors])
-        return np.arange(start, start + len(authors))
-
-
-def _imputations(name: str, study: Study, rng: np.random.Generator) -> Array:
-    """Evenly spaced quantiles of each author's true value, by a model that did not see it."""
-    from sklearn.linear_model import LogisticRegression, Ridge
-
-    trait, labels = study.traits[name].trait, study.traits[name].labels
-    is_labelled, features = study.is_labelled, _features(study)
-    folds = np.empty(len(labels), int)
-    folds[np.lexsort((rng.random(len(labels)), labels, ~is_labelled))] = (
-        np.arange(len(labels)) % _FOLDS
+    raise InputError(
+        f"A logistic regression needs an outcome of two classes, or of 0 and 1, and "
+        f"{formula.outcome} is not. Set a threshold, as in I({formula.outcome} > 30)."
     )
-    expected = np.zeros((len(labels), trait.width))
-    for fold in np.unique(folds):
-        taught, scored = is_labelled & (folds != fold), folds == fold
-        if trait.numeric:
-            line = Ridge(_RIDGE).fit(features[taught], labels[taught])
-            expected[scored, 0] = line.predict(features[scored])
-        else:
-            model = LogisticRegression(C=_RIDGE**-0.5, max_iter=500)
-            model.fit(features[taught], labels[taught].astype(int))
-            expected[np.ix_(scored, model.classes_)] = model.predict_proba(features[scored])
-    # Each author has the quantiles in another order, so that two traits are not tied together.
-    levels = (np.arange(_IMPUTATIONS) + 0.5) / _IMPUTATIONS
-    order = rng.permuted(np.tile(np.arange(_IMPUTATIONS), (len(labels), 1)), axis=1).T
-    if trait.numeric:
-        known = labels[is_labelled]
-        errors = known - expected[is_labelled, 0]
-        residuals = np.quantile(errors, levels)
-        residuals *= errors.std() / (residuals.std() or 1)  # a few quantiles lack the tails
-        numbers: Array = (expected[:, 0] + residuals[order]).clip(known.min(), known.max())
-        return numbers
-    return np.array([(expected.cumsum(1) < level[:, None]).sum(1) for level in levels[order]])
 
 
-def _features(study: Study) -> sparse.csr_array:
-    """What the working model knows of an author: the predictions, and the other variables."""
-    parts = []
-    for predicted in study.traits.values():
-        scores = predicted.scores
-        if not predicted.trait.numeric:
-            scores = special.logit(scores.clip(1e-3, 1 - 1e-3))
-        parts.append(_standardised(scores))
-    for column in study.columns.values():
-        if isinstance(column, pd.Categorical):
-            cells = np.arange(len(column)), column.codes
-            parts.append(sparse.csr_array((np.ones(len(column)), cells)))
-        else:  # Counts have long tails, which their ranks have not.
-            both = np.column_stack([column, stats.rankdata(column)])
-            parts.append(_COVARIATE_SCALE * _standardised(both))
-    return sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
-
-
-def _standardised(values: Array) -> Array:
-    deviations = values.std(axis=0)
-    scaled: Array = (values - values.mean(axis=0)) / np.where(deviations > 0, deviations, 1)
-    return scaled.clip(-5, 5)
-
-
-def _predicted(name: str, study: Study) -> Array:
-    """The model's labels, among the classes that the sample has."""
-    predicted = study.traits[name]
-    if predicted.trait.numeric:
-        return predicted.scores[:, 0]
-    classes = np.unique(predicted.labels[study.is_labelled]).astype(int)
-    labels: Array = classes[predicted.scores[:, classes].argmax(axis=1)]
-    return labels
-
-
-def _extreme_cases(study: Study, imputed: Mapping[str, Array]) -> Iterator[dict[str, Array]]:
-    """All blanks of a trait are of one class, or lie one deviation to one side of the model."""
-    if not study.is_blank.any():
-        return
-    for name, predicted in study.traits.items():
-        known = predicted.labels[study.is_labelled]
-        if predicted.trait.numeric:
-            shifted = (imputed[name].mean(axis=0) + sign * known.std() for sign in (-1, 1))
-            cases = [values.clip(known.min(), known.max()) for values in shifted]
-        else:
-            cases = [np.full(len(predicted.labels), label) for label in np.unique(known)]
-        for case in cases:
-            values = {other: draws[0] for other, draws in imputed.items()} | {name: case}
-            yield {
-                other: np.where(
-                    study.is_blank & _is_known(trait, study), trait.labels, values[other]
-                )
-                for other, trait in study.traits.items()
-            }
-
-
-def _is_known(predicted: PredictedTrait, study: Study) -> Array:
-    """Has a label, and if it is a class, one that the regression has a term for."""
-    if predicted.trait.numeric:
-        return ~np.isnan(predicted.labels)
-    return np.isin(predicted.labels, predicted.labels[study.is_labelled])
-
-
-def _as_column(trait: Trait, values: Array) -> Column:
-    if trait.numeric:
-        return values.astype(float)
-    classes = pd.Categorical.from_codes(values.astype(int), list(trait.classes))
-    classes = classes.remove_unused_categories()
-    return classes.reorder_categories(sorted(classes.categories))
-
-
-def _require_labels(study: Study) -> None:
-    if (labelled := int(study.is_labelled.sum())) < _FEWEST_LABELS:
+def _require_labels(labelled: int) -> None:
+    if labelled < _FEWEST_LABELS:
         raise InputError(
             f"There are too few labels: {count(labelled, 'author')} of the input can be used, and "
             f"a regression needs {_FEWEST_LABELS}. About 200 make its intervals useful."
         )
-    for name, predicted in study.traits.items():
-        if predicted.trait.numeric:
-            continue
-        classes = predicted.trait.classes
-        sizes = np.bincount(predicted.labels[study.is_labelled].astype(int), minlength=len(classes))
-        for label, size in zip(classes, sizes.tolist(), strict=True):
-            if size < _FEWEST_IN_A_LEVEL and (size or np.count_nonzero(sizes) == 1):
-                raise _too_few(f"{name} is {label!r}", size)
 
 
-def _require_enough(design: Design, rows: _Rows, study: Study) -> None:
+def _require_levels(name: str, classes: Sequence[str], sizes: Array) -> None:
+    for label, size in zip(classes, sizes.tolist(), strict=True):
+        if size < _FEWEST_IN_A_LEVEL and (size or np.count_nonzero(sizes) == 1):
+            raise _too_few(f"{name} is {label!r}", int(size))
+
+
+def _require_enough(design: Design, labelled: int) -> None:
     """The labels must bear on every coefficient, or nothing would correct it."""
-    if not study.traits:
-        return
-    is_true = np.zeros(len(design.y), bool)
-    is_true[rows.true] = True
-    for cell, places in design.cells.items():
-        if (size := int(is_true[places].sum())) < _FEWEST_IN_A_LEVEL and rows.weights[places].any():
+    for cell, rows in design.cells.items():
+        if (size := int((rows < labelled).sum())) < _FEWEST_IN_A_LEVEL:
             raise _too_few(cell, size)
-    if len(rows.true) < (needed := _LABELS_A_COEFFICIENT * len(design.terms)):
+    if labelled < (needed := _LABELS_A_COEFFICIENT * len(design.terms)):
         raise InputError(
-            f"There are too few labels for {len(design.terms)} coefficients: {len(rows.true)} of "
-            f"the {needed} that they need. Label more authors, or drop terms."
+            f"There are too few labels for {len(design.terms)} coefficients: {labelled} of the "
+            f"{needed} that they need. Label more authors, or drop terms."
         )
 
 
@@ -330,106 +429,38 @@ def _too_few(cell: str, size: int) -> InputError:
     )
 
 
-def _solve(design: Design, weights: Array, family: Family) -> tuple[Array, Array]:
-    """The root of the weighted equations, by Newton's method, and their Jacobian there."""
-    used = np.flatnonzero(weights)
-    x, y, weights = design.x[used], design.y[used], weights[used]
-    squares = _gram(x, abs(weights))
-    _require_full_rank(squares, design.terms)
-    # Scaled, so that neither rounding nor the test of convergence depends on a column's unit.
-    scales = np.sqrt(abs(weights).sum() / squares.diagonal())
-    x = x @ sparse.diags_array(scales)
-    estimates, step = np.zeros((2, len(scales)))
-    for _ in range(_NEWTON_STEPS):
-        fitted = _fitted(x, estimates, family)
-        slopes = fitted * (1 - fitted) if family == "logistic" else 1
-        jacobian = _gram(x, weights * slopes)
-        curvatures, directions = np.linalg.eigh(jacobian)
-        if curvatures[0] <= 1e-13 * abs(weights).sum():
-            step = step if estimates.any() else directions[:, 0]
-            break
-        estimates += (step := np.linalg.solve(jacobian, x.T @ (weights * (y - fitted))))
-        if abs(step).max() <= 1e-6 * (1 + abs(estimates).max()):
-            return estimates * scales, jacobian / np.outer(scales, scales)
-    is_term = np.array(design.terms) != "Intercept"
-    term = design.terms[int(np.argmax(abs(step) * is_term))]
-    if family == "logistic":
-        raise InputError(
-            f"{term} is separated: it tells the outcome of some authors without fail, so its "
-            "coefficient has no end. Drop the term, merge its rare levels, or label more authors."
+def _describe_terms(
+    formula: Formula, design: Design, family: Family, observed: pd.DataFrame, weighing: Grouping
+) -> Iterator[str]:
+    if design.event is not None:
+        scale = {"linear": "probability", "logistic": "log-odds", "poisson": "log-probability"}
+        event = f"{formula.outcome} is {design.event}"
+        yield f"The coefficients are of the {scale[family]} that {event}."
+    elif family == "poisson":
+        yield f"The coefficients are of the logarithm of the expected {formula.outcome}."
+    elif family == "linear" and _suits("logistic", design.y):
+        yield (
+            f"{formula.outcome} is 0 or 1, and the fit is linear, so the coefficients are "
+            "differences in its probability. For log-odds, give --family logistic."
         )
-    raise InputError(f"There are too few labels to tell {term} from the other terms.")
+    if means := [name for name in observed.select_dtypes("number") if name != N_TEXTS]:
+        yield f"Where {' or '.join(means)} varies among an author's posts, it is their mean."
+    if weighing.weight:
+        yield f"Each author weighs as their {weighing.weight}."
 
 
-def _require_full_rank(squares: Array, terms: Sequence[str]) -> None:
-    left = squares.copy()
-    for place, term in enumerate(terms):
-        if left[place, place] <= _COLLINEAR * squares[place, place]:
-            earlier = squares[:place, :place]
-            shares = abs(np.linalg.solve(earlier, squares[:place, place]))
-            shares *= np.sqrt(earlier.diagonal())
-            others = [t for t, s in zip(terms, shares, strict=False) if s > 1e-6 * shares.max()]
-            cause = f"follows from {', '.join(others[:8])}" if others else "is 0 for every author"
-            raise InputError(f"{term} is collinear: it {cause}. Drop a term.")
-        left -= np.outer(left[:, place], left[place]) / left[place, place]
-
-
-def _uncertainty(
-    design: Design, rows: _Rows, estimates: Array, jacobian: Array, family: Family
-) -> tuple[Array, Array, Array]:
-    """Each coefficient's standard error, and Satterthwaite's degrees of freedom for it.
-
-    The third array has a row for each case of the blanks, with how far it moves the estimates.
-    """
-    inverse = np.linalg.inv(jacobian)
-
-    def influence(places: Array) -> Array:
-        x = design.x[places]
-        pulls: Array = (design.y[places] - _fitted(x, estimates, family))[:, None] * (x @ inverse)
-        return pulls
-
-    drawn = np.concatenate([rows.labelled, rows.non_persons, rows.blank])
-    known, first_blank = len(rows.labelled), len(drawn) - len(rows.blank)
-    imputed = np.array([influence(places[drawn]) for places in rows.imputed])
-    imputed *= rows.seems_person[drawn, None]
-    expected, spread = imputed.mean(axis=0), imputed.var(axis=0)
-    true = np.zeros_like(expected)
-    true[:known], true[first_blank:] = influence(rows.true), expected[first_blank:]
-
-    # The sample's part is estimated twice, from the labels and from the working model. A few
-    # labels can all be near their predictions by luck, so the larger of the two is taken.
-    weights = rows.stands_for[drawn, None]
-    factors = (weights * (weights - 1)).clip(0)
-    squares = factors * (true - expected) ** 2
-    of_blanks = (weights**2 * spread)[first_blank:].sum(axis=0)
-    of_sample = np.maximum(squares.sum(axis=0), (factors * spread)[:first_blank].sum(axis=0))
-
-    # The expected terms are known for every author, and the sample corrects their squares too.
-    of_everyone = np.zeros(len(estimates))
-    for chunk in np.array_split(np.arange(len(rows.stands_for)), 1 + len(design.y) // 100_000):
-        terms = np.mean([influence(places[chunk]) for places in rows.imputed], axis=0)
-        of_everyone += rows.seems_person[chunk] @ terms**2
-    of_labelled = (weights * true**2).sum(axis=0)
-    corrected = of_everyone + of_labelled - (weights * expected**2).sum(axis=0)
-    of_population = np.maximum(corrected, of_labelled / 2)
-
-    shifts = [
-        (weights[first_blank:] * (influence(places) - expected[first_blank:])).sum(axis=0)
-        for places in rows.extremes
-    ]
-    variance = of_population + of_sample + of_blanks
-    # Normal errors would give three times these degrees of freedom. Skewed ones, as of age, do not.
-    noise = (squares**2).sum(axis=0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        degrees = np.where(noise > 0, variance**2 / noise, np.inf)
-    return np.sqrt(variance), degrees, np.array([np.zeros(len(estimates)), *shifts])
-
-
-def _fitted(x: sparse.csr_array, estimates: Array, family: Family) -> Array:
-    fitted: Array = special.expit(x @ estimates) if family == "logistic" else x @ estimates
-    return fitted
-
-
-def _gram(x: sparse.csr_array, weights: Array) -> Array:
-    gram: Array = (x.T @ (sparse.diags_array(weights) @ x)).toarray()
-    return gram
+def _describe_method(
+    predictions: Mapping[str, Predictions | None], sample: Sample
+) -> Iterator[str]:
+    if not predictions:
+        yield "No name in the formula is a trait, so no prediction is used."
+        return
+    drawn = "were drawn at random" if sample.is_verified else "are taken to be a random sample"
+    if any(predictions.values()):
+        yield (
+            f"The labelled authors {drawn}, and their labels correct the predictions by "
+            "predict-then-debias (Chen and Chen, 2000; Kluger et al., 2025). Do not report "
+            "`naive`, which takes the predictions for true."
+        )
+    else:
+        yield f"The labelled authors {drawn}, and their labels are used alone."

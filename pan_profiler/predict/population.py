@@ -94,6 +94,7 @@ def score_population(
             advance(tally.predicted)
             if tally.predicted:
                 batches[tally.lang].append((place, columns, arrays))
+    report.flags.clear()  # an estimate reports the flags that it acts on
     report.finish()
 
     tables: list[pd.DataFrame] = []
@@ -116,7 +117,7 @@ def _deliver(place: int, batch: PredictedBatch) -> _Delivered:
     predictions, texts = batch.predictions, [author.texts for author in batch.authors]
     columns: dict[str, list[object]] = {
         ID: [prediction.id for prediction in predictions],
-        TEXT_COUNT: [prediction.n_texts for prediction in predictions],
+        TEXT_COUNT: [len(author.own_texts) for author in batch.authors],
         FLAG: [prediction.flag for prediction in predictions],
     }
     for trait in batch.predictor.traits:

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -158,7 +158,7 @@ class ScoreTable:
                 else:
                     writer = csv.writer(file)
                     writer.writerow(header)
-                    writer.writerows(map(_as_text, row) for row in rows)
+                    writer.writerows(map(as_spreadsheet_text, row) for row in rows)
 
     def _unless_taken(self, name: str) -> str:
         """A trait keeps its name, and our column gives way."""
@@ -187,7 +187,8 @@ def _rounded(cell: Cell) -> Cell:
     return round(cell, _DECIMALS) if isinstance(cell, float) else cell
 
 
-def _as_text(cell: Cell) -> Cell:
+def as_spreadsheet_text(cell: Cell) -> Cell:
+    """A cell of a CSV file, guarded so that no spreadsheet runs it as a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_ESCAPED) else cell
 
 
@@ -246,19 +247,28 @@ def check_table(
     check_output(scores, kind, force=force, inputs=inputs)
 
 
-def read_score_table(path: Path) -> "DataFrame":
+def read_score_table(
+    path: Path, id_names: Sequence[str] = ("id",), literal: Collection[str] = ()
+) -> "DataFrame":
     """A table of predictions, ours or anyone's, with each cell as text, or missing if it is empty.
 
     The columns' names are in lower case. A plain name is `id`, `lang` or a trait. The others are
-    `TRAIT:CLASS`, `TRAIT:low`, `TRAIT:high`, `input:NAME`, `TEXT_COUNT` and `FLAG`.
+    `TRAIT:CLASS`, `TRAIT:low`, `TRAIT:high`, `input:NAME`, `TEXT_COUNT` and `FLAG`. The column
+    with the first of `id_names` is called `id`.
     """
     from pandas import DataFrame
 
-    rows = _rows(path)
-    header = next((row for row in rows if "id" in map(plain_name, row)), None)
-    if header is None:
-        raise InputError(f"{path} has no column `id`. Give a table that --scores wrote.")
+    def is_header(row: Sequence[str]) -> bool:
+        return not set(id_names).isdisjoint(map(plain_name, row))
+
+    rows = _rows(path, is_header, literal)
+    if (header := next(filter(is_header, rows), None)) is None:
+        raise InputError(f"{path} has no column `id` for the authors. Give a table that has one.")
     keys = list(map(_with_trait_name, _keys([name.strip().lower() for name in header])))
+    if TEXT_COUNT not in keys or "id" not in keys:
+        names = list(map(plain_name, header))
+        keys = ["" if key == "id" else key for key in keys]
+        keys[next(names.index(name) for name in id_names if name in names)] = "id"
     records = [
         {key: cell for key, cell in zip(keys, row, strict=False) if cell}
         for row in rows
@@ -287,8 +297,10 @@ def _keys(names: list[str]) -> list[str]:
     return [renamed.get(name, name) for name in names]
 
 
-def _rows(path: Path) -> Iterator[Sequence[str]]:
+def _rows(
+    path: Path, is_header: Callable[[Sequence[str]], bool], literal: Collection[str]
+) -> Iterator[Sequence[str]]:
     """A CSV guards some cells from spreadsheets with an apostrophe, which is not theirs."""
     guard = "" if path.suffix.lower() in (".parquet", ".jsonl") else "'"
-    for _, row in read_table(path, "utf-8", lambda row: "id" in map(plain_name, row)):
+    for _, row in read_table(path, "utf-8", is_header, literal=literal):
         yield [cell.removeprefix(guard) for cell in row]

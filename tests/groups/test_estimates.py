@@ -1,14 +1,16 @@
 """The estimator from labels, and differences of estimates, on simulated scores."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 from pan_profiler.data import Trait
 from pan_profiler.groups.design import Sample
 from pan_profiler.groups.estimates import Members, difference, wilson
-from pan_profiler.groups.labelled import RegressionEstimator
-from pan_profiler.groups.tables import Predictions
+from pan_profiler.groups.labelled import SampleEstimator
+from pan_profiler.groups.tables import Labels, Predictions
+from pan_profiler.groups.working_model import regressors
 
 TEAM, AGE = Trait("team", ("red", "blue")), Trait("age", range=(10, 80))
 
@@ -29,15 +31,17 @@ def scored(trait, true, rng, signal=2.0):
     else:
         red = 1 / (1 + np.exp(signal * true - rng.normal(2, 1, len(true))))
         scores = np.column_stack([red, 1 - red])
-    everyone = np.ones(len(true), bool)
-    return Predictions(trait, scores, scores, everyone, everyone)
+    return trait, Predictions(trait.classes, scores, pd.Series(), np.ones(len(true), bool))
 
 
-def estimates(predictions, true, rows, groups, weights=None):
-    weights = np.ones(len(rows)) if weights is None else weights
-    sample = Sample(predictions.scored, rows, true[rows] * 1.0, np.zeros(len(rows), bool), weights)
-    estimator = RegressionEstimator(predictions, sample, groups)
-    return [estimator.estimate(group) for group in groups]
+def estimates(scored, true, rows, groups, weights=None):
+    (trait, predictions), everyone = scored, np.ones(len(true), bool)
+    values = np.full((len(true), trait.width), np.nan)
+    values[rows] = true[rows, None] if trait.numeric else np.eye(2)[true[rows]]
+    sample = Sample(everyone, rows, ~everyone[rows], None if weights is None else 1 / weights)
+    features = regressors(predictions, everyone, not trait.numeric)
+    estimator = SampleEstimator(sample, Labels(trait, values, values), features, groups)
+    return [estimator.estimate(group).likeliest for group in groups]
 
 
 def holds(estimate, value):
@@ -64,8 +68,10 @@ def test_with_every_label_the_model_has_no_say(rng):
 
 
 @pytest.mark.parametrize("trait", [TEAM, AGE])
-@pytest.mark.parametrize(("signal", "most_error"), [(3, 0.85), (0, 1.02), (-3, 1.02)])
-def test_a_good_model_narrows_and_a_bad_one_costs_nothing(rng, trait, signal, most_error):
+@pytest.mark.parametrize(("signal", "most_error"), [(3, 0.85), (0, 1.02), (-3, 0.85)])
+def test_scores_narrow_whichever_way_they_point_and_noise_costs_nothing(
+    rng, trait, signal, most_error
+):
     errors, hits, expected = [], [], 40 if trait.numeric else 0.3
     for _ in range(200):
         true = rng.normal(40, 10, 1_000) if trait.numeric else (rng.random(1_000) > 0.3) * 1
@@ -135,29 +141,29 @@ def ends(estimate):
         (
             TEAM,
             [
-                0.149174,
-                0.082952,
-                0.253641,
-                0.308918,
-                0.08106,
-                0.693741,
-                0.000602,
-                -0.050886,
-                0.052235,
+                0.152422,
+                0.084469,
+                0.259544,
+                0.318303,
+                0.084318,
+                0.70306,
+                0.000567,
+                -0.053475,
+                0.054741,
             ],
         ),
         (
             AGE,
             [
-                40.04975,
-                37.913867,
-                42.185633,
-                45.188317,
-                38.825733,
-                51.550901,
-                0.003461,
-                -0.59619,
-                0.603113,
+                40.039405,
+                37.887575,
+                42.191235,
+                45.213261,
+                38.72239,
+                51.704132,
+                0.00333,
+                -0.600722,
+                0.607383,
             ],
         ),
     ],

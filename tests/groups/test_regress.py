@@ -3,12 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 import pan_profiler
-from pan_profiler.data import Trait
-from pan_profiler.groups.formula import Formula
-from pan_profiler.groups.regression import PredictedTrait, Study, fit_regression
 from tests.helpers import run, run_json
 
 SIZE = 900
@@ -80,13 +78,38 @@ def by_term(result):
 def test_with_every_author_labelled_it_is_statsmodels(people, model, formula, fit):
     theirs = formula.replace("gender ~", "male ~").replace("log(", "np.log(")
     options = {"disp": False} if fit is smf.logit else {}
-    expected = fit(theirs, people).fit(cov_type="HC0", **options)
-    ours = by_term(regress(people, model, formula))
-    assert set(ours.index) == set(expected.params.index)
-    table = pd.concat([expected.params, expected.conf_int(), expected.pvalues], axis=1)
-    np.testing.assert_allclose(
-        ours[["estimate", "low", "high", "p"]], table.loc[ours.index], rtol=1e-5, atol=1e-8
-    )
+    expected = fit(theirs, people).fit(cov_type="HC3", **options)
+    result = regress(people, model, formula)
+    ours, terms = by_term(result), list(expected.params.index)
+    assert set(ours.index) == set(terms)
+    np.testing.assert_allclose(ours.estimate[terms], expected.params, rtol=1e-6)
+    np.testing.assert_allclose(ours.labels_only, ours.estimate)
+    # statsmodels makes no allowance for leverage in a logistic fit.
+    tolerance = 1e-6 if fit is smf.ols else 0.01
+    np.testing.assert_allclose(ours.std_error[terms], expected.bse, rtol=tolerance)
+    if fit is smf.ols:
+        covariance = result.covariance.loc[terms, terms]
+        np.testing.assert_allclose(covariance, expected.cov_params(), rtol=1e-6, atol=1e-12)
+
+
+@pytest.mark.parametrize("family", ["linear", "poisson"])
+def test_with_survey_weights_it_is_statsmodels_too(people, model, family):
+    people = people.assign(w=1 + people.index % 4)
+    if family == "linear":
+        expected = smf.wls("likes ~ gender + age", people, people.w).fit(cov_type="HC3")
+    else:
+        poisson = sm.families.Poisson()
+        expected = smf.glm("likes ~ gender + age", people, family=poisson, var_weights=people.w)
+        expected = expected.fit(cov_type="HC0")
+    ours = by_term(regress(people, model, "likes ~ gender + age", weight="w", family=family))
+    np.testing.assert_allclose(ours.estimate, expected.params, rtol=1e-6)
+    np.testing.assert_allclose(ours.std_error, expected.bse, rtol=0.01)
+
+
+def test_an_outcome_of_0_and_1_stays_linear(people, model):
+    result = regress(people, model, "male ~ age")
+    np.testing.assert_allclose(by_term(result).estimate, smf.ols("male ~ age", people).fit().params)
+    assert "male is 0 or 1, and the fit is linear" in str(result)
 
 
 def test_ppi_agrees_on_a_predicted_outcome(people, model):
@@ -123,7 +146,7 @@ def test_chances_and_blanks_are_allowed_for(people, model):
     sheet.loc[sheet.index[sheet.male == 0][:100], "gender"] = None
     result = regress(people, model, "gender ~ 1", sheet, family="linear")
     assert result[0]["low"] < people.male.mean() < result[0]["high"]
-    assert "100 drawn authors with a label left blank" in str(result)
+    assert "100 rows left blank" in str(result)
 
 
 def test_bots_are_outside_the_population(people, model):
@@ -148,7 +171,16 @@ def test_the_command_with_a_column_named_like_a_trait(people, model, tmp_path):
     people[["author", "gender"]].to_csv(truth := tmp_path / "truth.csv", index=False)
     command = ("regress", "-i", posts, "-m", model.path, "--formula", "input:age ~ gender")
     rows = run_json(*command, "--truth", truth, "--figure", tmp_path / "f.svg")
-    assert list(rows[1]) == ["term", "estimate", "low", "high", "p", "naive"]
+    assert list(rows[1]) == [
+        "term",
+        "estimate",
+        "low",
+        "high",
+        "p",
+        "naive",
+        "std_error",
+        "labels_only",
+    ]
     assert rows[1]["term"] == "gender[T.male]"
     assert rows[1]["estimate"] == pytest.approx(np.diff(people.groupby("male").likes.mean())[0])
     assert "gender[T.male]" in (tmp_path / "f.svg").read_text()
@@ -214,22 +246,3 @@ def test_a_columns_name_or_value_is_not_code(people, model, tmp_path):
     result = regress(hostile, model, f"age ~ forum + log(`{code}`) + `{code}`", people)
     assert f"forum[T.{code}]" in by_term(result).index
     assert not (tmp_path / "ran").exists()
-
-
-def test_exact_figures(people, model):
-    result = regress(people, model, "likes ~ gender + forum", people.sample(200, random_state=0))
-    found = by_term(result).loc["gender[T.male]", ["estimate", "low", "high"]].tolist()
-    assert found == pytest.approx([2.724666, 1.437236, 4.012096], abs=2e-3)
-
-
-def test_intervals_hold_the_populations_coefficient():
-    rng, held = np.random.default_rng(0), []
-    for _ in range(60):
-        age, chances = rng.normal(40, 10, 600), np.where(np.arange(600) < 100, 1, np.nan)
-        scores = (age + rng.normal(5, 8, 600))[:, None]
-        predicted = PredictedTrait(Trait("age", range=(10, 80)), scores, age * chances)
-        columns, nobody = {"likes": 0.5 * age + rng.normal(0, 5, 600)}, np.zeros(600, bool)
-        study = Study(columns, {"age": predicted}, chances, nobody, ~nobody)
-        effect = fit_regression(Formula("likes ~ age"), study).coefficients[1]
-        held.append(effect.low < 0.5 < effect.high)
-    assert np.mean(held) >= 0.9

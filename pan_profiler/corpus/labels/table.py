@@ -11,12 +11,9 @@ import pandas as pd
 from pan_profiler._util.messages import count, some
 from pan_profiler.cells import MOST_NUMBERED_CLASSES, mostly_numbers, plain, to_number
 from pan_profiler.corpus.labels.truth import CHANCE, Truth, TruthFile
-from pan_profiler.data import ID, LANG, NON_PERSON, PROBABILITY, Label, Trait
+from pan_profiler.data import ANSWERED, ID, LANG, NON_PERSON, PROBABILITY, Label, Trait
 from pan_profiler.errors import InputError
 from pan_profiler.traits import AGE, AGE_GROUP, TraitSpec, representative_age
-
-ANSWERED = "{}:answered"
-"""The column that says whether a trait's cell was filled in, if only with `unsure`."""
 
 _NO_PERSON = " no person"
 """Stands for a bot or an organisation among a coder's classes, none of which starts so."""

@@ -31,7 +31,7 @@ from pan_profiler.corpus.tables.table import (
     value_at,
 )
 from pan_profiler.corpus.tables.text_files import with_line_feeds
-from pan_profiler.errors import InputError
+from pan_profiler.errors import InputError, NoColumnError
 from pan_profiler.traits import trait_name
 
 IDS = ("id", "id1", "id2")
@@ -379,7 +379,8 @@ class _Broken(list[str]):
 def no_column(table: Table, name: str) -> InputError:
     """The error for a column that was asked for and is not there."""
     names = [each for each, keys in table.fields.items() if each and not table.holds(keys, dict)]
-    return InputError(
+    return NoColumnError(
         f"{table.path} has no column {name!r}. It has {', '.join(names[:30])}"
-        f"{', ...' if names[30:] else '.'}"
+        f"{', ...' if names[30:] else '.'}",
+        name,
     )

@@ -1,12 +1,17 @@
-"""The tables and charts of `shares`."""
+"""The tables and charts of `shares` and `regress`.
+
+A chart is for a paper, so it leaves out the counted shares and the naive fit.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from datetime import date, timedelta
-from typing import Any, TypeAlias, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import pandas as pd
 
+from pan_profiler._util.messages import count
 from pan_profiler.data import Period
 from pan_profiler.groups.population import Grouping, title_of
 from pan_profiler.reports.charts import (
@@ -21,6 +26,9 @@ from pan_profiler.reports.charts import (
 )
 from pan_profiler.reports.document import Block, Heading, Remark, Table
 
+if TYPE_CHECKING:
+    from pan_profiler.groups.regression import Coefficients
+
 Name = TypeVar("Name", bound=Hashable)
 Share: TypeAlias = Any
 """A row of the table of estimates, as a named tuple."""
@@ -31,22 +39,30 @@ _MEAN = "mean"
 """Stands in the place of a class, for a number."""
 _MOST_ROWS, _MOST_LINES = 200, 24
 """Groups on a page. The largest are shown: nobody reads more, and the JSON has them all."""
-_LEGEND = ("estimate, with its 95% interval", "counting the predictions")
+_REASONS = {
+    "no_text": "no text",
+    "few_texts": "too few texts",
+    "no_weight": "no weight",
+    "not_a_person": "not a person",
+    "other_language": "other language",
+    "no_labels": "unlabelled language",
+}
 
 
-def summary(
-    table: pd.DataFrame, grouping: Grouping, assumptions: Sequence[str], methods: Mapping[str, str]
+def shares_summary(
+    table: pd.DataFrame, grouping: Grouping, assumptions: Sequence[str]
 ) -> Iterator[Block]:
     """A table for each trait, the authors who were left out, and the assumptions."""
     rows = _shares(table)
-    yield "\n".join(f"{lang}: predicted with {name}" for lang, name in methods.items())
     for trait, shares in _split(rows, lambda share: share.trait).items():
         yield _table(trait, shares, grouping)
     yield from _left_out(rows, grouping)
-    yield from assumptions
+    yield "\n".join(assumptions)
 
 
-def page(table: pd.DataFrame, grouping: Grouping, assumptions: Sequence[str]) -> Iterator[Block]:
+def shares_page(
+    table: pd.DataFrame, grouping: Grouping, assumptions: Sequence[str]
+) -> Iterator[Block]:
     """The same with charts, for the largest groups."""
     rows, sizes = _shares(table), Counter[tuple[str, ...]]()
     for share in rows:
@@ -73,10 +89,11 @@ def _estimate(share: Share) -> Figure | None:
     return None if share.share is None else (share.share, share.low, share.high)
 
 
-def _difference(share: Share) -> Figure | None:
-    """None for the group that the others are compared with, too."""
-    figure = share.difference, share.difference_low, share.difference_high
-    return None if share.difference is None or not any(figure) else figure
+def _difference(share: Share, unit: float = 1) -> Figure | None:
+    """None for the group that the others are compared with, too. A `unit` of 100 gives points."""
+    if share.difference is None or not (share.difference_low or share.difference_high):
+        return None
+    return unit * share.difference, unit * share.difference_low, unit * share.difference_high
 
 
 def _split(shares: Iterable[Share], name: Callable[[Share], Name]) -> dict[Name, list[Share]]:
@@ -87,21 +104,33 @@ def _split(shares: Iterable[Share], name: Callable[[Share], Name]) -> dict[Name,
 
 
 def _table(caption: str, shares: Sequence[Share], grouping: Grouping) -> Table:
-    is_mean, has_blanks = shares[0].label is None, any(share.blank for share in shares)
-    style, signed = (".3f", "+.3f") if is_mean else (".1%", "+.1%")
+    """A column is left out if it would say nothing, as `blank` does where no row is blank."""
+    is_mean = shares[0].label is None
+    style, signed, unit = (".3f", "+.3f", 1) if is_mean else (".1%", "+.1f", 100)
     header = [*(grouping.names or ["group"]), "class", "estimate", "95% interval"]
+    rows = [[*_names(s), s.label or _MEAN, *_cells(_estimate(s), style)] for s in shares]
     if grouping.versus is not None:
-        header += [f"less {grouping.versus}", "95% interval"]
-    header += ["mean prediction" if is_mean else "counted", "authors", "labelled"]
-    rows = []
-    for share in shares:
-        row = [*_names(share), share.label or _MEAN, *_cells(_estimate(share), style)]
-        if grouping.versus is not None:
-            row += _cells(_difference(share), signed)
-        row += ["-" if share.counted is None else format(share.counted, style)]
-        row += [f"{n:,}" for n in (share.authors, share.labelled, *[share.blank] * has_blanks)]
-        rows.append([*row, share.basis])
-    header += [*["blank"] * has_blanks, "basis"]
+        header += [
+            f"{'difference' if is_mean else 'points'} from {grouping.versus}",
+            "95% interval",
+        ]
+        for row, share in zip(rows, shares, strict=True):
+            row += _cells(_difference(share, unit), signed)
+    columns = {
+        "mean prediction" if is_mean else "counted": [
+            "-" if share.counted is None else format(share.counted, style) for share in shares
+        ],
+        "authors": [f"{share.authors:,}" for share in shares],
+        "labelled": [f"{share.labelled:,}" for share in shares],
+        "blank": [f"{share.blank:,}" for share in shares],
+    }
+    if len({share.basis for share in shares}) > 1:
+        columns["basis"] = [share.basis for share in shares]
+    for name, cells in columns.items():
+        if not set(cells) <= {"-", "0"}:
+            header.append(name)
+            for row, cell in zip(rows, cells, strict=True):
+                row.append(cell)
     return Table(caption, header, rows, len(_names(shares[0])) + 1)
 
 
@@ -117,14 +146,14 @@ def _cells(figure: Figure | None, style: str) -> list[str]:
 
 
 def _left_out(shares: Sequence[Share], grouping: Grouping) -> Iterator[Table]:
-    """One table, unless labels overrule flags for only some of the traits."""
+    """One table, unless some traits rest on labels and others on the model."""
     traits_of: dict[tuple[tuple[str, ...], ...], list[str]] = {}
     by_trait = _split(shares, lambda share: share.trait)
     for trait, of_trait in by_trait.items():
         groups = {share.key: share for share in of_trait if share.left_out}.values()
         if reasons := sorted({reason for share in groups for reason in share.reasons}):
             rows = [(*_names(s), *(f"{s.reasons[r]:,}" for r in reasons)) for s in groups]
-            header = (*(grouping.names or ["group"]), *reasons)
+            header = (*(grouping.names or ["group"]), *(_REASONS.get(r, r) for r in reasons))
             traits_of.setdefault((header, *rows), []).append(trait)
     for cells, traits in traits_of.items():
         of = "" if len(traits) == len(by_trait) else f" of {', '.join(traits)}"
@@ -136,36 +165,36 @@ def _charts(shares: Sequence[Share], grouping: Grouping) -> Iterator[Chart]:
     trait, is_mean = shares[0].trait, shares[0].label is None
     axis = Axis(_MEAN) if is_mean else Axis("share", (0, 1), percent=True)
     if not grouping.names:
-        rows = [_row(s.label or _MEAN, _estimate(s), s.counted) for s in shares]
-        yield ForestPlot(trait, axis, rows, _LEGEND)
+        yield ForestPlot(trait, axis, [_row(s.label or _MEAN, _estimate(s)) for s in shares])
         return
-    for label, of_class in _split(shares, lambda share: share.label).items():
+    by_class = list(_split(shares, lambda share: share.label).items())
+    for label, of_class in by_class[:1] if len(by_class) == 2 else by_class:  # one tells the other
         title = f"{trait}: {label}" if label else trait
-        if grouping.per:
-            yield from _lines(title, axis, of_class, grouping.per, _estimate)
-        else:
-            rows = [_row(title_of(s.key), _estimate(s), s.counted) for s in of_class]
-            yield ForestPlot(title, axis, rows, _LEGEND)
-        if grouping.versus is not None:
-            title, gap = f"{title}, less {grouping.versus}", Axis("difference", percent=not is_mean)
-            yield from _differences(title, gap, of_class, grouping.per)
+        yield from _chart(title, axis, of_class, grouping.per, _estimate)
+        if grouping.versus is not None and (others := list(filter(_difference, of_class))):
+            gap = Axis("difference" if is_mean else "difference, in points")
+            figure_of = partial(_difference, unit=1 if is_mean else 100)
+            title = f"{title}, compared with {grouping.versus}"
+            yield from _chart(title, gap, others, grouping.per, figure_of, null=0)
 
 
-def _differences(
-    title: str, axis: Axis, shares: Sequence[Share], per: Period | None
+def _chart(
+    title: str,
+    axis: Axis,
+    shares: Sequence[Share],
+    per: Period | None,
+    figure_of: Callable[[Share], Figure | None],
+    null: float | None = None,
 ) -> Iterator[Chart]:
-    others = [share for share in shares if _difference(share)]
-    if others and per:
-        yield from _lines(title, axis, others, per, _difference, null=0)
-    elif others:
-        rows = [_row(title_of(share.key), _difference(share)) for share in others]
-        yield ForestPlot(title, axis, rows, null=0)
+    if per:
+        yield from _lines(title, axis, shares, per, figure_of, null)
+    else:
+        rows = [_row(title_of(share.key), figure_of(share)) for share in shares]
+        yield ForestPlot(title, axis, rows, null=null)
 
 
-def _row(name: str, figure: Figure | None, naive: float | None = None) -> ForestRow:
-    if figure is None:
-        return ForestRow(name, None)
-    return ForestRow(name, figure[0], figure[1:], naive)
+def _row(name: str, figure: Figure | None) -> ForestRow:
+    return ForestRow(name, None) if figure is None else ForestRow(name, figure[0], figure[1:])
 
 
 def _lines(
@@ -215,3 +244,32 @@ def _periods(first: str, last: str, per: Period) -> list[str]:
     steps = range(0, (end - start).days + 1, 1 if per in ("day", "week") else 28)
     names = {first, last, *(name(start + timedelta(days)) for days in steps)}
     return sorted(period for period in names if first <= period <= last)
+
+
+def regression(fit: "Coefficients", formula: str, assumptions: Sequence[str]) -> Iterator[Block]:
+    """Each coefficient with its interval and p, beside those of two simpler fits."""
+    coefficients = list(fit.table.itertuples())
+    header = ["term", "estimate", "95% interval", "p", "std. error", "labels only"]
+    has_naive = fit.table["naive"].notna().any()
+    yield Table(
+        f"{formula}: {fit.family}, {count(fit.authors, 'author')}, {fit.labelled:,} labelled",
+        [*header, "naive"] if has_naive else header,
+        [
+            [
+                one.term,
+                f"{one.estimate:.4g}",
+                f"{one.low:.4g} to {one.high:.4g}",
+                "<0.0001" if one.p < 1e-4 else f"{one.p:.4f}",
+                f"{one.std_error:.4g}",
+                f"{one.labels_only:.4g}",
+                *([f"{one.naive:.4g}"] if has_naive else []),
+            ]
+            for one in coefficients
+        ],
+    )
+    # The intercept is often far larger than the effects, and would squeeze them together.
+    effects = [one for one in coefficients if one.term != "Intercept"] or coefficients
+    scale = {"linear": "", "logistic": ", in log-odds", "poisson": ", as a log ratio"}[fit.family]
+    rows = [ForestRow(one.term, one.estimate, (one.low, one.high)) for one in effects]
+    yield ForestPlot(formula, Axis(f"coefficient{scale}"), rows, null=0)
+    yield "\n".join(assumptions)
