@@ -26,30 +26,32 @@ validation:
   anchors: warn
 nav:
   - README.md
-  - docs/getting-started.md
-  - For researchers with posts:
-      - docs/posts.md
+  - Guide:
+      - docs/getting-started.md
       - docs/research.md
-      - docs/labels.md
-      - docs/query-logs.md
-      - docs/python.md
-  - For entrants to PAN:
       - docs/tira.md
-      - docs/evaluation.md
-      - docs/methods.md
-      - docs/stack.md
-      - docs/benchmarks.md
-      - docs/results.md
+      - docs/python.md
   - Reference:
       - docs/commands.md
-      - docs/api.md
+      - docs/posts.md
       - docs/inputs.md
-      - docs/groups.md
-      - docs/calibration.md
+      - docs/query-logs.md
+      - docs/labels.md
+      - docs/evaluation.md
+      - docs/editions.md
       - docs/scale.md
       - docs/model-format.md
-      - The default model: models/README.md
-      - The model general: models/general/README.md
+      - docs/api.md
       - examples/README.md
       - CHANGELOG.md
-  - Contributing: docs/contributing.md
+      - docs/contributing.md
+  - Evidence:
+      - docs/groups.md
+      - docs/methods.md
+      - docs/stack.md
+      - docs/calibration.md
+      - docs/decisions.md
+      - The default model: models/README.md
+      - The model general: models/general/README.md
+      - docs/benchmarks.md
+      - docs/results.md
