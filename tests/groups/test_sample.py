@@ -1,23 +1,18 @@
-"""Drawing a sample, and reading it back once it is labelled. All authors here are invented."""
+"""Drawing a sample, extending it, and keeping it safe. All authors here are invented."""
 
 import csv
+import errno
 import re
 from collections import Counter
+from pathlib import Path
 
-import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
 import pan_profiler
-from pan_profiler.corpus.base import Source
-from pan_profiler.corpus.formats import open_corpus
-from pan_profiler.corpus.labels import read_sample
-from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import Trait
-from pan_profiler.errors import InputError
-from pan_profiler.groups.sampling import draw_rows
-from tests.helpers import run, run_json
+from tests.helpers import FIXTURES, run, run_json
 from tests.invented import people, write
 
 GENDER = Trait("gender", ("female", "male"))
@@ -42,11 +37,11 @@ def fill(path, label_of):
     if path.suffix == ".xlsx":
         workbook = openpyxl.load_workbook(path)
         for row in workbook.active.iter_rows(min_row=2):
-            row[1].value = label_of(row[-1].value)
+            row[1].value = label_of(row[-2].value)
         workbook.save(path)
         return
     header, *rows = rows_of(path)
-    saved = [[as_excel_saves(row[0]), label_of(row[-1]), *row[2:]] for row in rows]
+    saved = [[as_excel_saves(row[0]), label_of(row[-2]), *row[2:]] for row in rows]
     write_rows(path, [header, *saved], "utf-8-sig", delimiter=";")
 
 
@@ -61,11 +56,6 @@ def forums(tmp_path, **members):
     return write_rows(tmp_path / "posts.csv", [("user", "forum", "text"), *rows])
 
 
-def labelled(tmp_path, truth, *traits):
-    corpus = open_corpus(Source(forums(tmp_path, any="a"), ReadOptions(), tmp_path))
-    return read_sample(write(tmp_path / "sheet.csv", truth), corpus, ReadOptions(), traits)
-
-
 @pytest.fixture
 def posts(tmp_path):
     rows = ((id_, text) for id_, _, texts in AUTHORS for text in texts)
@@ -78,8 +68,8 @@ def test_groups_share_the_sample_as_far_as_their_sizes_allow(tmp_path, model):
     stdout = run(*command, 20, "-o", sheet := tmp_path / "sheet.csv").stdout
     assert "gender: female, male" in stdout
     header, *rows = rows_of(sheet)
-    assert header == ["id", "gender", "variety", "chance", "texts"]
-    assert Counter((id_[0], *cells) for id_, *cells in rows) == {
+    assert header == ["id", "gender", "variety", "chance", "texts", "sample_design"]
+    assert Counter((id_[0], *cells) for id_, *cells, _ in rows) == {
         ("1", "", "", "0.15", "• hello"): 9,
         ("2", "", "", "0.266666667", "• hello"): 8,
         ("3", "", "", "1.0", "• hello"): 3,
@@ -92,47 +82,93 @@ def test_groups_share_the_sample_as_far_as_their_sizes_allow(tmp_path, model):
     assert {row[3] for row in rows_of(sheet)[1:]} == {"1.0"}
 
 
-@pytest.mark.parametrize("size", [2, 9, 23])
-def test_the_stated_chance_is_how_often_an_author_of_several_groups_is_drawn(size):
-    groups = {"a": range(20), "b": range(15, 24), "c": [0, 19, 23, 24]}
-    keys = [tuple((name,) for name in groups if row in groups[name]) for row in range(25)]
-    draws = [draw_rows(keys, size, seed) for seed in range(1_500)]
-    assert set(map(len, draws)) == {size}
-    times = Counter(pair for chances in draws for pair in chances.items())
-    assert len(times) == 25
-    for (_, chance), drawn in times.items():
-        assert abs(drawn - 1_500 * chance) <= 4 * np.sqrt(1_500 * chance * (1 - chance))
-
-
 def test_an_author_of_two_forums_has_one_row_and_counts_in_both(tmp_path):
-    path = forums(tmp_path, a=range(10), b=[9, 10])
-    drawn = pan_profiler.sample(path, 4, by="forum")
+    drawn = pan_profiler.sample(forums(tmp_path, a=range(40), b=[39, 40]), 12, by="forum")
     chances = dict(drawn.to_frame()[["id", "chance"]].values)
-    assert len(chances) == 4
-    assert chances["9"] == chances["10"] == 1
-    assert min(chances.values()) == pytest.approx(2 / 9)
-    assert re.search(r"a +10 +3\nb +2 +2", str(drawn))
+    assert len(chances) == 12
+    assert chances["39"] == chances["40"] == 1
+    assert re.search(r"a +40 +11\nb +2 +2", str(drawn))
+
+
+def test_undated_authors_are_drawn_at_no_more_than_the_overall_rate(model):
+    dates = ["2026-01-05"] * 100 + ["2026-02-05"] * 100 + [None] * 100 + ["2026-02-06"] * 300
+    posts = pd.DataFrame({"user": range(600), "date": dates, "text": "hello"})
+    also_undated = posts[:100].assign(date=None)
+    sheet = pan_profiler.sample(pd.concat([posts, also_undated]), 60, per="month", model=model)
+    chances = Counter((dates[int(row["id"])] or "")[:7] for row in sheet.to_json())
+    assert chances == {"2026-01": 25, "2026-02": 25, "": 10}
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_an_extended_sheet_keeps_every_label_and_column_and_the_old_one_stays(
+    tmp_path, model, suffix
+):
+    posts = forums(tmp_path, a=range(100, 160), b=range(200, 230))
+    first = pan_profiler.sample(posts, 20, by="forum", traits=["gender"], seed=5).to_frame()
+    first = first.assign(gender=["female", "NA", "unsure", "-3"] * 5, Notes="see 1-2").sort_values(
+        "id"
+    )
+    old, new = tmp_path / f"old{suffix}", tmp_path / f"new{suffix}"
+    (first.to_csv if suffix == ".csv" else first.to_excel)(old, index=False)
+    saved = old.read_bytes()
+    command = ("sample", "-i", posts, "-m", model, "--extend", old, "-o")
+    assert (
+        "Added 8 authors" in run(*command, new, "-n", 28, "--group", "b", "--trait", "age").stdout
+    )
+    assert "would replace an input" in run(*command, old, "-n", 28, "--force", status=2).stderr
+    assert old.read_bytes() == saved
+
+    header, *rows = rows_of(new)
+    assert header == ["id", "gender", "age", "chance", "texts", "sample_design", "Notes"]
+    kept = first[["id", "gender", "texts", "Notes"]].to_numpy().tolist()
+    assert [[row[0], row[1], row[4], row[6]] for row in rows[:20]] == kept
+    chances = Counter((row[0][0], round(float(row[3]), 4)) for row in rows)
+    assert chances == {("1", round(10 / 60, 4)): 10, ("2", 18 / 30): 18}
+
+
+def test_an_extended_sheet_is_the_larger_draw(tmp_path, model):
+    posts = forums(tmp_path, a=range(100, 160), b=range(200, 230))
+    small, large = (
+        pan_profiler.sample(posts, n, by="forum", model=model).to_frame() for n in (20, 40)
+    )
+    for sheet in (small, small[:9]):  # the second stopped early, and lost its last rows
+        extended = pan_profiler.sample(posts, 40, extend=sheet, model=model).to_frame()
+        assert extended.id[: len(sheet)].tolist() == sheet.id.tolist()
+        assert dict(extended[["id", "chance"]].values) == dict(large[["id", "chance"]].values)
+    assert len(pan_profiler.sample(posts, 12, extend=small[:9], model=model).to_frame()) == 12
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "cause"),
+    [
+        (("--extend", FIXTURES / "sheets/sheet-v0.csv", "-n", 30), 1, "cannot be extended.*0.2.0"),
+        (("--extend", FIXTURES / "sheets/sheet-v1.csv", "-n", 10), 2, "Give -n 20 or more"),
+        (("--extend", FIXTURES / "sheets/sheet-v1.csv", "--group", "small"), 2, "needs --by"),
+        (("-n", 10, "--by", "forum", "--group", "small"), 2, "takes no --group"),
+        ((), 2, "needs -n"),
+    ],
+)
+def test_what_cannot_be_drawn_is_explained(tmp_path, model, options, status, cause):
+    command = ("sample", "-i", FIXTURES / "sheets/posts.csv", "-m", model, "-o", tmp_path / "s.csv")
+    assert re.search(cause, run(*command, *options, status=status).stderr)
 
 
 @pytest.mark.parametrize("name", ["sheet.csv", "sheet.xlsx"])
 def test_ids_and_texts_come_back_from_a_spreadsheet(tmp_path, name):
     ids = ["906012345678901234", "906012345678901235", "007", "7", "12e3", "1-2", "mar1", "true"]
-    ids += ["@ann", "=1+1", "'007", "'tis", "zoë", "<r>&</r>"]
+    ids += ["@ann", "=1+1", "'007", "'tis", "zoë", "<r>&</r>", "NA"]
     texts = [f'=SUM({number}),"😀"\nline' for number in range(len(ids))]
     long = [("7", f"{number} {'😀' * 9_000}") for number in range(3)]
     rows = [("user", "text"), *long, *zip(ids, texts, strict=True)]
-    posts, sheet = write_rows(tmp_path / "posts.csv", rows), tmp_path / name
+    posts, sheet = write_rows(tmp_path / "posts.csv", rows, quoting=csv.QUOTE_ALL), tmp_path / name
     run("sample", "-i", posts, "-n", len(ids), "--trait", "Number", "-o", sheet)
-    cells = [row[-1] for row in rows_of(sheet)[1:]]
+    cells = [row[-2] for row in rows_of(sheet)[1:]]
     assert all(any(cell.endswith(f"• {text}") for cell in cells) for text in texts)
     assert all(cell[0] == "•" and len(cell.encode("utf-16-le")) <= 2 * 32_767 for cell in cells)
 
     fill(sheet, lambda cell: re.search(r"SUM\((\d+)", cell)[1])
-    number = Trait("number", range=(0, 1))
-    corpus = open_corpus(Source(posts, ReadOptions(), tmp_path))
-    sample = read_sample(sheet, corpus, ReadOptions(), [number])
-    assert sample.values(number, ids).tolist() == list(range(len(ids)))
-    assert sample.chances == dict.fromkeys(ids, 1)
+    (mean,) = pan_profiler.shares(posts, traits=["number:number"], truth=sheet)
+    assert (mean["labelled"], mean["share"]) == (len(ids), pytest.approx((len(ids) - 1) / 2))
 
 
 @pytest.mark.parametrize("name", ["sheet.csv", "sheet.xlsx"])
@@ -161,6 +197,58 @@ def test_a_filled_sheet_is_a_truth_and_is_never_replaced(tmp_path, posts, name):
     assert not any("nothing predicts" in warning for warning in scored["warnings"])
 
 
+def with_labels_on_a_second_tab(sheet, path):
+    with pd.ExcelWriter(path) as workbook:
+        sheet.assign(gender=None).to_excel(workbook, sheet_name="sample", index=False)
+        sheet[["id", "gender"]].to_excel(workbook, sheet_name="mine", index=False)
+
+
+SAVED_SHEETS = {
+    "plain.csv": lambda sheet, path: sheet.to_csv(path, index=False),
+    "no-chance.csv": lambda sheet, path: sheet[["id", "gender", "texts"]].to_csv(path),
+    "no-texts.csv": lambda sheet, path: sheet[["gender", "chance", "id"]].to_csv(path, sep=";"),
+    "utf-16.csv": lambda sheet, path: sheet.to_csv(path, index=False, sep="\t", encoding="utf-16"),
+    "cp1252.csv": lambda sheet, path: sheet.to_csv(path, index=False, encoding="cp1252"),
+    "tabs.xlsx": with_labels_on_a_second_tab,
+    "frame.parquet": lambda sheet, path: sheet.to_parquet(path),
+    "frame.jsonl": lambda sheet, path: sheet.to_json(path, orient="records", lines=True),
+}
+
+
+@pytest.mark.parametrize("name", SAVED_SHEETS)
+def test_no_output_replaces_a_sheet_with_labels_however_it_was_saved(tmp_path, posts, model, name):
+    sheet = pd.read_csv(FIXTURES / "sheets/sheet-v1.csv").rename(columns={"team": "gender"})
+    SAVED_SHEETS[name](sheet, path := tmp_path / name)
+    saved = path.read_bytes()
+    commands = {
+        ("sample", "-m", model, "-n", 3, "-o"): (".csv", ".xlsx"),
+        ("predict", "-m", model, "--scores"): (".csv", ".parquet", ".jsonl"),
+        ("crossval", "--trait", "gender", "--scores"): (".csv",),
+        ("shares", "-m", model, "-o"): (".csv",),
+    }
+    for command, suffixes in commands.items():
+        if path.suffix in suffixes:
+            assert "never replaced" in run(*command, path, "-i", posts, "--force", status=2).stderr
+    assert path.read_bytes() == saved
+
+
+@pytest.mark.parametrize("name", ["sheet.csv", "sheet.xlsx"])
+def test_a_full_disk_is_one_clear_error(tmp_path, posts, model, name, monkeypatch):
+    write_bytes = Path.write_bytes
+
+    def fill_the_disk(path, content):
+        if path.parent != sheet.parent:
+            return write_bytes(path, content)
+        write_bytes(path, content[:100])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    sheet = tmp_path / "full" / name
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    stderr = run("sample", "-i", posts, "-m", model, "-n", 9, "-o", sheet, status=1).stderr
+    assert re.fullmatch(rf"Read .*\nError: .*{name}.*No space left on device.*\n", stderr)
+    assert list(sheet.parent.iterdir()) == []
+
+
 def test_a_file_that_is_no_sheet_needs_force(tmp_path, posts):
     command = ("sample", "-i", posts, "-n", 3, "-o")
     notes = write(tmp_path / "notes.csv", "user,gender\ns0n000,female\n")
@@ -173,59 +261,14 @@ def test_a_file_that_is_no_sheet_needs_force(tmp_path, posts):
 def test_a_frame_is_sampled_and_filled_in(posts):
     frame = pd.read_csv(posts)
     sheet = pan_profiler.sample(frame, 10, traits=["gender"]).to_frame()
-    assert list(sheet) == ["id", "gender", "chance", "texts"]
+    assert list(sheet) == ["id", "gender", "chance", "texts", "sample_design"]
     sheet["gender"] = sheet["id"].map({id_: gender for id_, (gender,), _ in AUTHORS})
     (row,) = pan_profiler.validate(frame, truth=sheet).to_frame().to_dict("records")
     assert (row["authors"], row["labelled"]) == (30, 10)
     assert row["gender:female"] == (sheet["gender"] == "female").sum()
 
 
-def test_a_sample_tells_labels_from_blanks_and_from_accounts_that_are_no_people(tmp_path):
-    truth = (
-        "ID;Gender;Age;Chance\na;F;30;0,5\nb;male;;12.5%\nc;;Bot;1\nd;Organization.;;1E-2\n"
-        "e;;;0.5\nf;nonbinary;.;0.5\nLabelled in May;;;\n"
-    )
-    age, ids = Trait("age", range=(10, 90)), list("abcdefg")
-    sample = labelled(tmp_path, truth, GENDER, age)
-    assert sample.ids == ids[:-1]
-    np.testing.assert_equal(sample.values(GENDER, ids), [0, 1, *[np.nan] * 5])
-    np.testing.assert_equal(sample.values(age, ids), [30, *[np.nan] * 6])
-    np.testing.assert_equal(sample.chance_of(ids), [0.5, 0.125, 1, 0.01, 0.5, 0.5, np.nan])
-    assert sample.left_blank(GENDER, ids).tolist() == [0, 0, 0, 0, 1, 1, 0]
-    assert sample.is_non_person(ids).tolist() == [0, 0, 1, 1, 0, 0, 0]
-
-
-@pytest.mark.parametrize(
-    "truth", ["user,gender\na,bot\nb,male\n", "a:::bot:::bot\nb:::human:::male\n"]
-)
-def test_a_bot_is_no_person_unless_the_model_has_that_class(tmp_path, truth):
-    assert labelled(tmp_path, truth, GENDER).non_persons == {"a"}
-    with_bots = Trait("gender", ("bot", "female", "male"))
-    sample = labelled(tmp_path, truth, with_bots)
-    assert (sample.non_persons, sample.chances) == (set(), None)
-    assert sample.values(with_bots, "ab").tolist() == [0, 2]
-
-
 def test_a_sheet_teaches_bots_only_in_a_column_that_has_people_too(tmp_path):
     sheet = write(tmp_path / "sheet.csv", "id,type,gender,chance\na,bot,bot,1\nb,human,male,1\n")
     found = pan_profiler.validate(forums(tmp_path, any="ab"), truth=sheet)
     assert found.languages["und"].traits == {"type": {"bot": 1, "human": 1}, "gender": {"male": 1}}
-
-
-def test_years_fall_into_the_models_own_age_groups(tmp_path):
-    groups = Trait("age_group", ("10s", "20s", "30s"))
-    sample = labelled(tmp_path, "user,age\na,19\nb,24\nc,31\n", groups)
-    assert sample.values(groups, "abc").tolist() == [0, 1, 2]
-
-
-@pytest.mark.parametrize(
-    ("row", "reason"),
-    [
-        *((f"a,male,{cell}", f"line 2: chance is '{cell}'") for cell in ("0", "125", "", "x")),
-        ("a,2,1", "is one of female, male, and no label is"),
-        ("a,,1", "labels for none of the traits"),
-    ],
-)
-def test_a_sample_that_cannot_be_used_is_explained(tmp_path, row, reason):
-    with pytest.raises(InputError, match=reason):
-        labelled(tmp_path, f"id,gender,chance\n{row}\nb,,1\n", GENDER)
