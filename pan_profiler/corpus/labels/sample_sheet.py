@@ -34,7 +34,7 @@ _CELL_UNITS = 32_000
 _SHINGLE = 16
 """Texts are compared by their runs of this many letters, which is about three words."""
 _FORMULA = re.compile(r"[=@].|[-+].*[(!|]", re.DOTALL)
-_ENCODINGS = ("latin-1", "utf-16", "utf-16-le", "utf-16-be")
+_ENCODINGS = ("utf-8", "latin-1", "utf-16", "utf-16-le", "utf-16-be")
 """A sheet is known by its ASCII header, and one of these reads that however it was saved."""
 _WIDTHS = {CHANCE: 12, TEXTS: 120}
 
