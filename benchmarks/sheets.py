@@ -31,7 +31,7 @@ from pan_profiler.groups.population import Grouping
 from pan_profiler.groups.sampling import Design, Memberships, Record, Unit
 from pan_profiler.groups.shares import estimate_shares
 
-DRAWS = 1_000
+DRAWS = 600
 _TRAITS = ("gender", "age")
 _LARGEST_INDUSTRIES = 4
 _MONTH = "2004-05"

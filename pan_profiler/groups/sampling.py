@@ -220,19 +220,25 @@ def select(design: Design, population: Collection[str], groups_of: GroupsOf) -> 
     stratum might have been missed. So fractions are used if all strata are large, and for a group
     that overlaps with no other and drew a fixed number, whose cut-off is its next member's number.
     """
+    if not design.waves:
+        return []
     memberships = [groups_of(wave.by, wave.per) for wave in design.waves]
     are_apart = all(map(_are_apart, memberships))
-    units, sizes, fixed = [], Counter[float](), set()
+    alike = defaultdict(list)
     for id_ in population:
+        alike[tuple(tuple(groups.get(id_, ())) for groups in memberships)].append(id_)
+    units, sizes, fixed = [], Counter[float](), set()
+    for groups_by_wave, ids in alike.items():
         cutoffs = [0.0]
-        for wave, groups in zip(design.waves, memberships, strict=True):
-            cutoffs.append(wave.raised(cutoffs[-1], groups.get(id_, ())))
-        cutoff, number = cutoffs[-1], random_number(design.seed, id_)
-        sizes[cutoff] += 1
-        if number < cutoff:
-            units.append(Unit(id_, number, tuple(cutoffs[1:]), cutoff))
-        elif number == cutoff and are_apart:
-            fixed.add(cutoff)
+        for wave, groups in zip(design.waves, groups_by_wave, strict=True):
+            cutoffs.append(wave.raised(cutoffs[-1], groups))
+        cutoff = cutoffs[-1]
+        sizes[cutoff] += len(ids)
+        for id_ in ids:
+            if (number := random_number(design.seed, id_)) < cutoff:
+                units.append(Unit(id_, number, tuple(cutoffs[1:]), cutoff))
+            elif number == cutoff and are_apart:
+                fixed.add(cutoff)
     are_large = all(cut == 1 or cut * size >= _LARGE_STRATUM for cut, size in sizes.items())
     probabilities = {
         cutoff: drawn / sizes[cutoff] if are_large or cutoff in fixed else cutoff

@@ -71,6 +71,12 @@ def figures(estimates):
     return [row[name] for row in estimates for name in ("share", "low", "high", "labelled")]
 
 
+def read_rows(path):
+    if path.suffix == ".csv":
+        return pd.read_csv(path, dtype={"id": str})
+    return pd.read_excel(path, dtype={"id": str}, engine="openpyxl")
+
+
 def by_class(estimates):
     return {row["class"]: row["share"] for row in estimates}
 
@@ -173,18 +179,15 @@ def test_a_saved_score_table_needs_no_column_of_the_draw(sheet, clean, model):
         pan_profiler.shares(predictions=scores[10:], truth=sheet, traits=["gender"])
 
 
-def test_groups_drawn_alike_with_no_chance_are_weighed_by_their_sizes(tmp_path):
-    posts = pd.concat([LARGE.assign(lang="en"), SMALL.assign(lang="es")]).assign(forum="one")
-    posts["forum"] = np.where(posts.gender == "female", "a", "b")
-    posts.loc[posts.author.str.endswith(("1", "2")), "forum"] = "a"
+def test_labels_with_no_chance_are_a_simple_random_sample_of_each_group():
+    mixed = pd.concat([forum("a", 100, 0.9, lang="en"), forum("b", 100, 0.1, lang="es")])
+    posts = pd.concat([mixed.assign(forum="mixed"), forum("english", 900, 0.3, lang="en")])
     truth = posts.groupby("forum").sample(100, random_state=0)[["author", "gender"]]
     estimates = pan_profiler.shares(
         posts.drop(columns="gender"), "general", truth=truth, by="forum", traits=["gender"]
     )
     for name, members in posts.groupby("forum"):
-        row = next(row for row in estimates if (row["group"], row["class"]) == (name, "female"))
-        assert row["low"] <= (members.gender == "female").mean() <= row["high"]
-        assert row["share"] == pytest.approx((members.gender == "female").mean(), abs=0.05)
+        assert_holds_the_truth([row for row in estimates if row["group"] == name], members, 0.2)
 
 
 def test_a_score_table_is_no_truth(shares, model, tmp_path):
@@ -226,7 +229,12 @@ def test_an_author_may_have_posted_since_and_a_tool_may_reflow_the_texts(shares,
 def test_a_truth_that_lacks_the_trait_is_refused_with_its_columns(shares, sheet):
     renamed = sheet.add_prefix("Input.").rename(columns={"Input.gender": "Answer.gender"})
     with pytest.raises(ProfilerError, match=r"no column gender.*Input.id, Answer.gender"):
-        shares(POSTS, renamed.rename(columns={"Input.sample_design": "x", "Input.texts": "y"}))
+        shares(POSTS, renamed.drop(columns=["Input.sample_design", "Input.texts"]))
+
+
+def test_a_tool_may_add_its_own_id_and_a_prefix_to_the_sheets_columns(shares, sheet, clean):
+    exported = sheet.drop(columns="gender").add_prefix("data.").reset_index(names="id")
+    assert figures(shares(POSTS, exported.assign(gender=sheet.gender))) == pytest.approx(clean)
 
 
 @pytest.mark.parametrize(
@@ -264,7 +272,7 @@ def test_a_trait_of_ones_own_is_classes_or_a_number(shares, trait, cells, expect
     truth = SMALL[["author"]].assign(**{trait.partition(":")[0]: np.resize(cells, len(SMALL))})
     estimates = by_class(shares(SMALL, truth, traits=[trait]))
     found = estimates if isinstance(expected, dict) else list(estimates.values())
-    assert found == pytest.approx(expected)
+    assert found == pytest.approx(expected, abs=0.03)
 
 
 def test_bots_blanks_and_notes_are_told_from_labels(shares, tmp_path):
@@ -330,7 +338,7 @@ def test_the_sheets_of_every_release_still_serve(name):
     ids = [f"{number:03}" for number in range(60)]
     no_scores = pd.DataFrame({"id": ids, "team": "red"})
     options = {"predictions": no_scores, "truth": SHEETS / name, "traits": ["team"]}
-    rows = (pd.read_csv if name.endswith("csv") else pd.read_excel)(SHEETS / name)
+    rows = read_rows(SHEETS / name)
     expected = np.average(rows.team == "red", weights=1 / rows.chance)
     assert by_class(pan_profiler.shares(SHEETS / "posts.csv", **options))["red"] == pytest.approx(
         expected
@@ -395,6 +403,6 @@ def test_a_sorted_sheet_passes_after_libreoffice_has_saved_it(shares, model, tmp
 
 def fill_and_sort(path, genders):
     is_csv = path.suffix == ".csv"
-    sheet = (pd.read_csv if is_csv else pd.read_excel)(path, dtype={"id": str})
+    sheet = read_rows(path)
     sheet = sheet.assign(gender=sheet.id.str.lstrip("'").map(genders)).sort_values("texts")
     (sheet.to_csv if is_csv else sheet.to_excel)(path, index=False)

@@ -72,7 +72,8 @@ def header_of(path: Path, options: ReadOptions) -> list[str]:
         return []
     is_header = partial(_names_authors, options=options)
     header = next(read_table(path, encoding, is_header, _OPTION), (1, []))[1]
-    return header if is_header(header) or is_sample(header) else []
+    has_id = is_header([name.rpartition(".")[2] for name in header]) or is_header(header)
+    return header if has_id or is_sample(header) else []
 
 
 def read_sheet(path: Path, options: ReadOptions, columns: Sequence[str] = ()) -> Sheet:
@@ -134,6 +135,9 @@ def _table(path: Path, options: ReadOptions, columns: Sequence[str]) -> Sheet:
             "one for each trait."
         )
     id_names = ["id"] if is_sample(header) and names[0] == "id" else id_names
+    # A tool that put a prefix before the sheet's columns may have an `id` of its own.
+    records = (plain_name(name) for name in header if column_role(name) == DESIGN)
+    id_names = [*(name.removesuffix(plain_name(DESIGN)) + "id" for name in records), *id_names]
     named = next((names.index(name) for name in id_names if name in names), None)
     author = filled[0] if named is None else named
     wanted = set(map(trait_name, columns))
