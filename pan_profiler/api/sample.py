@@ -98,6 +98,8 @@ def sample(
     """
     if extend is None and (n is None or groups):
         raise UsageError("A new sample needs -n, the number of authors, and takes no --group.")
+    if n is None and (by or per or groups):
+        raise UsageError("To add authors to groups, give -n, the sheet's new number of authors.")
     if (n is not None and (n < 1 or n % 1)) or seed < 0:
         raise UsageError("n must be a whole number of authors from 1 up, and seed from 0 up.")
     folder, target, options = chosen_model(model).folder, as_path(output), ReadOptions(**reading)
@@ -226,11 +228,17 @@ def _with_draw(
         rows.append([None] * len(sheet.header))
         rows[-1][places[ID]], rows[-1][places[TEXTS]] = id_, texts_cell(texts)
     records = {unit.id: Record(design, order, unit) for order, unit in enumerate(units, 1)}
+    if spare := drawable_ids(population).intersection(held) - records.keys():
+        warn(
+            f"The draw does not take {count(len(spare), 'author')} of the sheet: {some(spare)}. "
+            "Their rows are kept, and will be used if a later extension reaches them."
+        )
     for row in rows:
         if (id_ := str(row[places[ID]])) in records:
             row[places[CHANCE]] = float(f"{records[id_].unit.probability:.9g}")
             row[places[DESIGN]] = str(records[id_])
-        elif id_ in held:  # They have left the input, or were pasted in. A later wave may use them.
-            row[places[CHANCE]] = to_number(str(row[places[CHANCE]]))
+        elif id_ in held:
+            # One who has left the input keeps their chance, and one who was pasted in has none.
+            row[places[CHANCE]] = None if id_ in spare else to_number(str(row[places[CHANCE]]))
             row[places[DESIGN]] = str(Record.of_spare(design, id_))
     return SampleSheet(sheet.header, rows)

@@ -24,7 +24,7 @@ from pan_profiler.corpus.labels.truth import CHANCE, DESIGN, SHEET_COLUMNS, TEXT
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables.format import holds_texts
 from pan_profiler.data import ANSWERED, FLAG, ID, PROBABILITY, TEXT_COUNT, VERIFIED, Period, Trait
-from pan_profiler.errors import FRAME_FILE, InputError, ProfilerError
+from pan_profiler.errors import FRAME_FILE, InputError, ProfilerError, UsageError
 from pan_profiler.groups import sampling
 from pan_profiler.groups.population import Group, Grouping, Key, in_population
 from pan_profiler.groups.sampling import Design, Memberships, NotTheSampleError, Record
@@ -80,6 +80,8 @@ class Truths:
 
     def __init__(self, truth: Input | Sequence[Input], scratch: Path, options: ReadOptions) -> None:
         self.paths = list(dict.fromkeys(as_files(truth, scratch)))
+        if not self.paths:
+            raise UsageError("truth is an empty list. Give a table of labels, or None.")
         self.assumptions: list[str] = []
         self.may_hold_texts = False
         self._options = options

@@ -11,7 +11,7 @@ from pan_profiler.cli.options import reading
 
 @click.command(cls=Command)
 @click.option(
-    "-i", "--input", "corpus", type=shared.PATH, required=True, help="Posts, a corpus or a log."
+    "-i", "--input", "corpus", type=shared.PATH, required=True, help="The posts, corpus or log."
 )
 @click.option(
     "-n", type=click.IntRange(1), metavar="N", help="How many authors the sheet has in all."
@@ -50,7 +50,7 @@ from pan_profiler.cli.options import reading
 )
 @shared.model
 @click.option(
-    "--seed", type=click.IntRange(0), default=0, metavar="N", help="The seed of the draw."
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="The seed of a new draw."
 )
 @shared.force
 @reading

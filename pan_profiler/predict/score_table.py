@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from pan_profiler._util.outputs import Kind, check_output, writing
+from pan_profiler.cells import NA
 from pan_profiler.corpus import folders
 from pan_profiler.corpus.tables.reading import read_table
 from pan_profiler.corpus.tables.table import plain_name
@@ -189,7 +190,9 @@ def _rounded(cell: Cell) -> Cell:
 
 def as_spreadsheet_text(cell: Cell) -> Cell:
     """A cell of a CSV file, guarded so that no spreadsheet runs it as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_ESCAPED) else cell
+    # A bare NA would be read back as a missing value.
+    needs_guard = isinstance(cell, str) and (cell.startswith(_ESCAPED) or cell == NA)
+    return f"'{cell}" if needs_guard else cell
 
 
 def _is_ours(path: Path, decisions: Sequence[Decisions]) -> bool:

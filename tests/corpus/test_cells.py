@@ -1,12 +1,14 @@
 """One reading of cells, in every command. All authors and labels here are invented."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import pan_profiler
 from pan_profiler import ProfilerError
-from tests.helpers import run, run_json, table
+from tests.helpers import run, run_json
 from tests.invented import people, write, write_pan, write_truth
 
 SIZE = 60
@@ -167,9 +169,19 @@ def test_a_word_na_survives_a_score_table(authors, model, tmp_path):
     posts = saved(authors.assign(region="NA"), tmp_path / "posts.parquet")
     scores = tmp_path / "scores.csv"
     run("predict", "-i", posts, "-m", model, "--keep", "region", "--scores", scores)
-    assert len(table(scores)) == SIZE
-    result = run_json("evaluate", "-i", scores, "-t", posts, "--by", "region")
-    assert "'NA'" in repr(result)
+    truth = authors[["author", "gender"]]
+    estimates = pan_profiler.shares(predictions=scores, truth=truth, by="region", traits=["gender"])
+    assert {row["group"] for row in estimates} == {"NA"}
+
+
+def test_a_truths_column_of_groups_has_the_same_missing_values(authors, tmp_path):
+    labels = authors[["author", "gender"]].assign(region=np.resize(["EU", "NA", "N/A", ""], SIZE))
+    scores = saved(
+        labels[["author", "gender"]].rename(columns={"author": "id"}), tmp_path / "s.csv"
+    )
+    result = pan_profiler.evaluate(scores, saved(labels, tmp_path / "t.csv"), by="region")
+    assert "'EU'" in repr(result.to_json())
+    assert not re.search("'N/?A'", repr(result.to_json()))
 
 
 @pytest.mark.parametrize(("name", "classes"), [("t.csv", {"eu"}), ("t.jsonl", {"eu", "na"})])

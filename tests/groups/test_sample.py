@@ -143,7 +143,8 @@ def test_an_extended_sheet_is_the_larger_draw(tmp_path, model):
     [
         (("--extend", FIXTURES / "sheets/sheet-v0.csv", "-n", 30), 1, "cannot be extended.*0.2.0"),
         (("--extend", FIXTURES / "sheets/sheet-v1.csv", "-n", 10), 2, "Give -n 20 or more"),
-        (("--extend", FIXTURES / "sheets/sheet-v1.csv", "--group", "small"), 2, "needs --by"),
+        (("--extend", FIXTURES / "sheets/sheet-v1.csv", "--group", "small"), 2, "give -n"),
+        (("--extend", FIXTURES / "sheets/sheet-v1.csv", "-n", 22, "--group", "x"), 2, "needs --by"),
         (("-n", 10, "--by", "forum", "--group", "small"), 2, "takes no --group"),
         ((), 2, "needs -n"),
     ],

@@ -187,7 +187,7 @@ def interpret(
         unread=tuple(name for name in others if name not in SHEET_COLUMNS),
         years=years,
         columns={
-            column: _cells_by_id(sheet, names.index(trait_name(column)), column)
+            column: _cells_by_id(sheet, names.index(trait_name(column)), column, literal)
             for column in wanted.columns
             if sheet.names and trait_name(column) in names
         },
@@ -319,9 +319,10 @@ def _read_column(
     return column
 
 
-def _cells_by_id(sheet: Sheet, place: int, column: str) -> dict[str, str]:
+def _cells_by_id(sheet: Sheet, place: int, column: str, literal: Collection[str]) -> dict[str, str]:
     values: dict[str, str] = {}
-    filled = ((row.id, row.cells[place]) for row in sheet.rows if row.cells[place])
+    missing = MISSING.difference(literal)
+    filled = ((row.id, row.cells[place]) for row in sheet.rows if row.cells[place] not in missing)
     if varying := {id_ for id_, cell in filled if values.setdefault(id_, cell) != cell}:
         raise InputError(
             f"{sheet.path}: each author may have one value of {column}, and some have several: "
