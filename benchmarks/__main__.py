@@ -65,6 +65,8 @@ _PARTS: dict[str, Callable[[_Options], None]] = {
     "groups-lengths": lambda given: groups.lengths(given.data, given.cache),
     "groups-bots": lambda given: group_bots.run(given.data, given.cache),
     "shares": lambda given: shares.run(given.data, given.cache),
+    "shares-own-trait": lambda given: shares.own_trait(given.data),
+    "shares-saved": lambda given: shares_cost.saved(given.data, given.work),
     "shares-cost": lambda given: shares_cost.run(given.data, given.work, given.share),
     "shares-months": lambda given: shares_cost.months(given.data),
     "sheets": lambda given: sheets.run(given.data),

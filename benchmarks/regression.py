@@ -1,6 +1,8 @@
-"""`regress` on held-out bloggers, beside the labelled authors alone and the naive regression."""
+"""`regress` on real authors whom the model has not seen, and where there is no effect to find."""
 
-from collections.abc import Iterator, Mapping
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -8,94 +10,71 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks import held_out, report
+from benchmarks import report
+from benchmarks.labelled_files import LabelledFile, labelled_file
 from pan_profiler._util.arrays import Array
 from pan_profiler.errors import InputError
-from pan_profiler.groups.formula import Column, Formula
-from pan_profiler.groups.regression import PredictedTrait, Study, fit_regression
+from pan_profiler.groups.formula import Formula
+from pan_profiler.groups.population import Grouping
+from pan_profiler.groups.regression import estimate_regression
 
-_DRAWS, _LABELS, _AUTHORS, _INDUSTRIES = 200, 200, 2_000, 4
-_FORMULAS = {
-    "default": ["input:age ~ gender + industry"],
-    "general": [
-        "input:age ~ gender + industry",
-        "gender ~ input:age + industry",
-        "age ~ input:gender + industry",
-        "age ~ gender + industry",
-    ],
-}
+_DRAWS, _NULL_DRAWS = 400, 600
+_CASES = [
+    ("press", 120, "words ~ age + gender"),
+    ("parliament", 200, "words ~ age + gender"),
+    ("blogs", 200, "input:age ~ gender + industry"),
+    ("blogs", 200, "gender ~ input:age + industry"),
+    ("blogs", 200, "age ~ gender + industry"),
+]
 
 
 def run(data: Path, cache: Path) -> None:
-    """Print coverage and error, as means over each formula's coefficients."""
+    """Print each coefficient's coverage and error, and how often an absent effect is found."""
+    logging.getLogger("pan_profiler").setLevel(logging.ERROR)  # a warning would repeat in each draw
     rows = [
-        [recipe, f"`{formula}`", *_measures(Formula(formula), *bloggers)]
-        for recipe, formulas in _FORMULAS.items()
-        for bloggers in [_bloggers(recipe, data, cache)]
-        for formula in formulas
+        [f"`{corpus}`", size, f"`{formula}`", *row]
+        for corpus, size, formula in _CASES
+        for row in _measures(labelled_file(corpus, data, cache), size, Formula(formula))
     ]
-    header = ["Model", "Formula", "Coverage", "Lowest", "Error", "Naive error", "Refused"]
-    title = f"{_DRAWS} draws of {_LABELS} labels. An error of 1 is that of the labels alone"
-    report.table(title, header, rows)
+    header = ["Corpus", "Labels", "Formula", "Term", "Coverage", "Error", "Naive error", "Draws"]
+    report.table("An error of 1 is that of the labels alone", header, rows)
+    title = f"No true effect: the share of {_NULL_DRAWS} draws with p under .05"
+    report.table(
+        title, ["Formula", "Term", "Share"], _false_effects(labelled_file("press", data, cache))
+    )
 
 
-def _bloggers(
-    recipe: str, data: Path, cache: Path
-) -> tuple[dict[str, Column], dict[str, PredictedTrait]]:
-    """Bloggers of the largest industries, among those who named one."""
-    scored = held_out.scored(recipe, "blogs", data, cache)
-    industries = pd.Series(scored.labels["industry"])
-    largest = industries[industries != ""].value_counts().index[:_INDUSTRIES]
-    eligible = np.flatnonzero(industries.isin(largest) & (scored.raw.characters > 0))
-    rows = np.random.default_rng(0).choice(eligible, _AUTHORS, replace=False)
-    gender, age = scored.labels["gender"][rows], scored.labels["age"][rows]
-    columns = {
-        "industry": pd.Categorical(industries[rows]),
-        "gender": pd.Categorical(gender),
-        "age": age,
-    }
-    true = {"gender": (gender == "male").astype(float), "age": age}
-    scores = scored.predictor.calibrated(scored.raw.take(rows))
-    return columns, {
-        trait.name: PredictedTrait(trait, table, true[trait.name])
-        for trait, table in zip(scored.predictor.traits, scores, strict=True)
-        if trait.name in true
-    }
+def _fit(file: LabelledFile, rows: Array, formula: Formula) -> pd.DataFrame:
+    traits = [name for name in formula.names if name in file.traits]
+    three = file.scores, file.labels(rows, traits), file.columns
+    names = dict(zip(traits, traits, strict=True))
+    return estimate_regression(*three, names, formula, None, Grouping()).table.set_index("term")
 
 
-def _measures(
-    formula: Formula, columns: Mapping[str, Column], traits: Mapping[str, PredictedTrait]
-) -> Iterator[str]:
-    def fitted(authors: Array, chances: Array, predicted: Mapping[str, PredictedTrait]) -> Array:
-        """A name that is not `predicted` has its true values."""
-        known = {
-            name: columns[name.removeprefix("input:")][authors]
-            for name in formula.names
-            if name not in predicted
-        }
-        people = np.ones(len(authors), bool)
-        fit = fit_regression(formula, Study(known, predicted, chances, ~people, people))
-        return np.array([[c.estimate, c.low, c.high, c.naive] for c in fit.coefficients]).T
-
-    everyone, rng = np.arange(_AUTHORS), np.random.default_rng(1)
-    truth = fitted(everyone, np.ones(_AUTHORS), {})[0]
-    held, errors, alone = [], [], []
+def _measures(file: LabelledFile, size: int, formula: Formula) -> Iterator[list[object]]:
+    true = _fit(file, np.arange(len(file)), formula)["estimate"]
+    rng, fits = np.random.default_rng(1), []
     for _ in range(_DRAWS):
-        drawn = rng.choice(_AUTHORS, _LABELS, replace=False)
-        chances = np.where(np.isin(everyone, drawn), 1, np.nan)
-        predicted = {
-            name: replace(one, labels=one.labels * chances)
-            for name, one in traits.items()
-            if name in formula.names
-        }
-        with suppress(InputError):
-            estimates, low, high, naive = fitted(everyone, chances, predicted)
-            held.append((low <= truth) & (truth <= high))
-            # The labelled authors alone may be separated. Such a draw has no error to compare.
-            alone.append(abs(fitted(drawn, np.ones(_LABELS), {})[0] - truth))
-            errors.append(abs(estimates - truth))
-    coverage, unit = np.mean(held, axis=0), np.mean(alone, axis=0)
-    yield from (f"{coverage.mean():.3f}", f"{coverage.min():.3f}")
-    for ratios in (np.mean(errors, axis=0) / unit, abs(naive - truth) / unit):
-        yield f"{ratios.mean():.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
-    yield str(_DRAWS - len(held))
+        with suppress(InputError):  # a level may have too few labels
+            fits.append(_fit(file, file.draw(rng, size), formula))
+    for term, own in pd.concat(fits).groupby("term", sort=False):
+        coverage = ((own["low"] <= true[term]) & (true[term] <= own["high"])).mean()
+        errors = (own[["estimate", "naive", "labels_only"]] - true[term]).abs().mean()
+        ratios = errors[["estimate", "naive"]] / errors["labels_only"]
+        yield [term, f"{coverage:.3f}", *(f"{ratio:.2f}" for ratio in ratios), len(fits)]
+
+
+def _false_effects(file: LabelledFile) -> Iterator[list[object]]:
+    """Each draw invents a lognormal covariate, and a level that three labelled authors have."""
+    rng, found = np.random.default_rng(0), defaultdict(list)
+    formulas = {text: Formula(text) for text in ("age ~ x + level", "words ~ gender + x + level")}
+    for _ in range(_NULL_DRAWS):
+        rows = file.draw(rng, 120)
+        level = np.where(np.isin(np.arange(len(file)), rows[:3]), "rare", "common")
+        truth = file.truth.assign(x=rng.lognormal(0, 1.5, len(file)), level=level)
+        for text, formula in formulas.items():
+            for term, p in _fit(replace(file, truth=truth), rows, formula)["p"].items():
+                found[text, term].append(p < 0.05)
+    for (text, term), hits in found.items():
+        if term.startswith(("x", "level")):
+            yield [f"`{text}`", term, f"{np.mean(hits):.3f}"]

@@ -65,6 +65,41 @@ def _compare(posts: Path, others: list[Arguments], folder: Path) -> None:
     report.table(title, ["Command", "Seconds", "Ratio", "Peak MB"], rows)
 
 
+def saved(data: Path, work: Path) -> None:
+    """`shares` on the bloggers from a saved score table, beside scoring them again."""
+    posts = data / "blogs/posts.csv"
+    with TemporaryDirectory(dir=work) as name:
+        scores, truth = Path(name) / "scores.csv", Path(name) / "truth.csv"
+        labels = pd.read_csv(posts, usecols=["author", "gender", "age"]).drop_duplicates()
+        labels.sample(200, random_state=0).to_csv(truth, index=False)
+        measure(*PROFILER, "predict", "-i", posts, "-m", "general", "--scores", scores)
+        ways: dict[str, Arguments] = {
+            "`-i` and `-m`": ("-i", posts, "-m", "general"),
+            "`-i` and `--predictions`": ("-i", posts, "--predictions", scores),
+            "`--predictions` alone": ("--predictions", scores),
+        }
+        command = ("shares", "--truth", truth, "--trait", "gender", "--trait", "age", "--force")
+        seconds, figures = {}, {}
+        for way, options in ways.items():
+            output = Path(name) / "estimates.csv"
+            runs = [measure(*PROFILER, *command, *options, "-o", output) for _ in range(2)]
+            seconds[way] = min(run.seconds for run in runs)
+            figures[way] = pd.read_csv(output)[["estimate", "conf.low", "conf.high"]].to_numpy()
+    live = next(iter(ways))
+    rows = [
+        [
+            way,
+            f"{own:.2f}",
+            f"{own / seconds[live]:.3f}",
+            f"{abs(figures[way] - figures[live]).max():.0e}",
+        ]
+        for way, own in seconds.items()
+    ]
+    report.table(
+        "blogs, with 200 labels", ["Given", "Seconds", "Ratio", "Largest difference"], rows
+    )
+
+
 def months(data: Path) -> None:
     """Each month's bloggers, flagged ones included, by `shares` and by pandas."""
     path = data / "blogs/posts.csv"

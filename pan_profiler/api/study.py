@@ -14,7 +14,7 @@ from pan_profiler.api.truth import Truths
 from pan_profiler.corpus.base import Corpus, Source
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.data import FLAG, ID, LANG, NON_PERSON, Trait
+from pan_profiler.data import FIXED_SIZE, FLAG, ID, LANG, NON_PERSON, Trait
 from pan_profiler.errors import InputError, ModelError, NoColumnError, UsageError
 from pan_profiler.groups.basis import ExternalSet
 from pan_profiler.groups.design import HOW_TO_DRAW
@@ -156,7 +156,8 @@ class Study:
         assert self.truths
         labels = self.truths.table(self.population, specs, self.known_traits)
         self.assumptions += self.truths.assumptions
-        return labels
+        is_whole = self.truths.is_sheet and labels.index.isin(self.population.authors[ID]).all()
+        return labels.assign(**{FIXED_SIZE: is_whole})
 
     def is_in_the_input(self, labels: pd.DataFrame) -> bool:
         """Whether any labelled author is. If so, it warns of those who are not."""
@@ -222,7 +223,7 @@ class Study:
         """The input's authors, if there is an input, with whatever predictions they have."""
         specs = list(map(TraitSpec, names))
         used = [name for name in table.names if any(spec.is_met_by(name) for spec in specs)]
-        if names and not used and self.population.corpus:
+        if names and not used:
             raise InputError(
                 f"{table.path} predicts no {' or '.join(names)}. It has {', '.join(table.names)}. "
                 "Rename the column that holds the predictions."

@@ -287,7 +287,13 @@ class FromChosenLabels(FromTheModel):
         self._census = None
         if everyone:
             self._census = RegressionEstimator(
-                np.zeros(known.shape), rows, known[rows], everyone.weights, [everyone], ends
+                np.zeros(known.shape),
+                rows,
+                known[rows],
+                everyone.weights,
+                0 * rows,
+                [everyone],
+                ends,
             )
 
     def find(self, group: Members) -> Finding:

@@ -24,7 +24,7 @@ from scipy import sparse, special
 from pan_profiler._util.arrays import Array
 from pan_profiler.data import Family
 from pan_profiler.groups import glm
-from pan_profiler.groups.estimates import LEVEL, Z, critical_value
+from pan_profiler.groups.estimates import LEVEL, Z, centred_within, critical_value
 from pan_profiler.groups.glm import Fit, NoFitError
 
 _MOST_ROUNDS = 8
@@ -50,6 +50,8 @@ class Drawn:
     """Their places among everyone."""
     weights: Array
     """Their design weights, times any survey weights."""
+    strata: Array
+    """Their `Sample.strata`."""
 
 
 @dataclass(frozen=True)
@@ -152,9 +154,10 @@ class Debiaser:
         among_everyone = everyone.influence(drawn.authors)
         bracket = among_everyone - sampled.influence()
         of_the_others = self._everyones_covariance - among_everyone.T @ among_everyone
-        squares = (bracket**2).sum(axis=0) + of_the_others.diagonal()
+        within = centred_within(drawn.strata, bracket, np.ones(len(bracket)))
+        squares = (within**2).sum(axis=0) + of_the_others.diagonal()
         is_moved = squares > 1e-9 * self._everyones_covariance.diagonal()  # a census is not
-        products = -(influence[:, self._columns] * bracket).sum(axis=0)
+        products = -(influence[:, self._columns] * within).sum(axis=0)
         tuning = np.where(is_moved, products, 0).clip(0) / np.where(is_moved, squares, 1)
 
         coefficients[self._columns] += tuning * (everyone.coefficients - sampled.coefficients)

@@ -19,6 +19,7 @@ from pan_profiler._util.messages import count, warn
 from pan_profiler.data import (
     ANSWERED,
     CHARACTERS,
+    FIXED_SIZE,
     FLAG,
     LANG,
     NON_PERSON,
@@ -41,6 +42,7 @@ _NEARLY_EVERYONE = 0.9
 """A truth that has this share of the authors is a list of everyone."""
 _FAR_FROM_A_CENSUS = 0.75
 """If such a list states probabilities whose mean is lower, not all of its authors were drawn."""
+_SMALLEST_STRATUM = 5
 _EXPECTED_IN_A_LANGUAGE = 7
 """A random sample that should have so many authors of a language has none once in 1,000 draws."""
 _MISCOUNT_ERRORS, _MISCOUNT_SHARE = 3, 0.05
@@ -80,6 +82,16 @@ class Sample:
         """The design weights, up to a factor."""
         return np.ones(len(self.rows)) if self.probabilities is None else 1 / self.probabilities
 
+    @property
+    def strata(self) -> Array:
+        """A number for each set of rows that were drawn at one rate, as a group's authors are.
+
+        A draw by group is balanced between its groups already, so predictions can gain only on the
+        differences within them. Rates that few rows have count as one stratum.
+        """
+        _, rates, sizes = np.unique(self.weights, return_inverse=True, return_counts=True)
+        return np.where(sizes[rates] >= _SMALLEST_STRATUM, rates + 1, 0)
+
     @classmethod
     def of(
         cls,
@@ -103,7 +115,8 @@ class Sample:
             is_listed = is_listed & is_answered
         if probabilities is not None and not is_verified:
             has_text = in_population(scores)
-            _require_right_total(probabilities[is_listed & has_text], int(has_text.sum()))
+            is_fixed = FIXED_SIZE in labels and bool(labels[FIXED_SIZE].eq(True).any())
+            _require_right_total(probabilities[is_listed & has_text], int(has_text.sum()), is_fixed)
         rows = np.flatnonzero(is_listed & is_covered)
         stated = None if probabilities is None else probabilities[rows]
         is_non_person = labels[NON_PERSON].to_numpy()[rows]
@@ -165,12 +178,17 @@ def _lists_everyone(is_covered: Array, is_listed: Array, probabilities: Array | 
     return probabilities is None or bool(probabilities[is_listed].mean() < _FAR_FROM_A_CENSUS)
 
 
-def _require_right_total(probabilities: Array, authors: int) -> None:
-    """Refuse rows that, by their stated probabilities, stand for another number of authors."""
+def _require_right_total(probabilities: Array, authors: int, is_fixed: bool) -> None:
+    """Refuse rows that, by their stated probabilities, stand for another number of authors.
+
+    The total is less free to vary where the draw `is_fixed` in size, by Hájek's approximation.
+    """
     if not len(weights := 1 / probabilities):
         return
-    total = weights.sum()
-    error = np.sqrt(weights @ (weights - 1) * authors / total)
+    total, variance = weights.sum(), weights @ (weights - 1)
+    if is_fixed and variance:
+        variance -= (weights - 1).sum() ** 2 / (1 - probabilities).sum()
+    error = np.sqrt(max(variance, 0) * authors / total)
     if abs(total - authors) <= max(_MISCOUNT_ERRORS * error, _MISCOUNT_SHARE * authors):
         return
     cause = (
@@ -213,8 +231,8 @@ def usable_scores(
     if not leaked:
         return predictions
     warn(
-        f"The predictions of {labels.trait.name} seem to come from a model that was trained on "
-        "these labels, so they are set aside."
+        f"The model seems to have been trained on these labels for {labels.trait.name}, so its "
+        "predictions are set aside."
     )
     return None
 

@@ -200,6 +200,13 @@ def wilson(share: Array, authors: Array | float) -> tuple[Array, Array]:
     return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
 
 
+def centred_within(strata: Array, values: Array, weights: Array) -> Array:
+    """(rows, columns): each value less the weighted mean of its stratum."""
+    sums = np.zeros((strata.max() + 1, values.shape[1]))
+    np.add.at(sums, strata, weights[:, None] * values)
+    return np.asarray(values - sums[strata] / np.bincount(strata, weights)[strata, None])
+
+
 def effective_size(weights: Array) -> float:
     """How many authors of equal weight would give as sure a mean (Kish, 1965)."""
     return float(weights.sum() ** 2 / (weights**2).sum())

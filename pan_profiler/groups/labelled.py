@@ -19,7 +19,15 @@ import numpy as np
 
 from pan_profiler._util.arrays import Array
 from pan_profiler.groups.design import Sample
-from pan_profiler.groups.estimates import LEVEL, Bounded, Estimate, Members, effective_size, wilson
+from pan_profiler.groups.estimates import (
+    LEVEL,
+    Bounded,
+    Estimate,
+    Members,
+    centred_within,
+    effective_size,
+    wilson,
+)
 from pan_profiler.groups.tables import Labels
 from pan_profiler.groups.working_model import expected_deviations
 
@@ -45,6 +53,7 @@ class _Drawn:
     """Of the drawn authors among the members."""
     weights: Array
     """The drawn authors'. Those of the labelled sum to one."""
+    strata: Array
     is_labelled: Array
     mean: Array
     """Of the labels."""
@@ -67,9 +76,10 @@ class _Drawn:
         return np.asarray(self.scores[self.places] - self.imbalance / self.weights.sum())
 
     def moments(self) -> Array:
-        """The sum of products, and the sum of squares, whose ratio is the group's own slope."""
-        scores = self.centred_scores
-        return np.asarray(self.size * self.weights @ [self.deviations * scores, scores**2])
+        """The sum of products, and the sum of squares, whose ratio is the group's best slope."""
+        scores = centred_within(self.strata, self.scores[self.places], self.weights)
+        products = [self.deviations * scores, scores**2]
+        return np.asarray((self.size * self.weights) ** 2 @ products)
 
     def residuals(self, slope: Array) -> Array:
         """What the scores leave unexplained of the drawn authors' labels."""
@@ -97,7 +107,9 @@ class SampleEstimator:
         scores = expected_deviations(features, rows, deviations, weights, leave_one_out=True)
         groups = [group.where(sample.is_covered) for group in groups]
         ends, self._has_classes = labels.trait.range, not labels.trait.numeric
-        self._likeliest = RegressionEstimator(scores, rows, values[places], weights, groups, ends)
+        self._likeliest = RegressionEstimator(
+            scores, rows, values[places], weights, sample.strata[places], groups, ends
+        )
         self._extremes = []
         self._is_blank = np.zeros(len(features), bool)
         self._is_blank[sample.rows] = ~is_labelled & ~sample.is_non_person
@@ -105,7 +117,9 @@ class SampleEstimator:
             for end in ends or (0, 1):
                 filled = np.where(self._is_blank[sample.rows, None], end, values)
                 self._extremes.append(
-                    RegressionEstimator(scores, sample.rows, filled, sample.weights, groups, ends)
+                    RegressionEstimator(
+                        scores, sample.rows, filled, sample.weights, sample.strata, groups, ends
+                    )
                 )
 
     def estimate(self, group: Members) -> Bounded | None:
@@ -128,6 +142,7 @@ class RegressionEstimator:
         rows: The drawn authors, in ascending order.
         labels: (rows, classes). The row of a bot or an organisation is NaN.
         weights: The drawn authors' design weights.
+        strata: Their `Sample.strata`.
         groups: All the groups, which share a slope.
         ends: The least and the greatest label, if the labels are numbers.
     """
@@ -138,10 +153,11 @@ class RegressionEstimator:
         rows: Array,
         labels: Array,
         weights: Array,
+        strata: Array,
         groups: Sequence[Members],
         ends: tuple[float, float] | None,
     ) -> None:
-        self._scores, self._weights, self._ends = scores, weights, ends
+        self._scores, self._weights, self._strata, self._ends = scores, weights, strata, ends
         self._labels, self._is_labelled = np.nan_to_num(labels), ~np.isnan(labels[:, 0])
         self._place_in_sample = np.full(len(scores), -1)
         self._place_in_sample[rows] = np.arange(len(rows))
@@ -182,7 +198,8 @@ class RegressionEstimator:
         deviations = (self._labels[in_sample] - mean) * is_labelled[:, None]
         scores = self._scores[members.rows]
         scores -= np.average(scores, axis=0, weights=members.weights)
-        return _Drawn(members, scores, places, weights, is_labelled, mean, deviations)
+        strata = self._strata[in_sample]
+        return _Drawn(members, scores, places, weights, strata, is_labelled, mean, deviations)
 
     def _slope_of(self, moments: Array, prior: Array | float, pseudo_count: float) -> Array:
         ridge = pseudo_count * self._score_variance

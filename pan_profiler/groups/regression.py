@@ -103,7 +103,8 @@ def estimate_regression(
 
     def drawn(rows: Sequence[Array], by: Array) -> Drawn:
         authors = np.concatenate(rows)
-        return Drawn(everyone.searchsorted(authors), (by * weights)[authors])
+        strata = sample.strata[sample.rows.searchsorted(authors)]
+        return Drawn(everyone.searchsorted(authors), (by * weights)[authors], strata)
 
     is_helped = not traits or any(predictions.values())
     expected = matrix.expected if is_helped and len(labelled) < len(everyone) else None

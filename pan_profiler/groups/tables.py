@@ -5,7 +5,7 @@
 - The label table has a row for each author who was given to a labeller, indexed by id. A trait's
   column holds classes or numbers, and `TRAIT:answered` says whether its cell had anything in it.
   Other columns mark bots and organisations, give inclusion probabilities where those are known,
-  and say whether the draw was verified against the input.
+  and say whether the draw was verified against the input, or else was at least of a fixed size.
 - The table of columns has a row for each author, group and period: `id`, `input:NAME` for each of
   the input's columns that is used, the period, the number of posts, and the author's weight.
 

@@ -135,6 +135,9 @@ class PredictionTable:
             yield name, self._labels_or_numbers(name, self.rows[column])
             return
         probabilities = self._probabilities(name, by_class)
+        if len(by_class) == 1:  # the other classes have no names, so it serves as a plain score
+            yield name, probabilities.iloc[:, 0]
+            return
         decided = probabilities.dropna(how="all").idxmax(axis=1).reindex(self.rows.index)
         if self.is_ours and column:  # a label need not be the most probable class
             decided = self.rows[column].where(decided.notna())
@@ -174,7 +177,7 @@ class PredictionTable:
                 )
             places = max(places, written.dropna().str.len().max() - len("0."))
         if len(by_class) == 1:
-            table[f"not {label}"] = 1 - table[label]
+            return table
         sums = table.sum(axis=1)
         is_wrong = (sums > 0) & (abs(sums - 1) > _ROUNDING + table.shape[1] * 0.1**places / 2)
         if is_wrong.any():

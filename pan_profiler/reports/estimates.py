@@ -39,14 +39,6 @@ _MEAN = "mean"
 """Stands in the place of a class, for a number."""
 _MOST_ROWS, _MOST_LINES = 200, 24
 """Groups on a page. The largest are shown: nobody reads more, and the JSON has them all."""
-_REASONS = {
-    "no_text": "no text",
-    "few_texts": "too few texts",
-    "no_weight": "no weight",
-    "not_a_person": "not a person",
-    "other_language": "other language",
-    "no_labels": "unlabelled language",
-}
 
 
 def shares_summary(
@@ -153,7 +145,7 @@ def _left_out(shares: Sequence[Share], grouping: Grouping) -> Iterator[Table]:
         groups = {share.key: share for share in of_trait if share.left_out}.values()
         if reasons := sorted({reason for share in groups for reason in share.reasons}):
             rows = [(*_names(s), *(f"{s.reasons[r]:,}" for r in reasons)) for s in groups]
-            header = (*(grouping.names or ["group"]), *(_REASONS.get(r, r) for r in reasons))
+            header = (*(grouping.names or ["group"]), *reasons)
             traits_of.setdefault((header, *rows), []).append(trait)
     for cells, traits in traits_of.items():
         of = "" if len(traits) == len(by_trait) else f" of {', '.join(traits)}"

@@ -16,18 +16,21 @@ import pandas as pd
 from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array
 from pan_profiler.data import Texts, Trait
-from pan_profiler.methods import method_class
 from pan_profiler.methods.base import Context
+from pan_profiler.methods.stack.method import Stack
+from pan_profiler.methods.stack.table import StackConfig
 from pan_profiler.methods.training_set import TrainingSet
 
 FEWEST_LABELS = 30
 """Fewer teach too little to narrow an interval."""
 
-_FOLDS = 10
+_FOLDS = 5
+_CONFIG = StackConfig(habits=False, small_corpus=0)
+"""These settings take half the time of the usual ones, and predict nearly as well."""
 _FEWEST_IN_A_CLASS, _MOST_CLASSES = 5, 20
 """Only the commonest classes are learnt. The others still get their shares from the labels."""
 _MOST_TEACHERS = 2_000
-"""With more labels than this, the intervals are narrow anyway, and ten fits would be slow."""
+"""With more labels than this, the intervals are narrow anyway, and the fits would be slow."""
 _BATCH = 200
 
 
@@ -56,14 +59,14 @@ def cross_fitted_scores(
     texts = list(texts_of(ids[row] for row in teachers))
     data = TrainingSet(texts, np.arange(len(texts)), (trait,), targets[teachers, None], scratch)
 
-    stack, folds = method_class("stack"), hashes % _FOLDS
+    folds = hashes % _FOLDS
     scores = np.full((len(ids), trait.width), np.nan)
     with progress.task(f"Learning {trait.name} from the labels", len(ids)) as advance:
         for fold in np.unique(folds):
             others = data.subset(np.flatnonzero(folds[teachers] != fold))
             if not others.has_every_class():
                 continue
-            fit = stack.fit(stack.presets["default"], others, Context(threads=threads))
+            fit = Stack.fit(_CONFIG, others, Context(threads=threads))
             rows = np.flatnonzero(folds == fold)
             for batch in np.array_split(rows, 1 + len(rows) // _BATCH):
                 (scores[batch],) = fit.scores(list(texts_of(ids[row] for row in batch)))

@@ -96,7 +96,7 @@ def test_with_every_author_labelled_it_is_statsmodels(people, model, formula, fi
 def test_with_survey_weights_it_is_statsmodels_too(people, model, family):
     people = people.assign(w=1 + people.index % 4)
     if family == "linear":
-        expected = smf.wls("likes ~ gender + age", people, people.w).fit(cov_type="HC3")
+        expected = smf.wls("likes ~ gender + age", people, weights=people.w).fit(cov_type="HC3")
     else:
         poisson = sm.families.Poisson()
         expected = smf.glm("likes ~ gender + age", people, family=poisson, var_weights=people.w)

@@ -234,9 +234,11 @@ def test_blank_rows_are_a_part_with_no_labels(shares):
     assert f"{300 - len(filled)} rows left blank" in str(result)
 
 
-def test_deleted_rows_are_noticed(shares):
+@pytest.mark.parametrize(("chance", "total"), [(0.5, 200), (0.15, 667)])
+def test_chances_that_stand_for_another_population_are_refused(shares, chance, total):
     posts = authors(400, seed=1)
-    assert "only 200 of 400" in str(shares(posts, labels_of(posts, 100, chance=0.5)).warnings)
+    with pytest.raises(pan_profiler.ProfilerError, match=f"{total} authors, but there are 400"):
+        shares(posts, labels_of(posts, 100, chance=chance))
 
 
 @pytest.mark.parametrize("columns", [{}, {"chance": 0.25}])
@@ -256,7 +258,9 @@ def test_bots_and_organisations_are_no_part_of_the_population(shares):
     row, left_out = find(result), sum(row["team"] not in ("red", "blue") for row in labels)
     assert holds(row, 0.7)
     assert width(row) < 0.16
-    assert (row["labelled"], row["left_out"]) == (300 - left_out, left_out)
+    implied = round(1_000 * left_out / 300)
+    assert (row["labelled"], row["left_out"]) == (300 - left_out, implied)
+    assert row["authors"] == 1_000 - implied
     assert "not_a_person" in str(result)
 
 
@@ -266,7 +270,7 @@ def test_labels_decide_which_flagged_accounts_are_people():
     rows += [(f"user{n}", "I think that my sister will come too") for n in range(10)]
     posts = pd.DataFrame(rows, columns=["author", "text"])
     labels = {f"user{n}": "male" for n in range(10)} | {f"feed{n}": "bot" for n in range(10)}
-    labels |= {"feed0": "female", "feed1": "female", "feed2": ""}
+    labels |= {"feed0": "female", "feed1": "female", "feed2": "male"}
 
     def counts(labels):
         truth = labels and pd.DataFrame(labels.items(), columns=["id", "gender"])
@@ -274,7 +278,7 @@ def test_labels_decide_which_flagged_accounts_are_people():
         return result[0]["authors"], result[0]["left_out"], result[0]["share"]
 
     assert counts(None)[:2] == (10, 10)
-    assert counts(labels) == (12, 8, pytest.approx(2 / 12))
+    assert counts(labels) == (13, 7, pytest.approx(2 / 13))
     half = {f"{kind}{n}": "male" for kind in ("feed", "user") for n in range(5)}
     assert counts(half) == (20, 0, 0)
 
