@@ -80,6 +80,7 @@ _PARTS: dict[str, Callable[[_Options], None]] = {
     "training": lambda given: training.tweets(given.data, given.work),
     "training-networks": lambda given: training.networks(given.data, given.work),
     "training-many-blogs": lambda given: training.many_blogs(given.data, given.work),
+    "training-million": lambda given: training.million(given.data, given.work, given.share),
     "scale": lambda given: scale.corpora(given.work),
     "aol": lambda given: scale.log(given.work, given.share),
     "reading-logs": lambda given: reading.logs(given.work, given.share),

@@ -1,5 +1,6 @@
 """A whole process's time, and the peak memory of it and all its children together."""
 
+import os
 import subprocess
 import sys
 import time
@@ -20,15 +21,16 @@ _SAMPLES_A_SEARCH = 5
 
 @dataclass(frozen=True)
 class Cost:
-    """Wall time, and peak resident memory."""
+    """Wall time, peak resident memory, and the processor's time on all cores together."""
 
     seconds: float
     megabytes: float
+    cpu_seconds: float
 
 
 def measure(*command: object) -> Cost:
     """Resident memory is summed, so a page that processes share counts once for each."""
-    start, peak, samples = time.perf_counter(), 0, 0
+    start, cpu_before, peak, samples = time.perf_counter(), _cpu_of_children(), 0, 0
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as child:
         family = [root := psutil.Process(child.pid)]
         while child.poll() is None:
@@ -39,12 +41,21 @@ def measure(*command: object) -> Cost:
             time.sleep(_SECONDS_A_SAMPLE)
     if child.returncode:
         raise subprocess.CalledProcessError(child.returncode, child.args)
-    return Cost(time.perf_counter() - start, peak / 1e6)
+    return Cost(time.perf_counter() - start, peak / 1e6, _cpu_of_children() - cpu_before)
+
+
+def _cpu_of_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def typical(costs: Sequence[Cost]) -> Cost:
-    """The median time, and the most memory."""
-    return Cost(median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+    """The median times, and the most memory."""
+    return Cost(
+        median(cost.seconds for cost in costs),
+        max(cost.megabytes for cost in costs),
+        median(cost.cpu_seconds for cost in costs),
+    )
 
 
 def size_of(path: Path) -> float:

@@ -8,16 +8,17 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import optimize, sparse
+from scipy import optimize
 
 from pan_profiler.data import Trait
 from pan_profiler.methods.base import Context
 from pan_profiler.methods.stack import features as feature_files
+from pan_profiler.methods.stack import fitting
 from pan_profiler.methods.stack.blend import Blend
 from pan_profiler.methods.stack.fitting import Member, solve
 from pan_profiler.methods.stack.members import MemberKind
 from pan_profiler.methods.stack.method import Stack
-from pan_profiler.methods.stack.solver import Solver
+from pan_profiler.methods.stack.solver import Objective
 from pan_profiler.methods.stack.table import Counting, StackConfig
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.text import ngrams
@@ -38,14 +39,18 @@ def data(tmp_path):
 
 @pytest.fixture
 def features(data, monkeypatch):
-    """In many shards, written a few authors at a time, as a large corpus is."""
+    """In many tiles, written a few authors at a time, as a large corpus is."""
     monkeypatch.setattr(feature_files, "_CELLS_AT_ONCE", 500)
     monkeypatch.setattr(feature_files, "_SHARD_FEATURES", 100)
+    monkeypatch.setattr(feature_files, "_SUMMED_AUTHORS", 25)
+    monkeypatch.setattr(feature_files, "_SHARDS_AT_ONCE", 4)
     return feature_files.write_features(data, COUNTING, LARGE, data.scratch, threads=2)
 
 
 def dense(features):
-    return sparse.hstack(list(features.map(lambda shard, _: shard))).toarray().astype(float)
+    identity = np.eye(features.authors)
+    shards = features.sums_by_feature(lambda tile, authors: tile.T @ identity[authors])
+    return np.vstack([columns for _, columns in shards]).T
 
 
 def occurrences(texts, sizes):
@@ -70,7 +75,7 @@ def test_the_shards_hold_every_ngram_that_two_authors_use(data, features):
     users = Counter(key for author in counts for key in author)
     assert features.keys.tolist() == sorted(key for key in users if users[key] >= 2)
     matrix = np.array([[author[key] for key in features.keys.tolist()] for author in counts])
-    assert len(features.edges) > 5
+    assert len(features.shards) > 5
     np.testing.assert_allclose(dense(features), COUNTING.values(matrix), rtol=1e-6)
 
 
@@ -82,9 +87,10 @@ def test_the_solver_reaches_the_optimum(data, features, hinge):
     inverse_norms = 0.5 + rng.random((60, 2), np.float32)
     weights = (0.5 + rng.random((60, 2), np.float32)) * (rng.random((60, 2)) < 0.8)
     targets = (data.targets[:, :2] == 1).astype(np.float32)
-    solver = Solver(targets[:, None], weights[:, :, None], ridge, hinge)
+    objective = Objective(targets[:, None], weights[:, :, None], ridge, hinge)
+    member = Member(MemberKind(None), squares, inverse_norms, objective)
 
-    solve(features, None, [Member(MemberKind(None), squares, inverse_norms, solver)], passes=80)
+    solver = solve(features, None, [member], passes=80)[member]
 
     for fit, column in np.ndindex(2, 2):
         scaled = matrix * np.sqrt(squares[:, fit]) * inverse_norms[:, [fit]]
@@ -109,8 +115,6 @@ def minimise_hinge(design, signs, goal, weight, penalty, start):
 
 def test_no_label_of_a_fold_reaches_the_members_that_score_it(data, monkeypatch):
     """With the blend held still, a fold's scores are the same whatever its labels are."""
-    from pan_profiler.methods.stack import fitting
-
     monkeypatch.setattr(TrainingSet, "folds", lambda self, count, seed: np.arange(60) // 15)
 
     def evenly(scores, *_):
@@ -159,6 +163,14 @@ def test_the_model_is_the_same_for_any_number_of_threads_and_leaves_no_file(data
     one, three = fit(data).arrays, fit(data, threads=3).arrays
     assert all(np.array_equal(one[name], three[name]) for name in one)
     assert not list(data.scratch.iterdir())
+
+
+def test_the_model_is_the_same_if_its_members_are_solved_one_at_a_time(data, monkeypatch):
+    together = fit(data).arrays
+    monkeypatch.setattr(fitting, "_SOLVED_AT_ONCE", 1)
+    monkeypatch.setattr(fitting, "_NARROWEST_GROUP", 1)
+    apart = fit(data).arrays
+    assert all(np.array_equal(together[name], apart[name]) for name in together)
 
 
 def test_a_pruned_model_keeps_the_features_that_matter(data):

@@ -1,18 +1,20 @@
 """The matrix of authors by n-grams, and how each member of `stack` scales it.
 
-The matrix is on disk, in shards of a few thousand n-grams. A shard has every author, so a product
-with the matrix and then with its transpose reads each shard once, and the shard's weights stay in
-the processor's cache. Files are read and not mapped, as a mapped page would count as resident
-memory.
+The matrix is on disk, in shards of a few thousand n-grams, whose weights fit in the processor's
+cache. A thread reads one tile at a time, which is a shard's rows for a bounded number of authors.
+So what a thread holds does not grow with the corpus. Files are read and not mapped, because a
+mapped page would count as resident memory.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import pairwise, starmap
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -35,13 +37,17 @@ _REQUIRED_USERS_OF_A_WORD = 5
 _SHARD_FEATURES = 4096
 _CELLS_AT_ONCE = 1 << 20
 _SHARD_CELLS_AN_AUTHOR = 32
-"""A shard's product has a row for every author. With this many cells, that is a small cost."""
+"""A product with a shard visits every author's row. With this many cells, that is a small cost."""
+_SHARDS_AT_ONCE = 16
+_SUMMED_AUTHORS = 1 << 16
+"""The height of a tile that is summed over its authors. It fixes the order of the additions."""
+_UPDATED_AUTHORS = 1 << 13
+"""The greatest height of a tile that adds to each author's own sums. No result depends on it."""
 _MOST_THREADS = 8
-"""Each holds a shard and its product, and more would only wait for the memory bus."""
+"""More would only wait for the memory bus."""
 
 _COUNT_BITS = 32 - ngrams.KEY_BITS
-_CELL = np.dtype([("column", np.uint16), ("count", np.uint8)])
-_LENGTH = np.dtype(np.uint16)
+_START, _COLUMN, _COUNT = np.dtype(np.int32), np.dtype(np.uint16), np.dtype(np.uint8)
 
 _TWO_CLASSES, _MORE_CLASSES = (5.0, 1), (0.5, 2)
 """The pseudo-count of each class, and the power of the unevenness."""
@@ -50,17 +56,26 @@ _LEAST_USERS = 2
 _IDF_POWER = 2
 
 
+Tile = sparse.csr_array
+
+
+class Shard(NamedTuple):
+    """A run of features, and the places in the file of their three arrays in CSR form."""
+
+    features: slice
+    starts_at: int
+    columns_at: int
+    counts_at: int
+
+
 @dataclass(frozen=True)
 class Features:
-    """Each shard's part of the file has its authors' numbers of cells, and then the cells."""
+    """The matrix of authors by n-grams, which is used only through its products."""
 
     keys: ngrams.Keys
     authors: int
     path: Path
-    edges: Array
-    """(shards + 1,): where each shard's features start."""
-    offsets: Array
-    """(shards + 1,): where its bytes start."""
+    shards: Sequence[Shard]
     counting: Counting
     threads: int
 
@@ -70,23 +85,50 @@ class Features:
         edges = np.searchsorted(self.keys, np.arange(len(ngrams.BLOCKS) + 1) << ngrams.BITS)
         return [slice(start, stop) for start, stop in pairwise(edges)]
 
-    def map(self, work: Callable[[sparse.csr_array, slice], Result]) -> Iterator[Result]:
-        """Call `work` with each shard, of (authors, its features), and with those features."""
+    def in_parts(self) -> Iterator[Self]:
+        """The matrix as consecutive runs of a few shards, whose weights take little memory."""
+        for first in range(0, len(self.shards), _SHARDS_AT_ONCE):
+            yield replace(self, shards=self.shards[first : first + _SHARDS_AT_ONCE])
 
-        def on_shard(shard: int) -> Result:
-            return work(self._read(shard), slice(*self.edges[shard : shard + 2]))
+    def sums_by_feature(
+        self, product: Callable[[Tile, slice], Array]
+    ) -> Iterator[tuple[slice, Array]]:
+        """Each shard's features, with the sum over its tiles of `product(tile, its authors)`."""
 
-        return _in_order(on_shard, range(len(self.edges) - 1), self.threads)
+        def add_up(shard: Shard) -> tuple[slice, Array]:
+            bands = self._bands(_SUMMED_AUTHORS)
+            parts = (product(self._read(shard, authors), authors) for authors in bands)
+            return shard.features, reduce(np.add, parts)
 
-    def _read(self, shard: int) -> sparse.csr_array:
-        starts = np.zeros(self.authors + 1, dtype=np.int32)
+        return _in_order(add_up, self.shards, self.threads)
+
+    def add_by_author(self, sums: Array, product: Callable[[Tile, slice], Array]) -> None:
+        """Add `product(tile, its features)` to the rows of `sums` of each tile's authors."""
+
+        def add_up(authors: slice) -> None:
+            for shard in self.shards:
+                sums[authors] += product(self._read(shard, authors), shard.features)
+
+        height = min(_UPDATED_AUTHORS, math.ceil(self.authors / self.threads))
+        list(_in_order(add_up, self._bands(height), self.threads))
+
+    def _bands(self, height: int) -> Iterator[slice]:
+        for first in range(0, self.authors, height):
+            yield slice(first, min(first + height, self.authors))
+
+    def _read(self, shard: Shard, authors: slice) -> Tile:
         with self.path.open("rb") as file:
-            file.seek(self.offsets[shard])
-            np.cumsum(np.fromfile(file, _LENGTH, self.authors), dtype=np.int32, out=starts[1:])
-            cells = np.fromfile(file, _CELL, starts[-1])
-        shape = self.authors, self.edges[shard + 1] - self.edges[shard]
-        values = self.counting.values(cells["count"])
-        return sparse.csr_array((values, cells["column"].astype(np.int32), starts), shape)
+
+            def read(place: int, dtype: np.dtype, first: int, stop: int) -> Array:
+                file.seek(place + first * dtype.itemsize)
+                return np.frombuffer(file.read((stop - first) * dtype.itemsize), dtype)
+
+            starts = read(shard.starts_at, _START, authors.start, authors.stop + 1)
+            first, stop = int(starts[0]), int(starts[-1])
+            values = self.counting.values(read(shard.counts_at, _COUNT, first, stop))
+            columns = read(shard.columns_at, _COLUMN, first, stop).astype(np.int32)
+        shape = len(starts) - 1, shard.features.stop - shard.features.start
+        return Tile((values, columns, starts - first), shape)
 
 
 def write_features(
@@ -97,13 +139,8 @@ def write_features(
     users, lengths = _write_counts(authors, counting, folder / "counts", threads)
     keys = _choose_keys(users, len(authors), config)
     users = users[keys]
-
-    cells_before = np.concatenate([[0], np.cumsum(users, dtype=np.int64)])
-    shard_cells = max(_CELLS_AT_ONCE, _SHARD_CELLS_AN_AUTHOR * len(authors))
-    edges = _cut(cells_before, shard_cells, _SHARD_FEATURES)
-    offsets = cells_before[edges] * _CELL.itemsize
-    offsets += np.arange(len(edges)) * len(authors) * _LENGTH.itemsize
-    features = Features(keys, len(authors), folder / "shards", edges, offsets, counting, threads)
+    shards = list(_lay_out(users, len(authors)))
+    features = Features(keys, len(authors), folder / "shards", shards, counting, threads)
     _write_shards(features, folder / "counts", lengths)
     (folder / "counts").unlink()
     return features
@@ -133,52 +170,72 @@ def _choose_keys(users: Array, authors: int, config: StackConfig) -> ngrams.Keys
     return np.sort(keys[np.argsort(~users[keys], kind="stable")[: config.max_features]])
 
 
+def _lay_out(users: Array, authors: int) -> Iterator[Shard]:
+    """Cut the features, which have these numbers of users, into shards that follow each other."""
+    cells_before = np.concatenate([[0], np.cumsum(users, dtype=np.int64)])
+    most_cells = max(_CELLS_AT_ONCE, _SHARD_CELLS_AN_AUTHOR * authors)
+    starts_at = 0
+    for first, stop in pairwise(_cut(cells_before, most_cells, _SHARD_FEATURES)):
+        cells = int(cells_before[stop] - cells_before[first])
+        columns_at = starts_at + (authors + 1) * _START.itemsize
+        counts_at = columns_at + cells * _COLUMN.itemsize
+        yield Shard(slice(first, stop), starts_at, columns_at, counts_at)
+        starts_at = counts_at + cells * _COUNT.itemsize
+
+
 def _write_shards(features: Features, counts: Path, lengths: Array) -> None:
     """Deal the cells of a few authors at a time to the shards, whose sizes are already known."""
-    index, shards = KeyIndex(features.keys, ngrams.KEY_SPACE), len(features.edges) - 1
-    shard_of_row = np.arange(shards, dtype=np.min_scalar_type(shards))
-    shard_of_row = shard_of_row.repeat(np.diff(features.edges))
-    column_of_row = np.arange(len(features.keys)) - features.edges[shard_of_row]
-    column_of_row = column_of_row.astype(_CELL["column"])
+    index, shards = KeyIndex(features.keys, ngrams.KEY_SPACE), features.shards
+    shard_of_feature = np.empty(len(features.keys), np.min_scalar_type(len(shards)))
+    column_of_feature = np.empty(len(features.keys), _COLUMN)
+    for number, shard in enumerate(shards):
+        shard_of_feature[shard.features] = number
+        column_of_feature[shard.features] = np.arange(shard.features.stop - shard.features.start)
     keys_before = np.concatenate([[0], lengths.cumsum()])
 
-    def deal(authors: tuple[int, int]) -> tuple[range, Array, list[Array]]:
-        first, last = authors
-        start, stop = keys_before[[first, last]]
-        offset = start * np.uint32().itemsize
-        packed = np.fromfile(counts, np.uint32, stop - start, offset=offset)
-        places, rows = index.find(np.right_shift(packed, _COUNT_BITS))
-        cells = np.empty(len(rows), _CELL)
-        cells["column"] = column_of_row.take(rows)
-        cells["count"] = packed.take(places) & MOST_COUNT
-        owners = shard_of_row.take(rows)
-        by_author = np.split(owners, places.searchsorted(keys_before[first + 1 : last] - start))
-        sizes = np.array([np.bincount(part, minlength=shards) for part in by_author], _LENGTH).T
-        by_shard = np.split(cells.take(owners.argsort(kind="stable")), sizes.sum(axis=1).cumsum())
-        return range(first, last), sizes, by_shard
+    def deal(authors: range) -> tuple[range, Array, Array, Array]:
+        """The cells' number by author and shard, then their columns and counts, shard by shard."""
+        edges = keys_before[authors.start : authors.stop + 1]
+        offset = edges[0] * np.uint32().itemsize
+        packed = np.fromfile(counts, np.uint32, edges[-1] - edges[0], offset=offset)
+        places, found = index.find(packed >> _COUNT_BITS)
+        owners = shard_of_feature.take(found)
+        by_author = np.split(owners, places.searchsorted(edges[1:-1] - edges[0]))
+        sizes = np.array([np.bincount(part, minlength=len(shards)) for part in by_author])
+        cell_counts = (packed.take(places) & MOST_COUNT).astype(_COUNT)
+        order = owners.argsort(kind="stable")
+        return authors, sizes, column_of_feature.take(found).take(order), cell_counts.take(order)
 
-    groups = pairwise(_cut(keys_before, _CELLS_AT_ONCE, _CELLS_AT_ONCE // max(shards, 1)))
-    cell_offsets = features.offsets + features.authors * _LENGTH.itemsize
+    edges = _cut(keys_before, _CELLS_AT_ONCE, _CELLS_AT_ONCE // max(len(shards), 1))
+    cells_written = [0] * len(shards)
     with (
         features.path.open("wb") as file,
         progress.task("Arranging n-grams", features.authors) as advance,
     ):
-        for authors, sizes, by_shard in _in_order(deal, groups, features.threads):
-            for shard in range(shards):
-                file.seek(features.offsets[shard] + authors.start * _LENGTH.itemsize)
-                file.write(sizes[shard].tobytes())
-                file.seek(cell_offsets[shard])
-                cell_offsets[shard] += file.write(by_shard[shard].tobytes())
+
+        def write(place: int, first: int, values: Array) -> None:
+            file.seek(place + first * values.itemsize)
+            file.write(values.tobytes())
+
+        dealt = _in_order(deal, starmap(range, pairwise(edges)), features.threads)
+        for authors, sizes, columns, cell_counts in dealt:
+            starts = np.vstack([cells_written, sizes]).cumsum(axis=0).astype(_START)
+            cells = starmap(slice, pairwise([0, *sizes.sum(axis=0).cumsum()]))
+            for number, (shard, own) in enumerate(zip(shards, cells, strict=True)):
+                write(shard.starts_at, authors.start, starts[:, number])
+                write(shard.columns_at, cells_written[number], columns[own])
+                write(shard.counts_at, cells_written[number], cell_counts[own])
+            cells_written = starts[-1].tolist()
             advance(len(authors))
 
 
-def _cut(cells_before: Array, most_cells: int, most_items: int) -> Array:
+def _cut(cells_before: Array, most_cells: int, most_items: int) -> list[int]:
     """The edges of runs of items within both limits. An item with more cells is a run alone."""
     edges = [0]
     while (start := edges[-1]) < len(cells_before) - 1:
         stop = int(cells_before.searchsorted(cells_before[start] + most_cells, "right")) - 1
         edges.append(max(min(stop, start + most_items), start + 1))
-    return np.array(edges)
+    return edges
 
 
 def _in_order(
@@ -231,21 +288,26 @@ def scale(features: Features, weights: Floats, classes: Floats, scales: Sequence
     if uses_labels := any(each.by_labels for each in scales):
         by_class = weights[:, :, None] * classes[:, None]
         # Classes are compared as if each had the same amount of text.
-        amounts = sum(features.map(lambda shard, _: shard.sum(axis=1)), np.zeros(len(weights)))
+        amounts = np.zeros(len(weights))
+        features.add_by_author(amounts, lambda tile, _: tile.sum(axis=1))
         sizes = np.einsum("a,afc->fc", amounts, by_class) + 1
         by_class *= sizes.mean(axis=1, keepdims=True) / sizes
 
-    def measure(shard: sparse.csr_array, rows: slice) -> None:
-        mean_squares[rows] = _with_values(shard, np.square(shard.data)).T @ shares
-        users = _with_values(shard, np.ones_like(shard.data)).T @ in_fit
+    def measure(tile: Tile, authors: slice) -> Array:
+        """A row for each feature: its mean square, its users in each fit, and its class counts."""
+        sums = [_squared(tile).T @ shares[authors], _present(tile).T @ in_fit[authors]]
+        if uses_labels:
+            sums.append(tile.T @ by_class[authors].reshape(tile.shape[0], -1))
+        return np.column_stack(sums)
+
+    authors_in_fit = in_fit.sum(axis=0)
+    for rows, sums in features.sums_by_feature(measure):
+        mean_squares[rows], users, counts = sums[:, 0], sums[:, 1 : 1 + fits], sums[:, 1 + fits :]
         # With several corpora, many n-grams are unknown to the authors who have this trait.
         is_used = users >= _LEAST_USERS
-        idf[rows] = (np.log((1 + in_fit.sum(axis=0)) / (1 + users)) + 1) ** _IDF_POWER * is_used
+        idf[rows] = (np.log((1 + authors_in_fit) / (1 + users)) + 1) ** _IDF_POWER * is_used
         if uses_labels:
-            counts = shard.T @ by_class.reshape(len(by_class), -1)
             unevenness[rows] = _unevenness(counts.reshape(len(counts), fits, -1)) * is_used
-
-    list(features.map(measure))
     squares = [np.empty_like(idf) for _ in scales]
     for number, block in enumerate(features.blocks):
         for measured in (idf[block], unevenness[block]):
@@ -254,8 +316,9 @@ def scale(features: Features, weights: Floats, classes: Floats, scales: Sequence
         for each, scaled in zip(scales, squares, strict=True):
             mixed = each.by_labels * unevenness[block] + (1 - each.by_labels) * idf[block]
             scaled[block] = each.blocks[number] * mixed
-    parts = features.map(lambda s, rows: _with_values(s, np.square(s.data)) @ squares[0][rows])
-    return Scaling(squares, sum(parts, np.full_like(weights, NORM_FLOOR)) ** -0.5, mean_squares)
+    squared_norms = np.full_like(weights, NORM_FLOOR)
+    features.add_by_author(squared_norms, lambda tile, rows: _squared(tile) @ squares[0][rows])
+    return Scaling(squares, squared_norms**-0.5, mean_squares)
 
 
 def _unevenness(counts: Floats) -> Floats:
@@ -272,5 +335,9 @@ def _unevenness(counts: Floats) -> Floats:
     return np.asarray(np.maximum(unevenness, _LEAST_UNEVENNESS) ** power)
 
 
-def _with_values(shard: sparse.csr_array, values: Floats) -> sparse.csr_array:
-    return sparse.csr_array((values, shard.indices, shard.indptr), shard.shape)
+def _squared(tile: Tile) -> Tile:
+    return Tile((np.square(tile.data), tile.indices, tile.indptr), tile.shape)
+
+
+def _present(tile: Tile) -> Tile:
+    return Tile((np.ones_like(tile.data), tile.indices, tile.indptr), tile.shape)

@@ -36,10 +36,9 @@ def habits_of(authors: Iterable[Texts]) -> Array:
     """(authors, habits), as square roots: between shares near 0, a small gap says much."""
     spelt = (list(map(normalize, texts)) for texts in authors)
     sampled = (sample_texts(texts, _MOST_TEXTS) or _NO_WORDS for texts in spelt)
-    parts = [np.empty((0, len(HABITS)))]
-    while part := list(islice(sampled, _AUTHORS_AT_ONCE)):
-        parts.append(Samples.of(part).habits())
-    return np.asarray(np.sqrt(np.vstack(parts)))
+    groups = iter(lambda: list(islice(sampled, _AUTHORS_AT_ONCE)), [])
+    rows = (row for group in groups for row in np.sqrt(Samples.of(group).habits()))
+    return np.fromiter(rows, (np.float64, len(HABITS)))
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ and the features are met only in products with the kernel. Every array here is
 (authors, fits, columns), or broadcasts to that. Each fit and column is a problem of its own.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pan_profiler._util.arrays import Array, Floats
@@ -14,22 +16,37 @@ _NEWTON_STEPS = 3
 _TINY = np.float32(1e-20)
 
 
-class Solver:
-    """Minimises sum(weights * errors**2) + ridge * |w|**2, with a free intercept.
+class Objective(NamedTuple):
+    """The sum of weights * errors**2, plus ridge * |w|**2, with a free intercept."""
 
-    With `hinge`, targets are 0 or 1, and a score beyond its target is no error: the squared hinge
-    loss of a linear SVM. The caller multiplies `gradient()` by the kernel and gives that to `step`,
-    so that one pass over the features serves many solvers.
+    targets: Floats
+    weights: Floats
+    """An author whose weight in a fit is 0 is scored by that fit, and has no effect on it."""
+    ridge: float
+    hinge: bool
+    """Whether a score beyond its target, 0 or 1, is no error, as in a linear SVM."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(authors, fits, columns)"""
+        return np.broadcast_shapes(self.targets.shape, self.weights.shape)
+
+
+class Solver:
+    """Minimises an objective.
+
+    The caller multiplies `gradient()` by the kernel and gives that to `step`, so that one pass over
+    the features serves many solvers.
     """
 
-    def __init__(self, targets: Floats, weights: Floats, ridge: float, hinge: bool) -> None:
-        """An author whose weight in a fit is 0 is scored by that fit, and has no effect on it."""
-        self._targets, self._weights, self._ridge, self._hinge = targets, weights, ridge, hinge
+    def __init__(self, objective: Objective) -> None:
+        targets, weights, self._ridge, self._hinge = objective
+        self._targets, self._weights = targets, weights
         self._shares = weights / np.maximum(_total(weights), _TINY)
         self.baseline = _total(self._shares * targets)
         """(fits, columns): the mean target."""
         self.intercept = self.baseline.copy()
-        self.duals = np.zeros((len(targets), *self.baseline.shape), dtype=np.float32)
+        self.duals = np.zeros(objective.shape, dtype=np.float32)
         """The features' weights are the sum of the authors' features, each times its dual."""
         self.scores = self.duals + self.intercept
         self._direction, self._direction_scores = self.duals.copy(), self.duals.copy()
@@ -45,15 +62,20 @@ class Solver:
         return self._gradient
 
     def step(self, product: Floats) -> None:
-        """Move to the minimum along the next direction, given the kernel times the gradient."""
+        """Move to the minimum along the next direction, given the kernel times the gradient.
+
+        `product` is overwritten.
+        """
         mean = _total(self._shares * product)
-        product = product - mean
+        product -= mean
         size = _total(self._gradient * product)
         # Polak and Ribière's rule, which starts afresh where the last direction does not help.
         carried = np.maximum(size - _total(self._last_gradient * product), 0) / self._last_size
         self._last_size = np.where(size > _TINY, size, np.float32(np.inf))
-        self._direction = carried * self._direction - self._gradient
-        self._direction_scores = carried * self._direction_scores - product
+        self._direction *= carried
+        self._direction -= self._gradient
+        self._direction_scores *= carried
+        self._direction_scores -= product
         self._direction_intercept = carried * self._direction_intercept + mean
 
         length = self._step_length()
