@@ -1,4 +1,12 @@
-FROM python:3.11-slim AS build-slim
+# TIRA's client builds the last stage. `make image` builds both images, and runs them as TIRA does.
+ARG BASE=python:3.11-slim
+
+FROM ${BASE} AS build-slim
+# Where pip and uv find packages, and the certificates that they trust, if not the usual ones.
+ARG PIP_INDEX_URL
+ARG UV_DEFAULT_INDEX
+ARG PIP_CERT
+ARG SSL_CERT_FILE
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY pan_profiler pan_profiler
@@ -10,13 +18,18 @@ RUN pip install --no-cache-dir uv==0.13.15 \
         --constraint constraints.txt .
 
 FROM build-slim AS build-full
+ARG UV_DEFAULT_INDEX
+ARG SSL_CERT_FILE
 # `--build-arg EXTRAS=[encoder]` adds what a model with an encoder needs.
 ARG EXTRAS=""
-# Without --torch-backend cpu, Linux gets a CUDA build of several gigabytes.
-RUN uv pip install --python /opt/venv --no-cache --compile-bytecode --torch-backend cpu \
-    --constraint constraints.txt ".${EXTRAS}"
+# A page or a folder that has torch's wheel. Without one, the CPU build comes from PyTorch's own
+# index, since the usual index has a CUDA build of several gigabytes.
+ARG TORCH_WHEELS=""
+RUN source="${TORCH_WHEELS:+--find-links=$TORCH_WHEELS}" \
+    && uv pip install --python /opt/venv --no-cache --compile-bytecode \
+        "${source:---torch-backend=cpu}" --constraint constraints.txt ".${EXTRAS}"
 
-FROM python:3.11-slim AS runtime
+FROM ${BASE} AS runtime
 COPY tira /tira
 ENV PATH=/opt/venv/bin:$PATH
 ENTRYPOINT ["pan-profiler"]

@@ -10,7 +10,7 @@ PROFILER := $(BIN)/pan-profiler
 DEMO_METHOD = $(shell $(BIN)/python -m pip show --quiet torch 2>/dev/null && echo hura || echo stack)
 LANGUAGE_MODELS := model-ar model-en model-es
 
-.PHONY: demo test lint site models $(LANGUAGE_MODELS) model-general model-detector model-profiles benchmarks reproduce-dan reproduce-hura
+.PHONY: demo test lint site image models $(LANGUAGE_MODELS) model-general model-detector model-profiles benchmarks reproduce-dan reproduce-hura
 
 $(VENV)/.runtime: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -47,6 +47,9 @@ lint: $(VENV)/.dev
 
 site: $(VENV)/.dev
 	$(BIN)/mkdocs build --strict
+
+image:
+	.ci/image
 
 models: model-detector $(LANGUAGE_MODELS) model-general
 
