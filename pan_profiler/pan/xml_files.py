@@ -22,7 +22,7 @@ from pan_profiler.errors import InputError
 from pan_profiler.pan.editions import GENRES, edition_of
 
 Element = etree._Element
-_TOO_DEEP = "/*" * (limits.XML_DEPTH + 1)
+_TOO_DEEP = etree.XPath("/*" * (limits.XML_DEPTH + 1), regexp=False)
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _REFERENCE = re.compile(rb"&#(?:x([0-9a-fA-F]{1,8})|([0-9]{1,10}));")
 _LABELLED_NAME = re.compile(
@@ -216,7 +216,7 @@ def parse_xml(path: Path, *, repair: bool = False) -> Element:
     dtd = root.getroottree().docinfo.internalDTD
     if dtd is not None and any(True for _ in dtd.iterentities()):  # type: ignore[attr-defined]
         raise InputError(f"{path} declares XML entities, which are never expanded. Remove them.")
-    if root.xpath(_TOO_DEEP):
+    if _TOO_DEEP(root):
         raise InputError(f"{path} is nested past the limit of {limits.XML_DEPTH} levels.")
     return root
 

@@ -7,7 +7,14 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, wait
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Future,
+    as_completed,
+    wait,
+)
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -22,6 +29,8 @@ Output = TypeVar("Output")
 
 _TASKS_AHEAD = 4
 """For each worker: enough that none waits, and few enough that a huge run is never all queued."""
+_TASKS_AHEAD_OF_OTHERS = 3
+"""The same where this process takes part. With more, it would wait long for them at the end."""
 _FEWEST_CLUSTER_TASKS = 32
 """Queued even if the cluster is still small, so that workers who join later find work."""
 _CONNECT_SECONDS = 4
@@ -39,11 +48,18 @@ class Executor(ABC):
         """Yield results as they finish. Only a few tasks are drawn ahead, so there may be many."""
 
 
-def choose_executor(processes: int, scheduler: str | None = None) -> Executor:
-    """The cluster if there is one, and else this many local processes."""
+def choose_executor(
+    processes: int, scheduler: str | None = None, *, takes_part: bool = False
+) -> Executor:
+    """The cluster if there is one, and else this many local processes.
+
+    With `takes_part`, this process is one of them.
+    """
     if scheduler:
         return Cluster(scheduler)
-    return Pool(processes) if processes > 1 else ThisProcess()
+    if processes <= 1:
+        return ThisProcess()
+    return ThisProcessAndPool(processes - 1) if takes_part else Pool(processes)
 
 
 class ThisProcess(Executor):
@@ -62,28 +78,58 @@ class Pool(Executor):
     processes: int
 
     def map(self, work: Callable[[Task], Output], tasks: Iterable[Task]) -> Iterator[Output]:
-        from loky import ProcessPoolExecutor
-
-        environment = {name: os.environ.get(name, "1") for name in THREAD_VARIABLES}
-        # loky would take a worker that has loaded a second model for one that leaks, and stop it.
-        environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"
-        pool = ProcessPoolExecutor(
-            self.processes, initializer=_follow_parent, initargs=(os.getpid(),), env=environment
-        )
-        futures = (pool.submit(work, task) for task in tasks)
-        try:
+        with _workers(self.processes) as submit:
+            futures = (submit(work, task) for task in tasks)
             running = set(islice(futures, _TASKS_AHEAD * self.processes))
             while running:
                 finished, running = wait(running, return_when=FIRST_COMPLETED)
                 running.update(islice(futures, len(finished)))
                 for future in finished:
                     yield future.result()
-        except BrokenExecutor as error:
-            raise ProfilerError(
-                "A worker process died, perhaps for lack of memory. Try fewer --jobs."
-            ) from error
-        finally:
-            pool.shutdown(kill_workers=True)
+
+
+@dataclass(frozen=True)
+class ThisProcessAndPool(Executor):
+    """This process runs tasks too. It works while the others start, and one fewer has to start."""
+
+    others: int
+
+    def map(self, work: Callable[[Task], Output], tasks: Iterable[Task]) -> Iterator[Output]:
+        from threadpoolctl import ThreadpoolController
+
+        remaining, running = iter(tasks), set[Future[Output]]()
+        with _workers(self.others) as submit:
+            libraries = ThreadpoolController()
+            for own in remaining:
+                vacancies = _TASKS_AHEAD_OF_OTHERS * self.others - len(running)
+                running.update(submit(work, task) for task in islice(remaining, vacancies))
+                with libraries.limit(limits=1):
+                    result = work(own)
+                yield result
+                finished, running = wait(running, timeout=0)
+                yield from (future.result() for future in finished)
+            yield from (future.result() for future in as_completed(running))
+
+
+@contextmanager
+def _workers(count: int) -> Iterator[Callable[[Callable[[Task], Output], Task], Future[Output]]]:
+    """Yield the function that gives a task to these new processes. They end with the block."""
+    from loky import ProcessPoolExecutor
+
+    environment = {name: os.environ.get(name, "1") for name in THREAD_VARIABLES}
+    # loky would take a worker that has loaded a second model for one that leaks, and stop it.
+    environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"
+    pool = ProcessPoolExecutor(
+        count, initializer=_follow_parent, initargs=(os.getpid(),), env=environment
+    )
+    try:
+        yield pool.submit
+    except BrokenExecutor as error:
+        raise ProfilerError(
+            "A worker process died, perhaps for lack of memory. Try fewer --jobs."
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
 def _follow_parent(parent_id: int) -> None:
@@ -110,7 +156,7 @@ class Cluster(Executor):
     def map(self, work: Callable[[Task], Output], tasks: Iterable[Task]) -> Iterator[Output]:
         try:
             import dask
-            from distributed import Client, KilledWorker, as_completed
+            import distributed
             from distributed.client import ClosedClientError
             from distributed.comm.core import CommClosedError
         except ImportError as error:
@@ -123,7 +169,9 @@ class Cluster(Executor):
             dask.config.set({"distributed.comm.timeouts.connect": _CONNECT_SECONDS}),
         ):
             try:
-                client = Client(self.address, timeout=_CONNECT_SECONDS, set_as_default=False)
+                client = distributed.Client(
+                    self.address, timeout=_CONNECT_SECONDS, set_as_default=False
+                )
             except (OSError, ValueError) as error:
                 raise ProfilerError(
                     f"No Dask scheduler answers at {self.address}. Start one, or check the address."
@@ -135,7 +183,8 @@ class Cluster(Executor):
                 futures = (client.submit(work, task, pure=False) for task in tasks)
                 try:
                     ahead = max(threads * _TASKS_AHEAD, _FEWEST_CLUSTER_TASKS)
-                    running = as_completed(list(islice(futures, ahead)), loop=client.loop)
+                    first = list(islice(futures, ahead))
+                    running = distributed.as_completed(first, loop=client.loop)
                     for future in running:
                         result = future.result()
                         running.update(islice(futures, 1))
@@ -144,7 +193,7 @@ class Cluster(Executor):
                     raise ProfilerError(
                         f"The connection to the scheduler at {self.address} was lost."
                     ) from error
-                except KilledWorker as error:
+                except distributed.KilledWorker as error:
                     raise ProfilerError(
                         "A task killed several workers, perhaps for lack of memory."
                     ) from error

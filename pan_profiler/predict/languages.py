@@ -114,7 +114,7 @@ def needs_identifying(model: ModelFolder, lang: str) -> bool:
 
 def by_language(authors: Authors, identify: LanguageIdentifier, jobs: int) -> dict[str, Authors]:
     """The authors of each language that any write in, in their order. No text is kept."""
-    executor = choose_executor(min(jobs, len(authors) // _AUTHORS_A_PROCESS))
+    executor = choose_executor(min(jobs, len(authors) // _AUTHORS_A_PROCESS), takes_part=True)
     languages, codes = list(identify.vocabularies), np.zeros(len(authors), np.uint8)
     work = partial(_identified, identify)
     with progress.task("Finding languages", len(authors)) as advance:

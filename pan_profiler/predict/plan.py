@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
@@ -142,19 +142,15 @@ class Plan:
         enough = len(list(islice(slices, hardware.jobs * _BATCHES_A_PROCESS)))
         processes = max(enough // _BATCHES_A_PROCESS, 1)
         threads = 1 if hardware.scheduler else hardware.jobs // processes
-        executor = choose_executor(processes, hardware.scheduler)
+        executor = choose_executor(processes, hardware.scheduler, takes_part=True)
+        # Workers load a copy, so they get the opened model even if its folder is retrained.
+        copy = self.scratch.resolve() / "model"
         if executor.is_remote:
-            # Workers load a copy, so they get the opened model even if its folder is retrained.
-            copy = self.scratch.resolve() / "model"
             self.model.copy_weights((part.entry for part in self.parts), copy)
 
         def batches() -> Iterator[Batch[Output]]:
             for part in self.parts:
-                opener: Callable[[], Predictor] = (
-                    _WorkerModel(repr(part.entry), copy, part.entry, hardware.device, threads)
-                    if executor.is_remote
-                    else partial(self.model.predictor, part.entry, hardware.device, threads)
-                )
+                opener = _Opener(self.model, copy, part.entry, hardware.device, threads)
                 for authors in in_batches(part.authors):
                     yield Batch(
                         authors,
@@ -228,6 +224,23 @@ def _languages(
 def output_language(lang: str, entry: Entry) -> str:
     """The input's language, or the model's if the input names none."""
     return entry.lang if lang == UNDETERMINED else lang
+
+
+@dataclass(frozen=True)
+class _Opener:
+    """Opens a predictor in this process. In another, it arrives as a `_WorkerModel`."""
+
+    model: ModelFolder
+    copy: Path
+    entry: Entry
+    device: str
+    threads: int
+
+    def __call__(self) -> Predictor:
+        return self.model.predictor(self.entry, self.device, self.threads)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return _WorkerModel, (repr(self.entry), self.copy, self.entry, self.device, self.threads)
 
 
 @dataclass(frozen=True)

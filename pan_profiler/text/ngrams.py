@@ -228,22 +228,26 @@ class KeyIndex:
         bits = np.zeros(space >> 5, dtype=np.uint32)
         np.add.at(bits, keys >> 5, np.uint32(1) << (keys & 31))
         counts = np.bitwise_count(bits)
-        # Each cell holds 32 keys' bits and, above them, the number of keys before: one look-up.
-        before = np.cumsum(counts, dtype=np.uint32) - counts
-        self._cells = np.stack([bits, before], axis=1)
+        # A cell holds the bits of 32 keys and, above them, the row of the last key before those.
+        self._cells = np.cumsum(counts, dtype=np.int64)
+        self._cells -= counts + 1
+        self._cells <<= 32
+        self._cells |= bits
 
     @classmethod
     def from_gaps(cls, gaps: NDArray[np.uint8], space: int) -> Self:
         """The set that `to_gaps` packed."""
         return cls(np.cumsum(gaps, dtype=np.uint32)[gaps != _CONTINUED], space)
 
-    def find(self, keys: Keys) -> tuple[Positions, Keys]:
+    def find(self, keys: Keys) -> tuple[Positions, Positions]:
         """Which of `keys` are in the set, as places in `keys`, and the row of each."""
-        cells = self._cells.take(keys >> 5, axis=0)
-        bits_up_to_key = cells[:, 0] << (~keys & 31)
-        rows = cells[:, 1] + np.bitwise_count(bits_up_to_key)
+        cells = self._cells.take(keys >> 5)
+        bits_up_to_key = cells.astype(np.uint32)
+        bits_up_to_key <<= ~keys & 31
         places = np.flatnonzero(bits_up_to_key >= 2**31)
-        return places, rows.take(places) - 1
+        cells >>= 32
+        cells += np.bitwise_count(bits_up_to_key)
+        return places, cells.take(places)
 
 
 def to_gaps(keys: Keys) -> NDArray[np.uint8]:
