@@ -1,6 +1,9 @@
 """The command line. Each command imports the layers below only when it runs, so `--help` is
 quick."""
 
+import atexit
+import gc
+
 import click
 
 from pan_profiler.cli.command import Group
@@ -48,3 +51,5 @@ def main(verbose: bool) -> None:
     The exit status is 0 if a command succeeds, 1 if it fails, 2 if it was called wrongly, and 3 if
     it had to leave some authors out.
     """
+    # Python would spend a tenth of a second collecting garbage in a process that is ending.
+    atexit.register(gc.freeze)

@@ -148,8 +148,9 @@ def _inputs(source: Source) -> list[tuple[Path, Edition, JsonLines]]:
     path, options = source.path, source.options
     if options.user_column or options.text_column:
         return []  # the user reads it as a table
-    files = [path / name for name in folders.listing(path)[0]] if path.is_dir() else [path]
-    by_name = {file.name.lower(): file for file in files}
+    folder = path if path.is_dir() else path.parent
+    files = folders.listing(path)[0] if path.is_dir() else [path.name]
+    by_name = {name.lower(): name for name in files}
     rows = [row for row in JSON_LINES_ROWS if row[0].key == options.edition]
 
     def holds_authors(file: Path, layout: JsonLines) -> bool:
@@ -161,11 +162,12 @@ def _inputs(source: Source) -> list[tuple[Path, Edition, JsonLines]]:
     inputs: dict[Path, tuple[Edition, JsonLines]] = {}
     for edition, layout in rows or JSON_LINES_ROWS:
         names = [name for name in layout.files if name in by_name] or [layout.extra_input or ""]
-        for file in filter(None, map(by_name.get, names)):
+        for file in (folder / by_name[name] for name in names if name in by_name):
             if file not in inputs and holds_authors(file, layout):
                 inputs[file] = edition, layout
     if rows and not inputs:  # `--edition` vouches for a file of any name
-        inputs = {file: rows[0] for file in files if holds_authors(file, rows[0][1])}
+        paths = (folder / name for name in files)
+        inputs = {file: rows[0] for file in paths if holds_authors(file, rows[0][1])}
     return [(file, *row) for file, row in inputs.items()]
 
 

@@ -1,27 +1,16 @@
 """The places where tasks run: this process, a pool of local processes, or a Dask cluster."""
 
 import logging
-import os
-import signal
-import threading
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import (
-    FIRST_COMPLETED,
-    BrokenExecutor,
-    CancelledError,
-    Future,
-    as_completed,
-    wait,
-)
-from contextlib import ExitStack, contextmanager, suppress
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, as_completed, wait
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import ClassVar, TypeVar
 
 from pan_profiler._util.messages import warn
-from pan_profiler._util.system import THREAD_VARIABLES
+from pan_profiler._util.workers import workers
 from pan_profiler.errors import ProfilerError, UsageError
 
 Task = TypeVar("Task")
@@ -34,7 +23,6 @@ _TASKS_AHEAD_OF_OTHERS = 3
 _FEWEST_CLUSTER_TASKS = 32
 """Queued even if the cluster is still small, so that workers who join later find work."""
 _CONNECT_SECONDS = 4
-_PARENT_CHECK_SECONDS = 0.2
 
 
 class Executor(ABC):
@@ -78,8 +66,8 @@ class Pool(Executor):
     processes: int
 
     def map(self, work: Callable[[Task], Output], tasks: Iterable[Task]) -> Iterator[Output]:
-        with _workers(self.processes) as submit:
-            futures = (submit(work, task) for task in tasks)
+        with workers(self.processes) as pool:
+            futures = (pool.submit(work, task) for task in tasks)
             running = set(islice(futures, _TASKS_AHEAD * self.processes))
             while running:
                 finished, running = wait(running, return_when=FIRST_COMPLETED)
@@ -98,53 +86,17 @@ class ThisProcessAndPool(Executor):
         from threadpoolctl import ThreadpoolController
 
         remaining, running = iter(tasks), set[Future[Output]]()
-        with _workers(self.others) as submit:
+        with workers(self.others) as pool:
             libraries = ThreadpoolController()
             for own in remaining:
                 vacancies = _TASKS_AHEAD_OF_OTHERS * self.others - len(running)
-                running.update(submit(work, task) for task in islice(remaining, vacancies))
+                running.update(pool.submit(work, task) for task in islice(remaining, vacancies))
                 with libraries.limit(limits=1):
                     result = work(own)
                 yield result
                 finished, running = wait(running, timeout=0)
                 yield from (future.result() for future in finished)
             yield from (future.result() for future in as_completed(running))
-
-
-@contextmanager
-def _workers(count: int) -> Iterator[Callable[[Callable[[Task], Output], Task], Future[Output]]]:
-    """Yield the function that gives a task to these new processes. They end with the block."""
-    from loky import ProcessPoolExecutor
-
-    environment = {name: os.environ.get(name, "1") for name in THREAD_VARIABLES}
-    # loky would take a worker that has loaded a second model for one that leaks, and stop it.
-    environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"
-    pool = ProcessPoolExecutor(
-        count, initializer=_follow_parent, initargs=(os.getpid(),), env=environment
-    )
-    try:
-        yield pool.submit
-    except BrokenExecutor as error:
-        raise ProfilerError(
-            "A worker process died, perhaps for lack of memory. Try fewer --jobs."
-        ) from error
-    finally:
-        pool.shutdown(kill_workers=True)
-
-
-def _follow_parent(parent_id: int) -> None:
-    """In a worker: leave Ctrl-C to the parent, and end when it does, even by `kill -9`."""
-    import psutil
-
-    def watch() -> None:
-        with suppress(psutil.NoSuchProcess):
-            parent = psutil.Process(parent_id)
-            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(_PARENT_CHECK_SECONDS)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
 
 
 @dataclass(frozen=True)
