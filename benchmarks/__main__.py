@@ -18,6 +18,7 @@ from benchmarks import (
     groups,
     languages,
     lengths,
+    near_duplicates,
     pan19,
     plot,
     reading,
@@ -29,7 +30,6 @@ from benchmarks import (
     speed,
     stages,
     training,
-    twins,
 )
 from pan_profiler._util.system import available_cores
 from pan_profiler.training.recipe import Resources
@@ -57,10 +57,10 @@ _PARTS: dict[str, Callable[[_Options], None]] = {
     "detector-cost": lambda given: detector.cost(given.data),
     "languages": lambda given: languages.run(given.data),
     "pan19": lambda given: pan19.run(given.data, given.work, given.jobs),
-    "twins": lambda given: twins.accuracy(
+    "near-duplicates": lambda given: near_duplicates.accuracy(
         given.data, Resources(jobs=given.jobs, cache=given.cache)
     ),
-    "twins-cost": lambda given: twins.cost(given.data),
+    "near-duplicates-cost": lambda given: near_duplicates.cost(given.data),
     "groups": lambda given: groups.run(given.data, given.cache),
     "groups-lengths": lambda given: groups.lengths(given.data, given.cache),
     "groups-bots": lambda given: group_bots.run(given.data, given.cache),

@@ -27,8 +27,7 @@ from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.model.calibration import RawScores, characters_of
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.training.fitting import Fitter
-from pan_profiler.training.labelled import open_labelled
-from pan_profiler.training.pooling import make_training_set, weighted
+from pan_profiler.training.labelled import make_training_set, open_labelled, weighted
 from pan_profiler.training.recipe import Recipe, Resources, make_recipes
 from recipes.people import write_tables
 

@@ -78,7 +78,7 @@ def cross_validate_peer(
         label_table(data.traits, held_out.targets),
         label_table(data.traits, np.vstack(predictions)),
         Evaluator.of(labelled.edition, data.traits),
-        held_out.twins.tolist(),
+        held_out.clusters.tolist(),
     )
     summarise(result, outcomes, splits, design.repeats)
     return result

@@ -21,9 +21,9 @@ from pan_profiler.errors import TrainingError
 from pan_profiler.methods import DEFAULT_METHOD
 from pan_profiler.predict.loop import listed, predict_authors
 from pan_profiler.training.fitting import Fitter
-from pan_profiler.training.pooling import make_training_set
+from pan_profiler.training.labelled import make_training_set
+from pan_profiler.training.near_duplicates import clusters_among
 from pan_profiler.training.recipe import Resources, make_recipes, require_usable
-from pan_profiler.training.twins import twins_among
 
 _SEEDS = 2**31 - 1
 
@@ -106,7 +106,7 @@ class ProfilerClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         require_usable([recipe], resources)
         with scratch_folder() as scratch:
             data = make_training_set(authors, rows, labels, [Trait("y")], scratch)
-            data = replace(data, twins=twins_among(data))
+            data = replace(data, clusters=clusters_among(data))
             self._predictor = Fitter(data, resources).fit(recipe)
         self.classes_ = classes
         return self

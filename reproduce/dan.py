@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from benchmarks import report
 from pan_profiler._util.settings import changed, flatten
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.embeddings.config import EmbeddingConfig
+from pan_profiler.embeddings.skipgram import EmbeddingConfig
 from pan_profiler.embeddings.vectors import Embeddings
 from pan_profiler.evaluation.crossval import SystemScores, cross_validate, opened
 from pan_profiler.evaluation.folds import SplitDesign

@@ -178,7 +178,7 @@ class CrossValidation(Experiment, Result):
         notes: How the figures were made.
         failures: Why any labelled authors could not be read.
         edition: PAN's edition, if the corpus is of one.
-        twins: By language, how many authors were kept in one fold with a twin.
+        twins: By language, how many authors were kept in one fold with a near-duplicate.
     """
 
     def __init__(self, experiment: Experiment, model: str) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from pan_profiler._util.arrays import load_arrays
-from pan_profiler.embeddings.vectors import Embeddings, Table
+from pan_profiler.embeddings.vectors import Embeddings, VectorTable
 from pan_profiler.errors import ModelError
 
 _MAGIC = 793712314
@@ -65,11 +65,15 @@ def _read_bin(path: Path) -> Embeddings:
 
     whole_words = matrices[0][:size]
     ngrams = matrices[0][size : size + buckets * (longest > 0)].reshape(-1, dim)
-    raw = Embeddings(words[:size], Table(whole_words), Table(ngrams), (shortest, longest))
+    raw = Embeddings(
+        words[:size], VectorTable(whole_words), VectorTable(ngrams), (shortest, longest)
+    )
     sums, counts = raw.ngram_sums(raw.words)
     sums += whole_words
     sums /= counts + 1
-    return replace(raw, word_vectors=Table(sums)).pruned([w != _END_OF_LINE for w in raw.words])
+    return replace(raw, word_vectors=VectorTable(sums)).pruned(
+        [w != _END_OF_LINE for w in raw.words]
+    )
 
 
 def _read_vec(path: Path) -> Embeddings:
@@ -87,4 +91,4 @@ def _read_vec(path: Path) -> Embeddings:
     if not words or promised not in (None, len(words)):
         raise ValueError(f"it holds {len(words)} of {promised or 'no'} words")
     matrix = np.stack(vectors)
-    return Embeddings(words, Table(matrix), Table(matrix[:0]))
+    return Embeddings(words, VectorTable(matrix), VectorTable(matrix[:0]))

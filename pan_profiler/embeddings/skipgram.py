@@ -13,14 +13,14 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from importlib.metadata import version
+from dataclasses import dataclass
 from pathlib import Path
 
 from pan_profiler._util import progress
 from pan_profiler._util.cache import is_cached, new_entry
+from pan_profiler._util.settings import setting
 from pan_profiler._util.system import require_packages
 from pan_profiler.data import Texts
-from pan_profiler.embeddings.config import EmbeddingConfig
 from pan_profiler.embeddings.files import read_embeddings
 from pan_profiler.embeddings.vectors import LONGEST_WORD, Embeddings
 from pan_profiler.errors import ModelError, TrainingError
@@ -40,6 +40,64 @@ if sys.platform == "linux":
 import fasttext
 fasttext.train_unsupervised(sys.argv[1], **json.loads(sys.argv[3])).save_model(sys.argv[2])
 """
+
+
+@dataclass(frozen=True)
+class EmbeddingConfig:
+    dim: int = setting(128, least=1)
+    window: int = setting(10, least=1)
+    negatives: int = setting(5, least=1)
+    epochs: int = setting(6, least=1)
+    learning_rate: float = 0.05
+    buckets: int = 80_000
+    """Hash buckets for character n-grams. With 0 there are no n-grams, which is word2vec."""
+    min_n: int = setting(3, least=1)
+    max_n: int = setting(6, least=1)
+    min_count: int = setting(3, least=1)
+    author_context: float = setting(0.5, most=1)
+    """The share of texts whose words are shuffled among their author's."""
+    min_authors: int = 5
+    """A word that fewer authors use is not stored, and gets its vector from its n-grams."""
+    quantize: bool = True
+
+    def fasttext_arguments(self) -> dict[str, float]:
+        return {
+            "dim": self.dim,
+            "ws": self.window,
+            "neg": self.negatives,
+            "epoch": self.epochs,
+            "lr": self.learning_rate,
+            "bucket": self.buckets,
+            "minn": self.min_n if self.buckets else 0,
+            "maxn": self.max_n if self.buckets else 0,
+            "minCount": self.min_count,
+        }
+
+
+# Where a paper is silent, these take the default of the tool that it used.
+DAN_PAPER_EMBEDDINGS = EmbeddingConfig(
+    dim=300,
+    window=10,
+    negatives=20,
+    epochs=15,
+    buckets=2_000_000,
+    min_count=5,
+    author_context=0,
+    min_authors=0,
+    quantize=False,
+)
+HURA_PAPER_EMBEDDINGS = EmbeddingConfig(
+    dim=200,
+    window=5,
+    negatives=5,
+    epochs=5,
+    learning_rate=0.025,
+    buckets=0,
+    min_count=5,
+    author_context=0,
+    min_authors=0,
+    quantize=False,
+)
 
 
 def train_embeddings(
@@ -145,6 +203,8 @@ def _require_vocabulary(lines: Path, min_count: int) -> None:
 
 def _cache_key(lines_digest: str, arguments: dict[str, float], threads: int) -> str:
     """A digest of all that decides the vectors. Threads update them in a race, so they count."""
+    from importlib.metadata import version  # slow to import, and prediction has no need of it
+
     causes = [lines_digest, arguments, threads, version("fasttext-community"), _CHILD]
     return hashlib.sha256(json.dumps(causes).encode()).hexdigest()[:24]
 

@@ -27,7 +27,7 @@ _FNV_PRIME = np.uint32(16777619)
 
 
 @dataclass(frozen=True)
-class Table:
+class VectorTable:
     """`values` is float32, int8, or uint8 with two values a byte."""
 
     values: Array
@@ -55,15 +55,15 @@ class Table:
         )
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array], name: str) -> "Table":
+    def from_arrays(cls, arrays: Mapping[str, Array], name: str) -> "VectorTable":
         return cls(arrays[name], arrays.get(f"{name}.scales"))
 
 
-def quantize(matrix: Floats, bits: int) -> Table:
+def quantize(matrix: Floats, bits: int) -> VectorTable:
     encode = {8: _eight_bits, 4: _four_bits}[bits]
     starts = range(0, max(len(matrix), 1), _ROWS_AT_ONCE)
     values, scales = zip(*(encode(matrix[i : i + _ROWS_AT_ONCE]) for i in starts), strict=True)
-    return Table(np.concatenate(values), np.concatenate(scales))
+    return VectorTable(np.concatenate(values), np.concatenate(scales))
 
 
 def _eight_bits(matrix: Floats) -> tuple[Array, Floats]:
@@ -81,8 +81,8 @@ def _four_bits(matrix: Floats) -> tuple[Array, Floats]:
 @dataclass(frozen=True, eq=False)
 class Embeddings:
     words: Sequence[str]
-    word_vectors: Table
-    ngram_vectors: Table
+    word_vectors: VectorTable
+    ngram_vectors: VectorTable
     """A row a hash bucket. With no rows, an unknown word's vector is zero."""
     ngram_sizes: tuple[int, int] = (0, 0)
 
@@ -132,7 +132,7 @@ class Embeddings:
 
     def pruned(self, keep: Sequence[bool]) -> "Embeddings":
         rows = np.flatnonzero(keep)
-        vectors = Table(self.word_vectors.rows(rows, self.dim))
+        vectors = VectorTable(self.word_vectors.rows(rows, self.dim))
         return replace(self, words=[self.words[row] for row in rows.tolist()], word_vectors=vectors)
 
     def quantized(self) -> "Embeddings":
@@ -158,8 +158,8 @@ class Embeddings:
         shortest, longest = arrays["ngram_sizes"].tolist()
         return cls(
             unpack_words(arrays["words"]),
-            Table.from_arrays(arrays, "word_vectors"),
-            Table.from_arrays(arrays, "ngram_vectors"),
+            VectorTable.from_arrays(arrays, "word_vectors"),
+            VectorTable.from_arrays(arrays, "ngram_vectors"),
             (shortest, longest),
         )
 

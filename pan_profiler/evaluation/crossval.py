@@ -31,8 +31,8 @@ from pan_profiler.pan.editions import RMSE, EditionKey
 from pan_profiler.pan.evaluator import Evaluator
 from pan_profiler.predict.score_table import INTERVAL_ENDS
 from pan_profiler.training.labelled import Labelled, Paths, open_labelled
+from pan_profiler.training.near_duplicates import count_near_duplicates
 from pan_profiler.training.recipe import Recipe, Resources, require_usable
-from pan_profiler.training.twins import count_twins
 
 _TEST = (
     "p is from a paired t-test, corrected for the training authors that folds share (Nadeau and "
@@ -92,7 +92,7 @@ class Experiment:
     failures: list[str] = field(default_factory=list)
     edition: EditionKey | None = None
     twins: dict[str, int] = field(default_factory=dict)
-    """By language, how many authors were kept in one fold with a twin."""
+    """By language, how many authors were kept in one fold with a near-duplicate."""
     outcomes: dict[str, dict[str, Outcomes]] = field(default_factory=dict, repr=False)
     """By language and system: the first repeat, with the largest share of training authors."""
 
@@ -123,14 +123,14 @@ def cross_validate(
     experiment = Experiment(design, resources.seed, [], notes, labelled.failures, labelled.edition)
     for lang, data in labelled.sets.items():
         evaluator = Evaluator.of(labelled.edition, data.traits)
-        experiment.twins[lang] = twins = count_twins(data.twins)
+        experiment.twins[lang] = twins = count_near_duplicates(data.clusters)
         if twins:
-            groups = len(np.unique(data.twins)) - (len(data) - twins)
+            groups = len(np.unique(data.clusters)) - (len(data) - twins)
             notes.append(
                 in_language(
                     lang,
-                    f"{twins:,} authors are twins, in {count(groups, 'group')}: they share "
-                    "most of their texts, a timeline or an id. No fold parts a group.",
+                    f"{twins:,} authors are near-duplicates, in {count(groups, 'cluster')}: they "
+                    "share most of their texts, a timeline or an id. No fold parts a cluster.",
                 )
             )
         splits = {r: list(design.splits(data, r, resources.seed)) for r in design.ratios}
@@ -141,7 +141,7 @@ def cross_validate(
             parts = [_read_scores(folds.path(recipe, one), data.traits) for one in splits[ratio]]
             scores = pd.concat(parts).assign(id=list(map(str, data.ids[rows])), lang=lang)
             truth = label_table(data.traits, data.targets[rows])
-            outcomes = Outcomes(data.traits, truth, scores, evaluator, data.twins[rows].tolist())
+            outcomes = Outcomes(data.traits, truth, scores, evaluator, data.clusters[rows].tolist())
             result = SystemScores(lang, name, ratio, {})
             summarise(result, outcomes, splits[ratio], design.repeats)
             first_repeat = np.arange(len(rows) // design.repeats)

@@ -90,15 +90,15 @@ class SplitDesign:
         self, data: TrainingSet, repeat_seed: int, seed: int
     ) -> list[tuple[Array, Array]]:
         """The training and test rows of each run in one repeat."""
-        if (people := len(np.unique(data.twins))) == 1:
+        if (people := len(np.unique(data.clusters))) == 1:
             raise UsageError(f"All {len(data):,} authors share their texts: none can be held out.")
         if self.test_share:
             return [data.split(self.test_share, seed)]
         folds = data.folds(min(self.folds, len(data)), repeat_seed)
         if len(np.unique(folds)) < self.folds:
-            twins = f", or {people:,} with twins as one," if people < len(data) else ""
+            merged = f", or {people:,} with near-duplicates as one," if people < len(data) else ""
             raise UsageError(
-                f"{len(data):,} authors{twins} are too few for {self.folds} folds. Lower --folds."
+                f"{len(data):,} authors{merged} are too few for {self.folds} folds. Lower --folds."
             )
         return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(self.folds)]
 
@@ -268,7 +268,7 @@ class FoldCache:
         settings = (embeddings, resources.seed, resources.device, self.design.test_share)
         digest = hashlib.sha256(repr((code_digest(), data.traits, self.edition, settings)).encode())
         digest.update(data.targets.tobytes() + data.weights.tobytes() + data.corpus.tobytes())
-        digest.update(data.twins.tobytes())
+        digest.update(data.clusters.tobytes())
         for texts in data:
             digest.update(("\0".join(texts) + "\1").encode(errors="replace"))
         return digest.hexdigest()

@@ -37,17 +37,17 @@ class Outcomes:
     """The same for the predicted labels. Where the run gives them, it also has `TRAIT:CLASS`,
     `TRAIT:low`, `TRAIT:high` and `TEXT_COUNT`, as numbers."""
     evaluator: Evaluator = field(default_factory=Evaluator)
-    twins: Sequence[int] = ()
-    """A number for each author that twins have in common, if the texts were at hand."""
+    clusters: Sequence[int] = ()
+    """Each author's cluster of near-duplicates, if the texts were at hand."""
 
     def __len__(self) -> int:
         return len(self.truth)
 
     @property
     def design_effect(self) -> float:
-        """How many of these authors tell as much as one would, if twins err alike (Kish, 1965)."""
-        sizes = Counter(self.twins).values()
-        return sum(size**2 for size in sizes) / len(self.twins) if sizes else 1
+        """The factor on a measure's variance if near-duplicates err alike (Kish, 1965)."""
+        sizes = Counter(self.clusters).values()
+        return sum(size**2 for size in sizes) / len(self.clusters) if sizes else 1
 
     @property
     def text_counts(self) -> list[float | None]:
@@ -58,9 +58,9 @@ class Outcomes:
     def take(self, rows: Sequence[int] | Array) -> Self:
         """Some of the authors, by their places."""
         rows = np.asarray(rows, dtype=np.intp)
-        twins = [self.twins[row] for row in rows] if self.twins else ()
+        clusters = [self.clusters[row] for row in rows] if self.clusters else ()
         return replace(
-            self, truth=self.truth.take(rows), scores=self.scores.take(rows), twins=twins
+            self, truth=self.truth.take(rows), scores=self.scores.take(rows), clusters=clusters
         )
 
     def is_labelled(self, trait: Trait) -> Array:

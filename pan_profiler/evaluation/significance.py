@@ -1,7 +1,7 @@
 """All of significance: 95% intervals, tests between systems, and the correction for their number.
 
 One measure of one run gets an interval with a closed form, which holds in small groups, and
-is as wide as for fewer authors where some are twins: see `Outcomes.design_effect`. PAN's measures
+is wider where some authors are near-duplicates: see `Outcomes.design_effect`. PAN's measures
 and the differences between runs get the bootstrap and approximate randomisation over authors (Yeh,
 2000). Systems that were cross-validated get Nadeau and Bengio's (2003) t-test.
 """

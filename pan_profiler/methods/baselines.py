@@ -19,8 +19,8 @@ from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.settings import setting
 from pan_profiler.data import Texts, Trait
-from pan_profiler.embeddings.config import DAN_PAPER_EMBEDDINGS, EmbeddingConfig
 from pan_profiler.embeddings.encoding import average, encode
+from pan_profiler.embeddings.skipgram import DAN_PAPER_EMBEDDINGS, EmbeddingConfig
 from pan_profiler.methods.base import Context, Method, Scores, to_scores
 from pan_profiler.methods.training_set import TrainingSet, sample_weight
 from pan_profiler.text.bag_of_words import count_words, learn_words, pack_words, unpack_words

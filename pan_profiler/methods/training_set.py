@@ -33,8 +33,8 @@ class TrainingSet(Sequence[Texts]):
     """(authors,): the index of each author's corpus, where several are trained on together."""
     ids: Array = field(default_factory=lambda: np.empty(0))
     """(authors,): for reports. No method reads them."""
-    twins: Array = field(default_factory=lambda: np.empty(0))
-    """(authors,): a number that twins have in common. `folds` and `split` never part them."""
+    clusters: Array = field(default_factory=lambda: np.empty(0))
+    """(authors,): the same number for near-duplicates, whom `folds` and `split` never part."""
     encodings: dict[Any, "Encoded"] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
@@ -44,8 +44,8 @@ class TrainingSet(Sequence[Texts]):
             object.__setattr__(self, "corpus", np.zeros(len(self), dtype=np.intp))
         if not len(self.ids):
             object.__setattr__(self, "ids", self.rows.astype(str))
-        if not len(self.twins):
-            object.__setattr__(self, "twins", np.arange(len(self)))
+        if not len(self.clusters):
+            object.__setattr__(self, "clusters", np.arange(len(self)))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -61,7 +61,7 @@ class TrainingSet(Sequence[Texts]):
 
     def subset(self, indices: Array) -> "TrainingSet":
         """Some of the authors, by their places in this set."""
-        by_author = ("rows", "targets", "weights", "corpus", "ids", "twins")
+        by_author = ("rows", "targets", "weights", "corpus", "ids", "clusters")
         return replace(self, **{name: getattr(self, name)[indices] for name in by_author})
 
     def labelled(self, trait: int) -> tuple[Array, Array]:
@@ -89,10 +89,10 @@ class TrainingSet(Sequence[Texts]):
         """Each author's fold, stratified on all traits with classes at once.
 
         Authors are sorted by their labels, at random within each combination, and dealt in turn.
-        So a class with a single author is no error. Each group of twins then moves to the fold that
-        has fewest of its labels, which leaves all other authors where they would be without it.
+        So a class with a single author is no error. Each cluster of near-duplicates then moves to
+        the fold that has fewest of its labels, and all other authors stay where they were dealt.
         """
-        folds, groups = self._places(seed) % count, self._twin_groups(seed)
+        folds, groups = self._places(seed) % count, self._shared_clusters(seed)
         if not groups:
             return folds
         labels = np.nan_to_num([np.zeros(len(self)), *self._labels], nan=-1)
@@ -116,7 +116,7 @@ class TrainingSet(Sequence[Texts]):
                 np.floor((place + 1) * share + start) > np.floor(place * share + start)
             )
 
-        held, groups = is_held(self._places(seed)), self._twin_groups(seed)
+        held, groups = is_held(self._places(seed)), self._shared_clusters(seed)
         for group, verdict in zip(groups, is_held(np.arange(len(groups))), strict=True):
             held[group] = verdict
         if groups and held.all() == held.any():
@@ -133,9 +133,12 @@ class TrainingSet(Sequence[Texts]):
         shuffle = np.random.default_rng(seed).permutation(len(self))
         return np.argsort(np.lexsort([shuffle, *self._labels]))
 
-    def _twin_groups(self, seed: int) -> list[Array]:
-        """The groups of twins, largest first, then by their places. One of everybody is none."""
-        _, group_of, sizes = np.unique(self.twins, return_inverse=True, return_counts=True)
+    def _shared_clusters(self, seed: int) -> list[Array]:
+        """The rows of each cluster of several authors, largest first.
+
+        A cluster that holds everybody is left out, since no split could keep it whole.
+        """
+        _, group_of, sizes = np.unique(self.clusters, return_inverse=True, return_counts=True)
         rows = np.flatnonzero((sizes[group_of] > 1) & (sizes[group_of] < len(self)))
         rows = rows[np.argsort(group_of[rows], kind="stable")]
         groups = np.split(rows, np.flatnonzero(np.diff(group_of[rows], prepend=-1)))[1:]

@@ -88,10 +88,10 @@ def _numbers(decision: dict[str, Any], trait: Trait, table: Array) -> list[Label
 
 
 def impossible_pairs(data: TrainingSet) -> Iterator[ClassPair]:
-    """The pairs that the labels rule out. Twins count once, and each corpus testifies alone."""
+    """The pairs that the labels rule out, judged in each corpus. Near-duplicates count once."""
     with_classes = [number for number, trait in enumerate(data.traits) if not trait.numeric]
     for first, second in combinations(with_classes, 2):
-        rows = np.column_stack([data.corpus, data.targets[:, [first, second]], data.twins])
+        rows = np.column_stack([data.corpus, data.targets[:, [first, second]], data.clusters])
         people = np.unique(rows[~np.isnan(rows).any(axis=1)], axis=0).astype(np.intp)
         widths = data.traits[first].width, data.traits[second].width
         counts = np.zeros((data.corpus.max() + 1, *widths), dtype=np.intp)

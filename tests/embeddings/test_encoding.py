@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 
 from pan_profiler.embeddings import encoding as remembering
 from pan_profiler.embeddings.encoding import distinct_ids, token_ids
-from pan_profiler.embeddings.vectors import Embeddings, Table
-from pan_profiler.text import tweet_tokenizer
+from pan_profiler.embeddings.vectors import Embeddings, VectorTable
 from pan_profiler.text.tokenizers import TOKENIZERS, get_tokenizer
 
 WORDS = ["a", "end", ":)", "é"]
-EMBEDDINGS = Embeddings(WORDS, Table(np.eye(4, dtype="f")), Table(np.empty((0, 4), dtype="f")))
+EMBEDDINGS = Embeddings(
+    WORDS, VectorTable(np.eye(4, dtype="f")), VectorTable(np.empty((0, 4), dtype="f"))
+)
 PIECES = [*WORDS, "END", " ", "\n", "b", "B", "!", "http://x", "&amp;", "\0", "😀"]
 AUTHORS = st.lists(st.lists(st.lists(st.sampled_from(PIECES)).map("".join), max_size=4), max_size=3)
 
@@ -38,7 +39,8 @@ def test_the_memory_of_chunks_is_bounded(monkeypatch):
 @settings(max_examples=300)
 @given(st.text("xdot_a13.,:;=/\\'&@#()[]<>^-!?*$|~\x7f", min_size=1))
 def test_ascii_is_split_as_any_other_text(chunk):
-    assert tweet_tokenizer.split_chunk(chunk) == tweet_tokenizer._TOKEN.findall(chunk)
+    split = get_tokenizer("tweet").split_chunk
+    assert split(chunk) == split(f"{chunk}\N{ZERO WIDTH SPACE}")  # which is no token, and no ASCII
 
 
 @given(st.lists(st.sampled_from([0, 1, 2, 70_000, 2**31 - 1])))

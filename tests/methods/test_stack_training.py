@@ -14,9 +14,8 @@ from pan_profiler.data import Trait
 from pan_profiler.methods.base import Context
 from pan_profiler.methods.stack import features as feature_files
 from pan_profiler.methods.stack import fitting
-from pan_profiler.methods.stack.blend import Blend
 from pan_profiler.methods.stack.fitting import Member, solve
-from pan_profiler.methods.stack.members import MemberKind
+from pan_profiler.methods.stack.members import Blend, MemberKind
 from pan_profiler.methods.stack.method import Stack
 from pan_profiler.methods.stack.solver import Objective
 from pan_profiler.methods.stack.table import Counting, StackConfig

@@ -6,8 +6,7 @@ import torch
 
 import pan_profiler
 from pan_profiler.errors import UsageError
-from pan_profiler.methods.neural.layers import Segments
-from pan_profiler.methods.neural.networks import Recurrent
+from pan_profiler.methods.neural.networks import Recurrent, Segments
 from pan_profiler.methods.torch_runtime import resolve_device, seeded, using_threads
 from tests import invented
 

@@ -37,7 +37,7 @@ def test_one_author_keeps_a_pair_possible_and_a_missing_label_does_not():
 
 
 def test_twins_testify_once():
-    assert not list(impossible_pairs(labelled(copies(30), twins=np.arange(120) % 8)))
+    assert not list(impossible_pairs(labelled(copies(30), clusters=np.arange(120) % 8)))
 
 
 def test_classes_that_come_from_different_corpora_stay_possible():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from pan_profiler._util.settings import setting
-from pan_profiler.embeddings.config import EmbeddingConfig
+from pan_profiler.embeddings.skipgram import EmbeddingConfig
 from pan_profiler.text.tokenizers import TOKENIZERS
 
 
@@ -28,7 +28,7 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadingConfig:
     """How much of an author a network reads."""
 
     words_per_text: int = setting(100, least=1)
@@ -61,7 +61,7 @@ _SCHEDULE = Schedule(
     batch_size=16,
     mixed_precision=True,
 )
-_READING = Reading(text_dropout=0.5)
+_READING = ReadingConfig(text_dropout=0.5)
 """A step costs in proportion to the texts that it keeps. Keeping fewer loses on gender."""
 
 
@@ -71,7 +71,7 @@ class SequenceConfig(NeuralConfig):
 
     training: Schedule = _SCHEDULE
     embeddings: EmbeddingConfig = field(default_factory=EmbeddingConfig)
-    reading: Reading = _READING
+    reading: ReadingConfig = _READING
     standardize: bool = True
     fine_tune: bool = False
     """Let training change the word vectors, as the HURA paper does."""
@@ -96,7 +96,7 @@ class HuraConfig(SequenceConfig):
 
 
 _VALIDATED = replace(_SCHEDULE, learning_rate=0.003, epochs=5, min_steps=150, holdout=0.1)
-_NOISY_READING = Reading(text_dropout=0.6, word_dropout=0.2)
+_NOISY_READING = ReadingConfig(text_dropout=0.6, word_dropout=0.2)
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class BaselineConfig(SequenceConfig):
     """The CNN, the LSTM and the HAN."""
 
     training: Schedule = _VALIDATED
-    reading: Reading = _NOISY_READING
+    reading: ReadingConfig = _NOISY_READING
     dropout: float = setting(0.2, most=0.99)
     fine_tune: bool = True
     lexicon: bool = False

@@ -9,8 +9,8 @@ import numpy as np
 from pan_profiler._util.arrays import Array, Floats
 from pan_profiler._util.settings import setting
 from pan_profiler.data import Texts
-from pan_profiler.embeddings.config import DAN_PAPER_EMBEDDINGS, EmbeddingConfig
 from pan_profiler.embeddings.encoding import average, encode
+from pan_profiler.embeddings.skipgram import DAN_PAPER_EMBEDDINGS, EmbeddingConfig
 from pan_profiler.methods.neural.base import Inputs, NeuralMethod
 from pan_profiler.methods.neural.config import NeuralConfig, Schedule
 from pan_profiler.methods.neural.numpy_layers import linear, relu

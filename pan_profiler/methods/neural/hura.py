@@ -11,10 +11,10 @@ import numpy as np
 
 from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.data import Evidence, Texts, WeightedText
-from pan_profiler.embeddings.config import HURA_PAPER_EMBEDDINGS
-from pan_profiler.methods.neural.config import HuraConfig, Reading, Schedule
+from pan_profiler.embeddings.skipgram import HURA_PAPER_EMBEDDINGS
+from pan_profiler.methods.neural.config import HuraConfig, ReadingConfig, Schedule
 from pan_profiler.methods.neural.numpy_layers import (
-    Convolution,
+    NumpyConvolution,
     Packed,
     Weights,
     attention,
@@ -36,7 +36,7 @@ PAPER = HuraConfig(
     # The paper gives no learning rate and no bound on epochs. This is RMSProp's usual rate.
     training=Schedule("rmsprop", 0.001, one_cycle=False, epochs=100, batch_size=100, holdout=0.1),
     embeddings=HURA_PAPER_EMBEDDINGS,
-    reading=Reading(),
+    reading=ReadingConfig(),
     standardize=False,
     fine_tune=True,
     lexicon=False,
@@ -110,7 +110,7 @@ class Hura(SequenceMethod[HuraConfig]):
         """A vector for each group of the rows `table[places]` beside `extra`, and the attention."""
         cnn = None
         if f"{level}_cnn.filters.bias" in weights:
-            cnn = Convolution(weights, f"{level}_cnn", self.config.window, table)
+            cnn = NumpyConvolution(weights, f"{level}_cnn", self.config.window, table)
         starts = np.append(0, np.cumsum(lengths))
         vectors, shares = [], []
         for groups in group_by_size(lengths, _ROWS_AT_ONCE):

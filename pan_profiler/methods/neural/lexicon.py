@@ -77,8 +77,10 @@ def fit_lexicons(data: TrainingSet, encoded: Encoded, seed: int) -> tuple[Lexico
 
     tables = [fit(folds != fold) for fold in range(_FOLDS + 1)]
     lexicons = [Lexicon(idf, table) for table in tables]
-    fold_of = dict(zip(part.twins.tolist(), folds.tolist(), strict=True))
-    return lexicons[-1], [lexicons[fold_of.get(twins, _FOLDS)] for twins in data.twins.tolist()]
+    fold_of = dict(zip(part.clusters.tolist(), folds.tolist(), strict=True))
+    return lexicons[-1], [
+        lexicons[fold_of.get(clusters, _FOLDS)] for clusters in data.clusters.tolist()
+    ]
 
 
 def _inverse_frequencies(encoded: Encoded, rows: Array) -> Array:

@@ -1,4 +1,4 @@
-"""A packed batch, and the networks' layers in NumPy. `layers` has those that are trained."""
+"""A packed batch, and the networks' layers in NumPy. `networks` has those that are trained."""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -51,7 +51,7 @@ def relu(rows: Floats) -> Floats:
     return np.maximum(rows, 0, out=rows)
 
 
-class Convolution:
+class NumpyConvolution:
     """HURA, equations 1 and 5, over rows whose first columns come from `table`.
 
     A filter is a sum over its window's places. So each row of the table is multiplied once for

@@ -13,13 +13,13 @@ from pan_profiler._util.arrays import Array, Floats
 from pan_profiler.data import Texts
 from pan_profiler.embeddings.encoding import Encoded, distinct_ids, encode
 from pan_profiler.methods.neural.base import Inputs, NeuralMethod
-from pan_profiler.methods.neural.config import Reading, SequenceConfig
+from pan_profiler.methods.neural.config import ReadingConfig, SequenceConfig
 from pan_profiler.methods.neural.lexicon import Lexicon, fit_lexicons
 from pan_profiler.methods.neural.numpy_layers import Packed
 from pan_profiler.methods.training_set import TrainingSet
 
 if TYPE_CHECKING:
-    from pan_profiler.methods.neural.layers import WordVectors
+    from pan_profiler.methods.neural.networks import WordVectors
 
 
 class AuthorWords(NamedTuple):
@@ -30,7 +30,7 @@ class AuthorWords(NamedTuple):
     lexical: Floats
 
 
-def read(ids: Array, lengths: Array, reading: Reading) -> tuple[Array, Array]:
+def read(ids: Array, lengths: Array, reading: ReadingConfig) -> tuple[Array, Array]:
     """An author's latest words, and the lengths of the texts that they form."""
     if len(ids) <= reading.words_per_author and lengths.max(initial=0) <= reading.words_per_text:
         return ids, lengths[lengths > 0]
@@ -39,7 +39,7 @@ def read(ids: Array, lengths: Array, reading: Reading) -> tuple[Array, Array]:
     return ids[latest], _sizes(np.cumsum(place % reading.words_per_text == 0)[latest])
 
 
-def drop(author: AuthorWords, reading: Reading, noise: np.random.Generator) -> AuthorWords:
+def drop(author: AuthorWords, reading: ReadingConfig, noise: np.random.Generator) -> AuthorWords:
     """The author without some random texts and words, unless none would be left."""
     text = np.repeat(np.arange(len(author.lengths)), author.lengths)
     keep = (noise.random(len(author.lengths)) >= reading.text_dropout)[text]
@@ -78,7 +78,7 @@ class SequenceMethod(NeuralMethod[Config, Packed]):
 
     def word_vectors(self) -> "WordVectors":
         """A network's first layer."""
-        from pan_profiler.methods.neural.layers import WordVectors
+        from pan_profiler.methods.neural.networks import WordVectors
 
         lexical = self.arrays["lexicon"].shape[1] if self.config.lexicon else 0
         return WordVectors(
@@ -115,7 +115,7 @@ class SequenceMethod(NeuralMethod[Config, Packed]):
             yield self._pack(encoded, words[group])
 
     def arguments(self, batch: Packed) -> Sequence[Any]:
-        from pan_profiler.methods.neural.layers import PackedTensors
+        from pan_profiler.methods.neural.networks import PackedTensors
 
         return [PackedTensors.of(batch, self.device)]
 

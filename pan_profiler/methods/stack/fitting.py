@@ -19,10 +19,18 @@ from pan_profiler._util.arrays import Array, Floats
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler.data import Trait
 from pan_profiler.methods.base import Context
-from pan_profiler.methods.stack.blend import Blend, blend_classes, blend_numbers
 from pan_profiler.methods.stack.features import Features, Scaling, scale, write_features
 from pan_profiler.methods.stack.habit_kernel import HabitFeatures
-from pan_profiler.methods.stack.members import LARGE, SMALL, LineUp, MemberKind, Plan
+from pan_profiler.methods.stack.members import (
+    LARGE,
+    SMALL,
+    Blend,
+    Ensemble,
+    LineUp,
+    MemberKind,
+    blend_classes,
+    blend_numbers,
+)
 from pan_profiler.methods.stack.solver import Objective, Solver
 from pan_profiler.methods.stack.table import Counting, StackConfig, columns_of, compand, per_class
 from pan_profiler.methods.training_set import TrainingSet
@@ -131,15 +139,18 @@ class Fits:
 
 def fit_all(config: StackConfig, data: TrainingSet, context: Context) -> Fits:
     """Fit every trait, without each fold and on everyone."""
-    plan = SMALL if len(data) < config.small_corpus else LARGE
-    folds, counting = data.folds(plan.folds, context.seed), Counting(_SIZES, plan.saturation)
+    ensemble = SMALL if len(data) < config.small_corpus else LARGE
+    folds, counting = (
+        data.folds(ensemble.folds, context.seed),
+        Counting(_SIZES, ensemble.saturation),
+    )
     habits = None
     if config.habits:
         habits = HabitFeatures(progress.track(data, "Measuring habits", len(data)), context.seed)
     with scratch_folder(data.scratch) as folder:
         features = write_features(data, counting, config, folder, context.threads)
         numbers = progress.track(range(len(data.traits)), "Scaling n-grams", len(data.traits))
-        problems = [_Problem(features, data, number, folds, plan, config) for number in numbers]
+        problems = [_Problem(features, data, number, folds, ensemble, config) for number in numbers]
         members = [member for problem in problems for member in problem.members.values()]
         passes, solutions = config.passes or _passes(len(data)), dict[Member, _Solution]()
         for group in _groups(members, len(data)):
@@ -223,7 +234,7 @@ class _Problem:
         data: TrainingSet,
         number: int,
         folds: Array,
-        plan: Plan,
+        ensemble: Ensemble,
         config: StackConfig,
     ) -> None:
         self._trait: Trait = data.traits[number]
@@ -242,8 +253,8 @@ class _Problem:
             targets[self._labelled, 0] = self._labels
         else:
             targets[self._labelled, self._labels] = 1
-        self._line_ups = plan.line_ups(self._trait)[: 1 + config.habits]
-        self._price_of_habits, ridge = plan.price_of_habits, config.ridge * plan.ridge_share
+        self._line_ups = ensemble.line_ups(self._trait)[: 1 + config.habits]
+        self._price_of_habits, ridge = ensemble.price_of_habits, config.ridge * ensemble.ridge_share
         kinds = dict.fromkeys(kind for line_up in self._line_ups for kind in line_up)
         scales = list(dict.fromkeys(kind.scale for kind in kinds if kind.scale))
         self._scaling: Scaling = scale(features, weights, targets, scales)

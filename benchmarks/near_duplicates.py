@@ -1,4 +1,4 @@
-"""What finding twins costs, and what it does to cross-validated accuracy."""
+"""What finding near-duplicates costs, and what it does to cross-validated accuracy."""
 
 import random
 import time
@@ -16,8 +16,13 @@ from pan_profiler.evaluation.folds import SplitDesign, systems
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.training.fitting import Fitter
 from pan_profiler.training.labelled import Labelled
+from pan_profiler.training.near_duplicates import (
+    clusters_among,
+    count_near_duplicates,
+    find_clusters,
+    fingerprint,
+)
 from pan_profiler.training.recipe import Resources, make_recipes
-from pan_profiler.training.twins import count_twins, find_twins, fingerprint, twins_among
 
 _CORPORA = {"pan17/en": (), "blogs/posts.csv": ("gender", "age:number")}
 _PEOPLE = 400
@@ -31,40 +36,42 @@ def cost(data: Path) -> None:
             authors, start = labelled.sets["en"], time.process_time()
             Fitter(authors, Resources(jobs=1)).fit(make_recipes(["stack"])[0])
             fitting, texts = time.process_time() - start, list(authors)
-        seconds, twins = _timed(replace(authors, source=texts, rows=np.arange(len(texts))))
+        seconds, found = _timed(replace(authors, source=texts, rows=np.arange(len(texts))))
         rows.append(
-            [name, f"{len(texts):,}", f"{twins:,}", f"{seconds:.1f}", f"{seconds / fitting:.3f}"]
+            [name, f"{len(texts):,}", f"{found:,}", f"{seconds:.1f}", f"{seconds / fitting:.3f}"]
         )
     many = _recombined(texts, authors.targets.tolist(), times=10)
     copies = authors.subset(np.tile(np.arange(len(texts)), 10))
-    seconds, twins = _timed(replace(copies, source=many, rows=np.arange(len(many))))
-    rows.append(["10 x blogs, recombined", f"{len(many):,}", f"{twins:,}", f"{seconds:.1f}", "-"])
-    header = ["Corpus", "Authors", "Twins", "Seconds", "Times fitting stack"]
-    report.table("Finding twins", header, rows)
+    seconds, found = _timed(replace(copies, source=many, rows=np.arange(len(many))))
+    rows.append(["10 x blogs, recombined", f"{len(many):,}", f"{found:,}", f"{seconds:.1f}", "-"])
+    header = ["Corpus", "Authors", "Near-duplicates", "Seconds", "Times fitting stack"]
+    report.table("Finding near-duplicates", header, rows)
 
 
 def accuracy(data: Path, resources: Resources) -> None:
-    """`stack` in five folds, with twins together and with twins taken for strangers."""
+    """`stack` in five folds, with near-duplicates together, and taken for strangers."""
     rows = []
     with opened(data / "pan17", ReadOptions(), resources.cache) as labelled:
         corpora = {f"pan17/{lang}": (lang, part) for lang, part in labelled.sets.items()}
         corpora["pan17/en, merged with itself"] = "en", _merged(labelled.sets["en"])
         for name, (lang, part) in corpora.items():
-            if not (twins := count_twins(part.twins)):
+            if not (found := count_near_duplicates(part.clusters)):
                 rows.append([name, 0, "-", "the same folds", "-"])
                 continue
             together, apart = (
                 _accuracies(replace(labelled, sets={lang: one}), resources)
-                for one in (part, replace(part, twins=np.arange(len(part))))
+                for one in (part, replace(part, clusters=np.arange(len(part))))
             )
-            rows += [[name, twins, trait, together[trait], apart[trait]] for trait in together]
-    report.table("Accuracy", ["Corpus", "Twins", "Trait", "Together", "As strangers"], rows)
+            rows += [[name, found, trait, together[trait], apart[trait]] for trait in together]
+    report.table(
+        "Accuracy", ["Corpus", "Near-duplicates", "Trait", "Together", "As strangers"], rows
+    )
 
 
 def _timed(authors: TrainingSet) -> tuple[float, int]:
     start = time.process_time()
-    twins = twins_among(authors)
-    return time.process_time() - start, count_twins(twins)
+    clusters = clusters_among(authors)
+    return time.process_time() - start, count_near_duplicates(clusters)
 
 
 def _recombined(authors: list[Texts], labels: list[list[float]], times: int) -> list[Texts]:
@@ -88,8 +95,13 @@ def _merged(data: TrainingSet) -> TrainingSet:
         texts[start : start + 80] for texts in data.subset(np.arange(_PEOPLE)) for start in (0, 20)
     ]
     coins = np.random.default_rng(0).integers(2, size=(_PEOPLE, 1)).repeat(2, axis=0).astype(float)
-    traits, twins = (Trait("coin", ("heads", "tails")),), find_twins([*map(fingerprint, source)])
-    return TrainingSet(source, np.arange(len(source)), traits, coins, data.scratch, twins=twins)
+    traits, clusters = (
+        (Trait("coin", ("heads", "tails")),),
+        find_clusters([*map(fingerprint, source)]),
+    )
+    return TrainingSet(
+        source, np.arange(len(source)), traits, coins, data.scratch, clusters=clusters
+    )
 
 
 def _accuracies(labelled: Labelled, resources: Resources) -> dict[str, str]:
