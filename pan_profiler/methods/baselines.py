@@ -128,8 +128,11 @@ def _logistic(examples: Examples, trait: Trait, cost: float) -> dict[str, Array]
     """Logistic regression, or ridge regression for a number."""
     from sklearn.linear_model import LogisticRegression, Ridge
 
-    estimator = Ridge(1 / cost) if trait.numeric else LogisticRegression(C=cost, max_iter=300)
-    return _linear_arrays(examples.fit(estimator), trait)
+    if trait.numeric:
+        return _linear_arrays(examples.fit(Ridge(1 / cost)), trait)
+    # scikit-learn 1.10 renames the penalty's parameter. Scaling the weights does the same in all.
+    scaled = replace(examples, weights=examples.weights * cost)
+    return _linear_arrays(scaled.fit(LogisticRegression(max_iter=300)), trait)
 
 
 @dataclass(frozen=True)

@@ -44,8 +44,6 @@ _SAMPLED_AUTHORS, _SAMPLED_WORDS = 50, 200
 _MOST_HELD_OUT = 1_000
 """Authors. Their shortened texts must be encoded too, and more would add little."""
 
-_COST = 1.0
-"""The inverse penalty for classes, on centred vectors whose mean square length is one."""
 _RIDGES = np.geomspace(0.1, 1000, 9)
 """A number's penalty is chosen among these, by leaving out each author in turn."""
 _MOST_STEPS = 1_000
@@ -240,11 +238,8 @@ def _fit_heads(vectors: Array, data: TrainingSet, threads: int) -> dict[str, Arr
         if len(known) < 2:  # one number, and nothing to leave out
             weights, bias = np.zeros((len(centre), 1)), labels.astype(float)
         else:
-            head = (
-                RidgeCV(_RIDGES)
-                if trait.numeric
-                else LogisticRegression(C=_COST, max_iter=_MOST_STEPS)
-            )
+            # The default penalty for classes suits vectors whose mean square length is one.
+            head = RidgeCV(_RIDGES) if trait.numeric else LogisticRegression(max_iter=_MOST_STEPS)
             with threadpool_limits(threads):
                 head.fit(centred[known] / spread, labels, sample_weight=data.weights[known, number])
             weights, bias = np.atleast_2d(head.coef_).T / spread, np.atleast_1d(head.intercept_)
