@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -58,6 +59,23 @@ def test_the_documented_commands_train_predict_and_evaluate(tmp_path):
         COMMANDS["Virtual machine"], inputDataset=corpus, inputRun=model, outputDir=machine
     )
     assert predictions(machine) == predictions(output)
+
+
+def test_the_steps_to_a_submission_leave_the_tree_clean_with_the_model_in_it(tmp_path):
+    """TIRA's client refuses untracked files. Neither it nor the image's build is run here."""
+    blocks = re.findall(r"^```sh\n(.*?)^```", MANUAL, re.M | re.S)
+    last = next(number for number, block in enumerate(blocks) if "tira-cli" in block)
+    first = max(n for n, block in enumerate(blocks[:last]) if block.startswith("corpus="))
+    steps = re.sub(r"^(tira-cli|make) .*", "", "".join(blocks[first : last + 1]), flags=re.M)
+    shutil.copy(ROOT / ".gitignore", tmp_path)
+    shutil.copytree(ROOT / "examples/tweets", tmp_path / "examples/tweets")
+    write(tmp_path / "models/model.json", "the bundled model")
+    clone = "git init; git config user.name A; git config user.email a@example.org; git add ."
+    shell(f"set -e; cd '{tmp_path}'; {clone}; git commit -m Start\n{steps}", {})
+
+    git = ["git", "-C", tmp_path]
+    assert subprocess.check_output([*git, "status", "--porcelain"], text=True) == ""
+    assert "models/en/stack-" in subprocess.check_output([*git, "ls-files"], text=True)
 
 
 @pytest.mark.parametrize("option", ["-m ", "--model="])
