@@ -28,7 +28,7 @@ _ENTRY_NAMES = {
 KINDS = tuple(_ENTRY_NAMES)
 
 _LOCK, _STARTED = ".in-use", ".started"
-"""In a run's working folder. The second is made once the first is held."""
+"""Two files in a run's working folder: a lock that it holds, and a mark of when it took that."""
 _OWNER_ONLY = 0o600
 
 

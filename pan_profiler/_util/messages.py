@@ -15,7 +15,7 @@ from pan_profiler.errors import with_frames_named
 
 _logger = logging.getLogger("pan_profiler")
 _collectors: ContextVar[tuple[tuple[list[str], set[str]], ...]] = ContextVar("warned", default=())
-"""Each holds its warnings in order, and as a set, since there may be one for every author."""
+"""Each collector keeps its warnings in a list, and in a set that quickly finds a repeated one."""
 _prefix: ContextVar[str] = ContextVar("prefix", default="")
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 PREFIX = "pan-profiler-"
-"""Of a scratch folder's name."""
+"""Every scratch folder's name starts with this."""
 
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 

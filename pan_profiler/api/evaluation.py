@@ -173,7 +173,7 @@ class CrossValidation(Experiment, Result):
 
     Attributes:
         design: The `folds`, `repeats`, training `ratios` and `test_share`.
-        seed: Of all that was random.
+        seed: The seed of all random choices.
         results: The measures of each language, system and training ratio.
         notes: How the figures were made.
         failures: Why any labelled authors could not be read.
@@ -264,7 +264,7 @@ def crossval(
         split: In place of folds, score this fixed share of the authors.
         repeats: How often to run, each time with another seed.
         train_ratio: Train on this share of the training authors. Several give a learning curve.
-        seed: Of all that is random.
+        seed: The seed of all random choices.
         scores: A file for the held-out predictions. Further methods get files beside it.
         force: Replace such files even if pan-profiler did not write them.
         cache: The folder for embeddings and finished folds, in place of the user's cache.
@@ -283,7 +283,7 @@ def crossval(
     if folds is not None and split is not None:
         raise UsageError("Give --folds or --split, not both.")
     if no_cache and (cache or scheduler):
-        raise UsageError("--no-cache goes with neither --cache nor --scheduler.")
+        raise UsageError("--no-cache cannot be given with --cache, or with --scheduler.")
     ratios = tuple(train_ratio) if isinstance(train_ratio, Iterable) else (train_ratio,)
     design = SplitDesign(
         SplitDesign.folds if folds is None else folds, repeats, ratios or (1.0,), split

@@ -83,12 +83,12 @@ def train(
         traits: Only these, each as `NAME`, `NAME:class` or `NAME:number`. They may be columns of
             the corpus itself.
         embeddings: A file of word vectors, in place of training them.
-        seed: Of all that is random.
+        seed: The seed of all random choices.
         jobs: The cores to use, or -1 for all.
         device: Where networks run.
         balanced: Count every class the same, however rare.
         cache: A folder that keeps embeddings and an encoder's vectors for later runs.
-        force: Replace a model though that drops one of its traits, or a `model.json` not ours.
+        force: Replace a model even if it loses a trait, or another program's `model.json`.
         reading: The options for reading, such as `lang="en"`.
 
     Returns:

@@ -6,7 +6,7 @@ import gc
 
 import click
 
-from pan_profiler.cli.command import Group
+from pan_profiler.cli.command import OrderedCommands
 from pan_profiler.cli.commands import (
     cache,
     compare,
@@ -25,7 +25,7 @@ from pan_profiler.version import VERSION
 
 
 @click.group(
-    cls=Group,
+    cls=OrderedCommands,
     commands=[
         predict,
         evaluate,

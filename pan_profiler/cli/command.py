@@ -23,7 +23,7 @@ _TYPED = "pan_profiler.command_line"
 _READING = "Options for reading files, which most files do not need"
 
 
-class Group(click.Group):
+class OrderedCommands(click.Group):
     """Lists its commands in the order in which they were given, so the main ones come first."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -139,7 +139,8 @@ def cross_validate(
         for ratio, (name, recipe) in product(splits, systems.items()):
             rows = np.concatenate([split.test for split in splits[ratio]])
             parts = [_read_scores(folds.path(recipe, one), data.traits) for one in splits[ratio]]
-            scores = pd.concat(parts).assign(id=list(map(str, data.ids[rows])), lang=lang)
+            ids = pd.Series(map(str, data.ids[rows]), dtype=object)
+            scores = pd.concat(parts, ignore_index=True).assign(id=ids, lang=lang)
             truth = label_table(data.traits, data.targets[rows])
             outcomes = Outcomes(data.traits, truth, scores, evaluator, data.clusters[rows].tolist())
             result = SystemScores(lang, name, ratio, {})

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from pan_profiler._util.messages import some
@@ -60,7 +61,9 @@ class Run:
 
     def in_languages(self, languages: Sequence[str]) -> pd.DataFrame:
         """The predictions by id. Of an author who is in two of the languages, the last counts."""
-        rows = pd.concat([self.table.loc[lang] for lang in languages])
+        declared = self.table.index.get_level_values(0)
+        places = np.concatenate([np.flatnonzero(declared == lang) for lang in languages])
+        rows = self.table.take(places).droplevel(0)
         return rows[~rows.index.duplicated(keep="last")]
 
 
@@ -83,7 +86,9 @@ def _index(
             raise InputError(f"{first} and {place} both predict {id_!r}. Remove one.")
     if not found:
         raise InputError(" ".join([f"{path} holds no predictions.", *strays[:1]]))
-    return pd.MultiIndex.from_tuples(found)
+    # Left to itself, pandas would keep the ids in Arrow, which refuses half a surrogate pair.
+    levels = zip(*found, strict=True)
+    return pd.MultiIndex.from_arrays([pd.Index(level, dtype=object) for level in levels])
 
 
 def _table(path: Path, entries: Sequence[_Entry], strays: Sequence[str] = ()) -> pd.DataFrame:

@@ -306,7 +306,7 @@ def _check_traits(
                     "--edition."
                 )
             warn(
-                f"The model has classes of {trait.name} that {edition.name} has not: "
+                f"{edition.name} lacks some of the model's classes of {trait.name}: "
                 f"{some(unlisted)}."
             )
 

@@ -27,19 +27,23 @@ from pan_profiler.model.vocabulary import Vocabulary, word_hashes
 from pan_profiler.predict.executors import choose_executor
 
 _LEAST_TYPICAL_SHARE = 0.3
-"""A vocabulary that knows fewer of its own authors' words cannot tell their language."""
+"""A vocabulary is used only if it knows this share of its own training authors' words."""
 _LEAST_FIT, _LEAST_FIT_AT_A_GLANCE = 0.6, 0.85
-"""The share of an author's words that a language must know, relative to a training author's."""
+"""A language must know this share of an author's words, as a fraction of the share that it knows
+of a training author's. The second applies where only the start of the texts was read."""
 _LEAST_LEAD = 3
-"""The more words that it must know than the default. In another script, one word is enough."""
+"""A language must know this many more of an author's words than the default language does. In
+another script, one word is enough."""
 _OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u3040-\ud7af]")
 
-_GLANCE, _OVERWHELMING = 300, 4
-"""So many characters settle it, if a language has so many times the others' telling words."""
+_GLANCE = 300
+"""This many characters of an author are read first. More are read only if they leave a doubt."""
+_OVERWHELMING = 4
+"""They leave no doubt if one language's telling words outnumber all the others' by this factor."""
 
 _AUTHORS_A_SLICE = 1_000
 _AUTHORS_A_PROCESS = 10_000
-"""Fewer are sorted too quickly to repay a process's start-up."""
+"""A worker process is started for each this many authors. Fewer would not repay its start."""
 
 
 @dataclass(frozen=True)

@@ -108,3 +108,13 @@ def test_the_prototext_replaces_only_ours(scores, tmp_path):
     assert notes.read_text() == "my notes"
     run(*command, "--force")
     run(*command)
+
+
+def test_an_id_that_is_no_valid_unicode_is_only_an_unknown_id(tmp_path):
+    line = '{{"twitter user id": "{}", "class": "nano"}}\n'.format
+    truth = write(tmp_path / "train_truth.json", line("a"))
+    result = pan_profiler.evaluate(
+        write(tmp_path / "subtask1.json", line("a") + line("\\ud800")), truth
+    )
+    assert result.ranking == 100
+    assert any("unknown ids" in warning for warning in result.warnings)
