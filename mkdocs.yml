@@ -37,6 +37,7 @@ nav:
       - docs/inputs.md
       - docs/query-logs.md
       - docs/labels.md
+      - docs/estimates.md
       - docs/evaluation.md
       - docs/editions.md
       - docs/scale.md

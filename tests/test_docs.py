@@ -12,7 +12,7 @@ from nbclient import NotebookClient
 
 import pan_profiler
 from pan_profiler.cli import main
-from tests.helpers import EXAMPLES, ROOT
+from tests.helpers import EXAMPLES, ROOT, run
 
 PAGES = sorted(
     page
@@ -79,6 +79,15 @@ def test_snippets_run(page, tmp_path):
                 text=True,
             )
             assert done.returncode == 0, code + done.stderr
+
+
+def test_the_readme_shows_what_its_command_prints(tmp_path, monkeypatch):
+    blocks = CODE.findall((ROOT / "README.md").read_text(encoding="utf-8"))
+    place = [language for language, _ in blocks].index("text")
+    command = blocks[place - 1][1].replace("\\\n", "").splitlines()[-1].split()[1:]
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    monkeypatch.chdir(tmp_path)
+    assert run(*command).stdout.startswith(blocks[place][1])
 
 
 def test_the_reference_names_every_option():

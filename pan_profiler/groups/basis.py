@@ -201,7 +201,7 @@ class FromASample:
         is_labelled = self.labels.is_given[sample.rows]
         drawn = "drawn at random" if sample.is_verified else "taken to be a random sample"
         helped = (
-            "The predictions only narrow the intervals."
+            "The predictions only make it more precise."
             if self._has_scores
             else "The labels are used alone."
         )
