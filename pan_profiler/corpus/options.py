@@ -70,7 +70,7 @@ class ReadOptions:
             if not LANGUAGE_CODE.fullmatch(self.lang):
                 raise UsageError(f"{self.lang!r} is no language code: give one like en or pt.")
         values = [self.literal] if isinstance(self.literal, str | int | float) else self.literal
-        settle("literal", tuple(str(value).strip() for value in values))
+        settle("literal", tuple(str(value).strip() for value in values or ()))
         settle("truth_encoding", self.truth_encoding or self.encoding)
         for encoding in (self.encoding, self.truth_encoding):
             try:

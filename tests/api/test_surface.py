@@ -32,13 +32,14 @@ SIGNATURES = {
     "load": "path=None, *, method=None, device='auto'",
     "markers": "corpus, model=None, *, method=None, truth=None, traits=(), top=20, min_texts=1, "
     "jobs=1, device=None, **reading",
-    "regress": "corpus, model=None, *, formula, truth=None, family=None, method=None, "
-    "min_texts=1, jobs=1, device=None, scheduler=None, **reading",
+    "regress": "corpus=None, model=None, *, formula, truth=None, family=None, method=None, "
+    "min_texts=1, jobs=1, device=None, scheduler=None, predictions=None, weight=None, "
+    "output=None, force=False, **reading",
     "sample": "corpus, n=None, output=None, *, by=None, per=None, traits=(), model=None, seed=0, "
     "force=False, extend=None, groups=(), **reading",
-    "shares": "corpus, model=None, *, method=None, by=None, per=None, versus=None, weight=None, "
-    "traits=(), truth=None, labels_chosen='random', min_texts=1, jobs=1, device=None, "
-    "scheduler=None, **reading",
+    "shares": "corpus=None, model=None, *, method=None, by=None, per=None, versus=None, "
+    "weight=None, traits=(), truth=None, labels_chosen='random', min_texts=1, jobs=1, device=None, "
+    "scheduler=None, predictions=None, bins=(), output=None, force=False, **reading",
     "train": "corpus, output, *, method='stack', preset='default', settings=None, truth=None, "
     "traits=(), embeddings=None, seed=0, jobs=1, device='auto', balanced=False, cache=None, "
     "force=False, **reading",
@@ -66,8 +67,9 @@ OPTIONS = {
     "sample": "-i --input -n -o --output --by --per --trait -m -r --model --seed --force "
     f"--extend --group {READING}",
     "shares": f"{PREDICTING} --by --per --versus --weight --trait --truth --labels-chosen "
+    f"--predictions --bins -o --output {SHOWING} {READING}",
+    "regress": f"{PREDICTING} --formula --truth --family --predictions --weight -o --output "
     f"{SHOWING} {READING}",
-    "regress": f"{PREDICTING} --formula --truth --family {SHOWING} {READING}",
     "train": f"{TRAINING} -o --output --force {READING}",
     "evaluate": f"-i --input -t --truth -o --output --by --unique-keys {SHOWING} {READING}",
     "crossval": f"{TRAINING} --folds --split --repeats --train-ratio --sweep --no-cache "
