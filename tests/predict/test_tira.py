@@ -12,7 +12,7 @@ import pytest
 from tests.helpers import ROOT, predictions, run
 from tests.invented import write, write_pan17
 
-MANUAL = (ROOT / "docs/tira.md").read_text(encoding="utf-8")
+MANUAL = (ROOT / "docs/editions.md").read_text(encoding="utf-8")
 COMMANDS = dict(
     re.findall(r"^\| ([A-Z][a-z ]+) \| `((?:/tira/|pan-profiler ).*?)` \|", MANUAL, re.M)
 )
