@@ -103,7 +103,7 @@ def warn_if_poor(title: str, quality: Quality) -> None:
     if quality.authors < _FEWEST_FOR_A_WARNING:
         return
     if isinstance(quality, NumberQuality):
-        if quality.mae >= quality.mae_baseline:
+        if 0 < quality.mae_baseline <= quality.mae:
             warn(f"{title}: always answering the median would do as well.")
         return
     if quality.accuracy <= quality.majority_baseline < 1:

@@ -85,8 +85,7 @@ def test_train_predict_evaluate_and_crossval(tmp_path, layout):
     # 2020 and 2021 differ in nothing that is written or scored.
     assert result["edition"] == (2021 if layout.year == 2020 else layout.year)
     assert result["mean"] > 0.95
-    # The invented personality scores of 2015 cannot be learnt.
-    assert all("answering the median" in warning for warning in result["warnings"])
+    assert result["warnings"] == []
     prototext = (tmp_path / "scores/evaluation.prototext").read_text()
     assert re.findall('key:"(.*?)"', prototext) == layout.keys.split()
     assert run_json("validate", "-i", test, "--predictions", output)["accepted"]
