@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise, starmap
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -56,7 +56,7 @@ _LEAST_USERS = 2
 _IDF_POWER = 2
 
 
-Tile = sparse.csr_array
+Tile: TypeAlias = sparse.csr_array
 
 
 class Shard(NamedTuple):
