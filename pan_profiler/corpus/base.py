@@ -175,6 +175,8 @@ class ReadReport:
     """Quotations of other people that were taken out of the texts."""
     passed_over: list[str] = field(default_factory=list)
     """A folder's other files."""
+    private_channels: dict[str, int] = field(default_factory=dict)
+    """The private channels of a Slack export that were read, each with its number of posts."""
 
     @property
     def reasons(self) -> list[str]:
@@ -183,6 +185,13 @@ class ReadReport:
             f"{rows:,} {reason.removesuffix('s') if rows == 1 and ' ' not in reason else reason}"
             for reason, rows in self.left_out.items()
         ]
+
+    @property
+    def privacy(self) -> str:
+        """A sentence on the private channels."""
+        posts = count(sum(self.private_channels.values()), "post")
+        channels = count(len(self.private_channels), "private channel")
+        return f"This includes {posts} from {channels}: {some(self.private_channels)}."
 
     def summary(self, genre: Genre) -> str:
         """All of it on one line."""
@@ -193,8 +202,9 @@ class ReadReport:
             texts = f"{self.texts:,} {'query' if self.texts == 1 else 'queries'}"
         quotes = f" Quoted lines left out: {self.quoted_lines:,}." if self.quoted_lines else ""
         files = f" Files passed over: {some(self.passed_over)}." if self.passed_over else ""
+        private = f" {self.privacy}" if self.private_channels else ""
         return (
-            f"Read {texts} of {count(self.authors, 'author')} from {readings}{more}. "
+            f"Read {texts} of {count(self.authors, 'author')} from {readings}{more}.{private} "
             f"Rows left out: {', '.join(self.reasons) or 'none'}.{quotes}{files}"
         )
 

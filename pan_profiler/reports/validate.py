@@ -54,6 +54,8 @@ def _reading(found: CorpusCheck) -> Iterator[str]:
             yield f"    time: {way.time or 'none, so the order is that of the file'}"
         yield f"  {count(report.rows, 'row')} in {count(report.files, 'file')}"
         yield f"    read: {report.texts:,}"
+        if report.private_channels:
+            yield f"      {report.privacy}"
         yield from (f"    left out: {reason}" for reason in report.reasons)
         if report.quoted_lines:
             yield f"  quoted lines left out: {report.quoted_lines:,}"

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pan_profiler.cells import MISSING
 from pan_profiler.corpus import limits
 from pan_profiler.corpus.tables import delimited, rows
 from pan_profiler.errors import InputError
@@ -187,7 +188,7 @@ def test_every_row_is_accounted_for(model, tmp_path):
     stderr = run("predict", "-i", path, "-m", model, "-o", tmp_path / "out").stderr
     assert "2 of the log's rows" in stderr
     assert "log.tsv, line 4" in stderr
-    assert "7 rows hold 3 queries of 2 users. 1 rows are empty and 1 repeat" in stderr
+    assert "7 rows hold 3 queries of 2 users. Left out were 1 empty row, and 1 repeat" in stderr
     assert "trained on tweets" in stderr
     assert predictions(tmp_path / "out").keys() == {"a", "b"}
 
@@ -206,7 +207,7 @@ def test_awkward_ids_are_distinct_users_inside_the_output(model, tmp_path):
         "NUL",
         "=1+1",
         "'q",
-        ".",
+        "...",
         "北",
     ]
     path = write(tmp_path / "log.csv", as_csv([("user", "query"), *((id_, "the") for id_ in ids)]))
@@ -237,11 +238,12 @@ def test_a_user_of_100000_queries_is_cut_to_the_latest(tmp_path, method):
 
 
 CELLS = st.text("ab ,;|\"'\\é北#\0", min_size=1, max_size=6).map(str.strip).filter(bool)
+IDS = CELLS.filter(lambda cell: cell not in MISSING)
 
 
 @settings(max_examples=25)
 @given(
-    st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=8), st.sampled_from(",;|"), st.booleans()
+    st.lists(st.tuples(IDS, CELLS), min_size=1, max_size=8), st.sampled_from(",;|"), st.booleans()
 )
 def test_any_csv_reads_back(tmp_path_factory, pairs, separator, quote_all):
     quoting = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL

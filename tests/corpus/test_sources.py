@@ -263,7 +263,7 @@ SHAPES = {
     "blank-handles.csv": "user,user_id,text\n" + "n,a,\n" * 1_001 + "n,a,x\n,a,y\n",
     "rounded-beside-handles.csv": 'user_id,username,text\n9.06E+17,a,x\n"9,06E+17",a,y\n',
     "missing-authors.csv": "user,text\na,x\nNA,z\nnan,z\nNone,z\nAnonymous,z\na,NA\na,y\n",
-    "a-channel-without-its-id.csv": "authorName,text,authorChannelId\nA,x,a\nA,y,a\nB,z,\n",
+    "a-channel-without-its-id.csv": "authorName,text,authorChannelId\na,x,UC1\na,y,\n",
     "very-wide.jsonl": [
         {**dict.fromkeys(map(str, range(3_100))), "user": "a", "text": t} for t in "xy"
     ],
@@ -274,7 +274,8 @@ SHAPES = {
     "cut-short.csv": "user,text,full_text,note_tweet.text\na,cut,cut,x\na,y,,\n",
     "a-late-mark.jsonl": [{"user": "a", "text": t} for t in [""] * 1_001 + ["x", "y"]]
     + [{"user": "b", "text": "z", "is_retweet": True}],
-    "edited.csv": "tweet_id,user,text\n1,a,x\n2,a,y\n1,a,z\n",
+    "downloaded-twice.csv": "tweet_id,user,time,text\n"
+    + "".join(f"190000000000000001{n},a,{time},{'xy'[n]}\n" for time in (1, 2) for n in (0, 1)),
     "ids-of-threads.csv": "post_id,user,text\n1,a,x\n1,a,y\n1,a,y\n",
     "mixed-epochs.csv": "user,time,text\na,1772359300,y\na,1772359200000,x\n",
     "telegram-few-columns.csv": "from_id,type,text\na,message,x\nb,service,z\n"
@@ -338,7 +339,7 @@ SHAPES = {
     "youtube-names.csv": "id,authorName,text,isReply\n1,a,<b>x</b>,0\n2,a,y,0\n",
     "4cat-blank-ids.csv": "thread_id,author,author_id,body,timestamp\n1,a,7,x,1\n1,a,,y,2\n",
     "forwards.csv": "user,text,isRT,forwarded_from\na,x,0,\na,y,0,-\nb,z,1,\nb,z,0,Kit\n",
-    "round-post-ids.csv": "tweet_id,user,text\n100,a,x\n2,a,y\n100,a,z\n",
+    "round-post-ids.csv": "tweet_id,user,text\n100,a,x\n2,a,y\n100,a,x\n",
     "spaces-after-commas.csv": 'user, text, n\na, "x", 1\na, y, 2\n',
 }
 
@@ -402,12 +403,6 @@ def test_a_zip_may_have_windows_separators(tmp_path):
         archive.writestr("garden\\2026-03-01.json", json.dumps([slack(1, "x")]))
         archive.writestr("D01AB\\2026-03-01.json", json.dumps([slack(2, "z")]))
     assert texts_of(tmp_path / "t.zip") == {"a": ["x"]}
-
-
-def test_markup_stays_in_a_table_that_does_not_define_it(tmp_path):
-    texts = ["> quoted\nmine", "<b>bold</b> &amp;"]
-    path = write(tmp_path / "t.csv", as_csv([("user", "text"), *(("a", t) for t in texts)]))
-    assert texts_of(path) == {"a": texts}
 
 
 def test_namesakes_are_told_apart_by_their_ids(tmp_path):

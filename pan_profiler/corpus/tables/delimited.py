@@ -50,7 +50,7 @@ class _Parser:
     separator: str
     line: int = 1
     quoted: bool | None = None
-    """Between tabs it is not known until a quotation mark is met."""
+    """Whether quotation marks quote cells. With tabs, that is None until a mark is met."""
     bare_na: bool = False
     """The writer quotes all its strings, as R does, so a bare `NA` is a missing value."""
     query_width: int = 0
@@ -98,7 +98,7 @@ class _Parser:
             elif (
                 cells is None
                 or (self.bare_na and "NA" in cells)
-                or (has_padding and any(cell.startswith(' "') for cell in cells))
+                or (has_padding and any(map(str.startswith, cells, repeat(' "'))))
             ):
                 cells, end = self._cut(text, start)
                 lines = with_line_feeds(text[start : stream.seek(end)]).count("\n")
@@ -192,7 +192,9 @@ class DelimitedTable(Grid):
         for block, following in pairwise(chain(self.file.blocks(size), [""])):
             if above:
                 above -= len([*parser.rows(block, not following, above)])
-                block, parser.rest = ("", parser.rest) if above else (parser.rest, "")
+                block = ""
+                if not above:  # the header has passed, and what is left of this block is data
+                    block, parser.rest = parser.rest, ""
             yield block, not following
 
     def _batched(self, rows: _Rows) -> Iterator[Batch]:
@@ -269,9 +271,10 @@ def open_delimited(file: TextFile, is_header: HeaderTest) -> DelimitedTable | No
     def agreement(separator: str) -> float:
         widths = Counter(len(cells) for _, cells in tried[separator] if len(cells) > 1)
         is_tabbed = separator == "\t" and 2 * widths.total() > len(tried[separator])
+        # Texts seldom hold tabs, so tabs in most rows beat any other separator.
         return TITLE_ROWS + 1 if is_tabbed else max(widths.values(), default=0)
 
-    if separators[1:]:
+    if len(separators) > 1:
         separators.sort(key=agreement, reverse=True)
     found = ((s, header_row([row for _, row in tried[s]], is_header)) for s in separators)
     separator, titles = next((pair for pair in found if pair[1] is not None), (separators[0], None))
@@ -340,9 +343,9 @@ def _quotes_tabs(text: str, commas_count: bool) -> bool:
     def needs_marks(cell: str) -> bool:
         # Lines that all hold a tab prove nothing: they may be rows between two stray marks.
         first, *others = with_line_feeds(cell).split("\n")
-        return '""' in cell or (
-            any("\t" not in line for line in others) if others else "\t" in first
-        )
+        if '""' in cell:
+            return True
+        return any("\t" not in line for line in others) if others else "\t" in first
 
     parts = _QUOTED_TAB_CELL.split(text)
     if len(text) >= _HEAD_CHARACTERS and (cut := re.search(rf'\t"({_INSIDE})\Z', parts[-1])):

@@ -16,13 +16,13 @@ from itertools import groupby, islice, starmap
 from pathlib import Path
 
 from pan_profiler._util.messages import some, warn
-from pan_profiler.corpus import archives, folders, limits
+from pan_profiler.corpus import archives, folders, limits, markup
 from pan_profiler.corpus.base import Authors
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables import parquet, reading, recognition, text_files
 from pan_profiler.corpus.tables.delimited import open_delimited
 from pan_profiler.corpus.tables.json_tables import is_json
-from pan_profiler.corpus.tables.layouts import LAYOUTS, X_ARCHIVE, Layout
+from pan_profiler.corpus.tables.layouts import LAYOUTS, SLACK, X_ARCHIVE, Layout
 from pan_profiler.corpus.tables.rows import Origin
 from pan_profiler.corpus.tables.table import text_of, value_at
 from pan_profiler.data import RETWEET_PREFIX, Author
@@ -33,10 +33,12 @@ _DOWNLOADS = [
     for layout in LAYOUTS
     if layout.files
 ]
-_DEEPEST = 5  # as in `<group>/<participant>/Takeout/My Activity/Search/`
+_DEEPEST = 5
+"""How many folders down a file may lie, as in `<group>/<person>/Takeout/My Activity/Search/`."""
 _TRIED_FILES = 10
 _SCRIPTS = (".js", ".json")
-_SLACKS_PRIVATE_FOLDER = re.compile(r"D(?=.*\d|.{8})[A-Z0-9]+|mpdm-.*")
+_SLACKS_DAY = re.compile(SLACK.files)
+_SLACKS_DIRECT_MESSAGES = re.compile(r"D(?=.*\d|.{8})[A-Z0-9]+|mpdm-.*")
 # The header of a score table, or of a sheet from `sample`.
 _OUR_HEADER = re.compile(rb"(\xef\xbb\xbf)?id(,lang,.*(n_texts|,([^,:]+),\4:)|\W.*chance\Wtexts)")
 _HEADER_BYTES, _FOOTER_BYTES = 2**12, 2**20
@@ -74,10 +76,11 @@ def table_files(path: Path, truth: Path | None = None, encoding: str = "utf-8") 
     names = {file: f"{file.parent.name}/{file.name}" for file in (*loose, *beneath)}
     for layout, pattern in _DOWNLOADS:
         named = [file for file, name in names.items() if pattern.fullmatch(name)]
-        if not any(layout_in(file) is layout for file in named[:: 1 + len(named) // _TRIED_FILES]):
+        tried = named[:: 1 + len(named) // _TRIED_FILES]
+        if not any(layout_in(file) is layout for file in tried):
             continue
         if layout.folder_column:
-            download += [f for f in named if not _SLACKS_PRIVATE_FOLDER.fullmatch(f.parent.name)]
+            download += [f for f in named if not _SLACKS_DIRECT_MESSAGES.fullmatch(f.parent.name)]
         else:
             renamed = _maybe_renamed(path, beneath, named, layout)
             download += [*named, *(file for file in renamed if layout_in(file) is layout)]
@@ -163,6 +166,17 @@ def origin(path: Path, layout: Layout, owner: str, options: ReadOptions) -> Orig
     return Origin(path, owner, _long_tweets(path))
 
 
+def private_channels(files: Sequence[Path]) -> set[Path]:
+    """The folders among a Slack export's that its lists of channels call private."""
+    private = set()
+    for export in {file.parent.parent for file in files if _SLACKS_DAY.fullmatch(file.name)}:
+        groups = list(_beside(export / "groups.json", r"groups\.json"))
+        channels = _beside(export / "channels.json", r"channels\.json")
+        for channel in (*groups, *(each for each in channels if value_at(each, ("is_private",)))):
+            private.add(export / text_of(value_at(channel, ("name",))))
+    return private
+
+
 def _long_tweets(path: Path) -> Callable[[str, str], str] | None:
     """An X archive cuts a long post short, and keeps it whole in another file, by its time."""
     notes: dict[int, list[str]] = {}
@@ -180,7 +194,10 @@ def _long_tweets(path: Path) -> Callable[[str, str], str] | None:
             plain = html.unescape(text)
             near.sort(key=lambda note: note[:200] not in plain and note[:100] not in plain)
             same = [note for note in near if note[:30] in plain]
-            return (same or [*notes.get(second, ())] * ("…" in text) or [text])[0]
+            if same:
+                return same[0]
+            if "…" in text and second in notes:
+                return notes[second][0]
         return text
 
     return whole_text if notes else None
@@ -270,6 +287,8 @@ class UserFiles(Authors):
         if self.options.genre != "posts":
             queries = filter(None, (line.replace("\xa0", " ").strip() for line in lines))
             lines = [query for query, _ in groupby(queries)]
+        else:
+            lines = [markup.without_quotes(line)[0] for line in lines]
         drops_reposts = self.options.genre == "posts" and not self.options.keep_retweets
         if drops_reposts and not self.marks_reposts:
             lines = [line for line in lines if not line.lstrip().startswith(RETWEET_PREFIX)]

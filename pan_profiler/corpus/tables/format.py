@@ -105,7 +105,8 @@ class _TablePosts(Posts):
                 )
             groups = db.execute(
                 f"""SELECT key, list(id ORDER BY id), list(posts ORDER BY id) FROM (
-                    SELECT [{", ".join(keys)}]::TEXT[] AS key, id, sum(posts)::BIGINT AS posts
+                    SELECT [{", ".join(keys)}]::TEXT[] AS key, id,
+                        (sum(posts) + count(DISTINCT post))::BIGINT AS posts
                     FROM {rows} GROUP BY ALL) GROUP BY key ORDER BY key"""
             ).fetchall()
         return {tuple(key): dict(zip(ids, posts, strict=True)) for key, ids, posts in groups}
@@ -119,7 +120,9 @@ def _open_user_files(source: Source, paths: Sequence[Path]) -> Corpus:
     if options.author_id and len(paths) > 1:
         raise InputError(f"{folder} has a file for each author, and --author-id is for one file.")
     names = sorted((path.name for path in paths), key=lambda name: (name[:-4].lower(), name[:-4]))
-    lines = "a text on each line." + " If they are posts, give --genre posts." * (not options.genre)
+    lines = "a text on each line."
+    if not options.genre:
+        lines += " If they are posts, give --genre posts."
     if files.have_times(paths, options):
         lines = "a query before each tab and its time after it; clicked URLs are left out."
     files.warn_of_unread(source.path, files.passed_over(source.path, paths, source.truth), paths)
@@ -138,7 +141,7 @@ def _open_tables(source: Source, paths: Sequence[Path]) -> Corpus:
     from pan_profiler.corpus.tables import grouping, spool
 
     folder, grouped = _grouped(source, paths)
-    stored = grouped["account"]
+    stored = grouped["report"]
     account = ReadReport(
         **stored | {"readings": [ColumnsUsed(**each) for each in stored["readings"]]}
     )

@@ -2,7 +2,7 @@
 
 import json
 import os
-import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +15,9 @@ from pan_profiler.corpus.base import ReadReport, Source
 from pan_profiler.corpus.options import LANGUAGE_NAMES
 from pan_profiler.corpus.tables import database, files, layouts, spool, times
 from pan_profiler.corpus.tables.database import listed, quote
-from pan_profiler.corpus.tables.loading import OPTIONAL, Loaded, load
+from pan_profiler.corpus.tables.loading import Loaded, load
 from pan_profiler.corpus.tables.rows import NOBODY
-from pan_profiler.corpus.tables.table import OBJECT, ROUNDED_ID, plain_name
+from pan_profiler.corpus.tables.rules import ANONYMOUS, OWN, Rules, rounded_id
 from pan_profiler.data import UNDETERMINED, Genre
 from pan_profiler.errors import InputError
 
@@ -27,22 +27,8 @@ if TYPE_CHECKING:
 LABELS, POSTS = "labels.json", "posts.parquet"
 
 _MARK = quote(spool.RECORD_MARK)
-_OWN = f"(left_out IS NULL OR left_out = {quote(layouts.EMPTY)})"
 # Twitter marks tweets of links with `q..`.
 _NO_LANGUAGE = "und|unk|zxx|art|mis|mul|nan?|q[a-t][a-z]"
-_MISSING = {*MISSING, "None", "NONE", "-", "?", "-99", "-999"}
-_HIDDEN = """redacted anonymous anonymized anonymised hidden masked unknown undefined guest deleted
-    removed xxx xxxx xxxxx *** **** *****"""
-_ANONYMOUS = {
-    brackets.format(case(word))
-    for word in (*_HIDDEN.split(), "deleted user", "deleted account", "redacted user")
-    for case in (str.lower, str.upper, str.title)
-    for brackets in ("{}", "[{}]", "<{}>", "({})")
-}
-"""What tools write where they hide an author, and so may stand for many people."""
-_ID_NAME = re.compile(r"(?!client|visitor).*(id|idstr|url|pk)")  # a person may have several devices
-_DISPLAY_NAME = {"authorname"}
-_COMPLETE_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -52,7 +38,7 @@ class Grouped:
     genre: Genre
     authors: dict[str, int]
     """How many each language has. Their list is the file `authors-<language>`."""
-    account: ReadReport
+    report: ReadReport
     doubt: str
     """Why the dates cannot be trusted, if they cannot."""
 
@@ -60,15 +46,18 @@ class Grouped:
 def group(paths: Sequence[Path], source: Source, folder: Path) -> Grouped:
     """Write the spool into `folder`, and account for every row and file."""
     with database.connect(source.path, folder) as db:
-        loaded = load(db, paths, source, folder)
+        rules = Rules(source)
+        loaded = load(db, paths, source, folder, rules)
         are_queries = loaded.genre == "queries"
         with progress.task("Grouping rows by author"):
             _blank_missing(db, source, loaded)
-            candidate = _settle_authors(db, source, loaded)
+            candidate, doubt = rules.settle(
+                db, loaded.columns, loaded.readings, loaded.place, are_queries
+            )
+            _make_authors(db, source.path)
             tallies = db.execute("SELECT left_out, count(*) FROM rows GROUP BY ALL").fetchall()
-            doubt = times.read_the_rest(db, source.options.time_format, are_queries, loaded.place)
             is_grouped = _is_grouped(db)
-            texts = _write_texts(db, folder / spool.TEXTS, is_grouped, are_queries)
+            texts = _write_texts(db, folder / spool.TEXTS, is_grouped, are_queries, source)
             authors = _write_authors(db, source, folder, is_grouped)
             _write_labels(db, source, loaded, folder / LABELS)
             if source.per_post:
@@ -78,51 +67,24 @@ def group(paths: Sequence[Path], source: Source, folder: Path) -> Grouped:
         if repeats := dict(tallies).get(None, 0) - texts:
             left_out[layouts.REPEATED] = repeats
         unread = [*loaded.unread, *files.passed_over(source.path, paths, source.truth)]
-        account = ReadReport(
+        report = ReadReport(
             readings=list(dict.fromkeys(each[candidate] for each in loaded.readings)),
             files=len(loaded.files),
             rows=sum(number for _, number in tallies),
             authors=sum(authors.values()),
             texts=texts,
             left_out=dict(sorted(left_out.items(), key=lambda item: (-item[1], item[0]))),
-            quoted_lines=loaded.quoted_lines,
+            quoted_lines=rules.quoted_lines,
             passed_over=[os.path.relpath(path, source.path) for path in unread],
+            private_channels=_private_channels(db, loaded),
         )
-        _report_losses(db, source.path, loaded, account)
+        _report_losses(db, source.path, loaded, report)
     files.warn_of_unread(source.path, unread, paths)
-    return Grouped(loaded.genre, authors, account, doubt)
+    return Grouped(loaded.genre, authors, report, doubt)
 
 
-def _settle_authors(db: "DuckDBPyConnection", source: Source, loaded: Loaded) -> int:
-    """Make the view `rows` and the table `authors`, and return which candidate is the author.
-
-    Someone whose rows are all empty is an author. Someone with only retweets is not.
-    """
-    ids = ["id", *(name for name in ("id1", "id2") if name in loaded.columns)]
-    candidates = [f"coalesce({', '.join(ids[number::-1])})" for number in range(len(ids))]
-    nobodies = {OBJECT, *_MISSING, *_ANONYMOUS} - {*source.options.literal}
-    nobody = listed(sorted(nobodies - {source.options.author_id}))
-    chosen = _choose_author(db, source.path, candidates, nobody, loaded) if ids[1:] else 0
-    if chosen:
-        db.execute(f"UPDATE stored SET id = {candidates[chosen]}")
-    db.execute(
-        f"""UPDATE stored SET left_out = {quote(layouts.UNUSABLE)}
-        WHERE id IN (SELECT unnest({nobody})) AND {_OWN}"""
-    )
-    values = (f"value{number}" for number in range(1 + len(source.columns)))
-    absent = "".join(
-        f", NULL::{OPTIONAL.get(name, 'TEXT')} AS {name}"
-        for name in (*OPTIONAL, *values)
-        if name not in loaded.columns
-    )
-    db.execute(f"CREATE VIEW rows AS SELECT *, rowid AS position{absent} FROM stored")
-    if "key" in loaded.columns:  # of a post's copies, the longest is the one that was not cut
-        db.execute(
-            f"""UPDATE stored SET left_out = {quote(layouts.REPEATED)} WHERE rowid IN (
-                SELECT position FROM rows WHERE key IS NOT NULL AND left_out IS NULL
-                QUALIFY row_number() OVER (PARTITION BY id, key
-                    ORDER BY coalesce(size, strlen(text)) DESC, position) > 1)"""
-        )
+def _make_authors(db: "DuckDBPyConnection", path: Path) -> None:
+    """Make the table `authors`, or refuse ids that were rounded."""
     has_text = "FILTER (left_out IS NULL)"
     db.execute(
         f"""CREATE TABLE authors AS SELECT *, (row_number() OVER by_id)::INT AS rank,
@@ -130,74 +92,27 @@ def _settle_authors(db: "DuckDBPyConnection", source: Source, loaded: Loaded) ->
         FROM (SELECT id, min(position) {has_text} AS first_row,
                 max(position) {has_text} AS last_row,
                 sum(coalesce(size, strlen(text)) + 1) {has_text} AS size
-            FROM rows WHERE {_OWN} GROUP BY id)
+            FROM rows WHERE {OWN} GROUP BY id)
         WINDOW by_id AS (ORDER BY lower(id), id)"""
     )
-    if rounded := _rounded_id(db, "authors"):
+    if rounded := rounded_id(db, "authors"):
         raise InputError(
-            f"The authors' ids in {source.path} were rounded, as to {rounded}, so several people "
-            "may be merged in one. Export the ids as text, or name another column that tells "
+            f"The authors' ids in {path} were rounded, as to {rounded}, so several people "
+            "may now share one. Export the ids as text, or name another column that tells "
             "people apart with --user-column."
         )
-    return chosen
 
 
-def _choose_author(
-    db: "DuckDBPyConnection", path: Path, candidates: Sequence[str], nobody: str, loaded: Loaded
-) -> int:
-    """The first candidate that the values do not refute: as rounded, incomplete or shared."""
-    cells = ", ".join(
-        f"CASE WHEN NOT list_contains({nobody}, {sql}) THEN {sql} END AS id{number}"
-        for number, sql in enumerate(candidates)
-    )
-    db.execute(
-        f"CREATE TABLE ids AS SELECT {cells}, count(*) AS n FROM stored WHERE {_OWN} GROUP BY ALL"
-    )
-    # Each way of reading has a name for each candidate. One that all the files have is preferred.
-    names = [
-        {plain_name(each[n].author) for each in loaded.readings} for n in range(len(candidates))
-    ]
-    common = [number for number, spelt in enumerate(names) if len(spelt) == 1]
-    filled = {
-        n: rows
-        for n in common or range(len(candidates))
-        if (rows := db.execute(f"SELECT sum(n) FILTER (id{n} NOTNULL) FROM ids").fetchall()[0][0])
-        and not _rounded_id(db, f"(SELECT DISTINCT id{n} AS id FROM ids)")
-    }
-    if loaded.are_exports:  # a layout's own id stays, unless it is often blank
-        enough = _COMPLETE_SHARE * max(filled.values(), default=0)
-        chosen = next((n for n in filled if filled[n] >= enough), 0)
-        chosen = min(filled) if filled and names[chosen] == _DISPLAY_NAME else chosen
-    else:
-        chosen = max(filled, key=filled.__getitem__, default=0)
-    # Handles change, so two handles for one id are no sign of two people.
-    for other in () if all(map(_ID_NAME.fullmatch, names[chosen])) else filled:
-        shared = db.execute(
-            f"""SELECT id{chosen} FROM ids WHERE NOT regexp_full_match(id{chosen}, '\\d+')
-            GROUP BY ALL HAVING count(DISTINCT id{other}) > 1 ORDER BY ALL LIMIT 1"""
-        ).fetchone()
-        if not shared or names[other] == _DISPLAY_NAME:
-            continue
-        if all(map(_ID_NAME.fullmatch, names[other])) and filled[other] >= filled[chosen]:
-            return other
-        readings = max(loaded.readings, key=lambda each: len({*each}))
-        raise InputError(
-            f"{path}: the authors may be in {readings[chosen].author!r} or in "
-            f"{readings[other].author!r}, and {shared[0]!r} in the first goes with several values "
-            "in the second. Name their column with --user-column."
-        )
-    return chosen
-
-
-def _rounded_id(db: "DuckDBPyConnection", ids: str) -> str | None:
-    """An id that has been a float. Excel keeps 15 digits, and may write zeros for the others."""
-    is_long = "regexp_full_match(id, '\\d{17,}')"
-    ((exponent, zeros, are_all_zeros, zero_count),) = db.execute(
-        f"""SELECT min(id) FILTER (regexp_full_match(id, {quote(ROUNDED_ID.pattern)})),
-            min(id) FILTER ({is_long}), bool_and(trim(id[16:], '0') = '') FILTER ({is_long}),
-            sum(strlen(id) - 15) FILTER ({is_long}) FROM {ids}"""
-    ).fetchall()
-    return exponent or (zeros if are_all_zeros and zero_count > 2 else None)
+def _private_channels(db: "DuckDBPyConnection", loaded: Loaded) -> dict[str, int]:
+    """How many posts were read from each of Slack's private channels."""
+    paths = [path for path, *_ in loaded.files]
+    posts: Counter[str] = Counter()
+    if private := files.private_channels(paths):
+        by_file = "SELECT file, count(*) FROM rows WHERE left_out IS NULL GROUP BY file"
+        for file, number in db.execute(by_file).fetchall():
+            if paths[file].parent in private:
+                posts[paths[file].parent.name] += number
+    return dict(sorted(posts.items()))
 
 
 def _blank_missing(db: "DuckDBPyConnection", source: Source, loaded: Loaded) -> None:
@@ -237,19 +152,20 @@ def _is_grouped(db: "DuckDBPyConnection") -> bool:
 
 
 def _write_texts(
-    db: "DuckDBPyConnection", path: Path, is_grouped: bool, drops_repeats: bool
+    db: "DuckDBPyConnection", path: Path, is_grouped: bool, drops_repeats: bool, source: Source
 ) -> int:
     """Write a record for each author who has texts, and count the texts."""
     rows = "SELECT id AS author, text, place, is_repost FROM rows WHERE left_out IS NULL"
     if not is_grouped:
         rows = """SELECT rank AS author, text, place, is_repost FROM rows JOIN authors USING (id)
             WHERE left_out IS NULL ORDER BY rank, seconds NULLS LAST, position"""
+    is_marked = "false" if source.options.keep_retweets else "is_repost"
     value = "coalesce(place, to_json(text)::TEXT)"
     return _write(
         db,
         path,
         f"""SELECT CASE WHEN is_first THEN {_MARK} ELSE ',' END
-            || CASE WHEN is_repost THEN '{{"repost":' || {value} || '}}' ELSE {value} END
+            || CASE WHEN {is_marked} THEN '{{"repost":' || {value} || '}}' ELSE {value} END
         FROM (SELECT *, author IS DISTINCT FROM lag(author) OVER () AS is_first,
             {"text = lag(text) OVER ()" if drops_repeats else "false"} AS is_repeat FROM ({rows}))
         WHERE is_first OR NOT is_repeat""",
@@ -340,35 +256,46 @@ def _write_labels(db: "DuckDBPyConnection", source: Source, loaded: Loaded, path
 
 
 def _write_posts(db: "DuckDBPyConnection", columns: int, path: Path) -> None:
-    """Write how many posts each author has on each day, with each set of values."""
+    """Write how many posts each author has on each day, with each set of values.
+
+    A post that fills several rows has the values of them all. It is listed under its number,
+    `post`, and not counted in `posts`, so that it can be counted once in each of its groups.
+    """
     values = "".join(f"coalesce(value{n}, '') AS value{n}, " for n in range(1, 1 + columns))
-    day = f"""CASE WHEN seconds BETWEEN {times.UNDATED / 2} AND 1e11
-        THEN DATE '1970-01-01' + floor(seconds / 86400)::INT END"""
+    seconds = "if(post IS NULL, seconds, its_seconds)"
+    day = f"""CASE WHEN {seconds} BETWEEN {times.UNDATED / 2} AND 1e11
+        THEN DATE '1970-01-01' + floor({seconds} / 86400)::INT END"""
+    of_one_post = """(SELECT position, original AS post FROM repeats
+            UNION SELECT original, original FROM repeats)
+        JOIN (SELECT position AS post, seconds AS its_seconds FROM rows) USING (post)"""
     db.execute(
-        f"""COPY (SELECT id, {values}{day} AS day, count(*) FILTER (left_out IS NULL) AS posts
-        FROM rows WHERE {_OWN} GROUP BY ALL) TO {quote(str(path))} (FORMAT parquet)"""
+        f"""COPY (SELECT id, {values}{day} AS day, post,
+            count(*) FILTER (left_out IS NULL AND post IS NULL) AS posts
+        FROM rows LEFT JOIN (FROM {of_one_post}) USING (position)
+        WHERE {OWN} OR post NOTNULL GROUP BY ALL) TO {quote(str(path))} (FORMAT parquet)"""
     )
 
 
 def _report_losses(
-    db: "DuckDBPyConnection", path: Path, loaded: Loaded, account: ReadReport
+    db: "DuckDBPyConnection", path: Path, loaded: Loaded, report: ReadReport
 ) -> None:
     """Warn of rows that were lost, and refuse a table that has no author left."""
-    left_out, lost = account.left_out, ""
+    left_out, lost = report.left_out, ""
     if unusable := left_out.get(layouts.UNUSABLE):
         ((file, line, id_),) = db.execute(
             f"SELECT file, line, id FROM rows WHERE left_out = {quote(layouts.UNUSABLE)} LIMIT 1"
         ).fetchall()
         lost = (
-            f"{unusable:,} of the {'log' if loaded.genre == 'queries' else 'table'}'s rows name no "
-            "user or have the wrong number of fields, and were left out. The first is "
+            f"{unusable:,} of the {'log' if loaded.genre == 'queries' else 'table'}'s rows had no "
+            "author, or the wrong number of fields, and could not be used. The first is "
             f"{loaded.place(file, line)}."
         )
-        if id_ in _ANONYMOUS:
+        if id_ in ANONYMOUS:
             lost += f" Its author is {id_!r}: it was anonymised, so who wrote it cannot be known."
-    if not account.authors:
-        hints = [f"Left out: {', '.join(account.reasons)}."] * bool(left_out)
-        hints += ["--keep-retweets keeps retweets."] * (layouts.RETWEETS in left_out)
+    if not report.authors:
+        hints = [f"Left out: {', '.join(report.reasons)}."] if left_out else []
+        if layouts.RETWEETS in left_out:
+            hints.append("--keep-retweets keeps retweets.")
         if layouts.NOT_SEARCHES in left_out:
             hints.append("Only a history that was exported in English can be read.")
         raise InputError(" ".join([f"{path} holds no user's rows.", *hints, lost]).strip())
@@ -377,7 +304,8 @@ def _report_losses(
     empty, repeated = left_out.get(layouts.EMPTY, 0), left_out.get(layouts.REPEATED, 0)
     if loaded.genre == "queries" and (empty or repeated):
         warn(
-            f"The log's {account.rows:,} rows hold {account.texts:,} queries of "
-            f"{account.authors:,} users. {empty:,} rows are empty and {repeated:,} repeat their "
-            "user's previous query, as a click or a next page does."
+            f"The log's {report.rows:,} rows hold {report.texts:,} queries of "
+            f"{count(report.authors, 'user')}. Left out were {count(empty, 'empty row')}, and "
+            f"{count(repeated, 'repeat')} of a user's previous query, which is how a log records "
+            "a click or a next page."
         )

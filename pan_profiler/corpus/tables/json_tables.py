@@ -15,6 +15,7 @@ from pan_profiler.errors import InputError
 _ASSIGNMENT = re.compile(r"\s*(?:var\s+)?[\w.]+\s*=\s*(?=\[)")
 _START = re.compile(r'\s*(?:\{\s*["}\']|\[\s*[\[{\]])')
 _GAP = re.compile(r"[\s,:;]*")
+_ESCAPE = re.compile(r"\\\\|\\x([0-9a-fA-F]{2})")
 _DEEPEST_LIST = 6
 _decode = json.JSONDecoder().raw_decode
 
@@ -65,7 +66,7 @@ class _Stream:
     """A file's JSON values, with a bounded part of the file in memory."""
 
     def __init__(self, file: TextFile) -> None:
-        self._path, self._chunks = file.path, file.chunks(text_files.BLOCK_CHARACTERS)
+        self._path, self._chunks = file.path, _mended_chunks(file)
         self._text, self._position = _without_assignment(next(self._chunks)), 0
         self._has_more, self.last_size = True, 0
 
@@ -126,9 +127,29 @@ class _Stream:
         return [value]
 
 
+def _mended(text: str) -> str:
+    r"""Telegram Desktop writes a control character as `\x1D`, where JSON needs `\u001D`."""
+    if "\\x" not in text:
+        return text
+    return _ESCAPE.sub(lambda escape: rf"\u00{escape[1]}" if escape[1] else escape[0], text)
+
+
+def _mended_chunks(file: TextFile) -> Iterator[str]:
+    """The file's text, mended. An escape that a chunk's end may have cut waits for the next."""
+    waiting = ""
+    for chunk in file.chunks(text_files.BLOCK_CHARACTERS):
+        text = waiting + chunk
+        escape = text.rfind("\\", -len(r"\x1"))
+        end = len(text) if escape < 0 else len(text[:escape].rstrip("\\"))
+        waiting = text[end:]
+        if end:
+            yield _mended(text[:end])
+    yield waiting
+
+
 def _parsed(line: str) -> Any:
     try:
-        value = json.loads(line)
+        value = json.loads(_mended(line))
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict | list) else None

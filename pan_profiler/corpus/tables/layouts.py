@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pan_profiler.corpus import markup
-from pan_profiler.data import RETWEET_PREFIX, Genre
+from pan_profiler.data import Genre
 
 # Why a row is left out. Each reads on from a number: "12 retweets".
 RETWEETS = "retweets"
@@ -25,6 +25,7 @@ NOT_SEARCHES = "with no search"
 UNUSABLE = "with no author or the wrong number of fields"
 EMPTY = "empty"
 REPEATED = "repeated"
+HEADERS = "headers"
 
 AUTHOR, TEXT = "<author>", "<text>"
 """In a `Mark`, these stand for whichever fields have the roles."""
@@ -52,9 +53,10 @@ class Layout:
 
     name: str
     signature: str
-    """The fields by which it is known, with spaces between. `/a` lies at the record's top."""
+    """The fields that a table must have, with spaces between. `/a` lies at the record's top."""
     authors: tuple[str, ...]
-    """In order of preference. Without any, the file is its owner's unless a known name is there."""
+    """The candidates for the author, in order of preference. If the table has none of them, and no
+    column with a usual name for authors, all its posts are those of the file's owner."""
     text: str
     time: str = ""
     post_id: str = ""
@@ -64,10 +66,10 @@ class Layout:
     """Where in a post there are more posts, to any depth."""
     marks: tuple[Mark, ...] = ()
     decode: Callable[[Any], tuple[str, int]] | None = None
-    """Gives the plain text without its quoted lines, and the number of those."""
+    """Reads the service's own markup. It gives the plain text, and how many quotes it left out."""
     genre: Genre = "posts"
     is_json: bool | None = None
-    """Whether it is always or never JSON, if other tables have fields of the same names."""
+    """Set where the signature would also fit other tables: it is only JSON, or never."""
     files: str = ""
     """In a download of many files, the end of the path of those that hold the posts."""
     folder_column: str = ""
@@ -83,8 +85,6 @@ class Layout:
 POST_MARKS = (
     Mark(DELETED_AUTHORS, AUTHOR, DELETED),
     Mark(BOTS, AUTHOR, r"(AutoModerator|\S+-ModTeam)$"),
-    Mark(DELETED_TEXTS, TEXT, DELETED),
-    Mark(RETWEETS, TEXT, f"(?-i:{RETWEET_PREFIX})"),
 )
 """These hold in every table of posts."""
 
@@ -117,6 +117,13 @@ _TWEET_MARKS = (
     Mark(RETWEETS, "referenced_tweets.type|referenced_posts.type", _REFERENCE),
 )
 _DISCORD_DELETED = Mark(DELETED_AUTHORS, AUTHOR, "456226577798135808$")  # one id for them all
+_DISCORD_NOTICES = (
+    r"(Pinned a message|Joined the server|Started a thread|Started a call that lasted .*"
+    r"|(Added|Removed) a recipient|Added .+ to the group|Removed .+ from the group|Left the group"
+    r"|Changed the channel (name|icon))\.$|Changed the channel name: "
+)
+"""DiscordChatExporter's CSV has no column for a message's type, so its wording must tell."""
+_NO_BLUESKY_POST = r"(?!app\.bsky\.feed\.post$)"
 WHOLE_TEXT = "note_post.text|note_tweet.text|extended_tweet.full_text|full_text|text"
 """Twitter cuts a long post short in `text`, and has it whole in one of the others."""
 
@@ -129,13 +136,27 @@ X_ARCHIVE = Layout(
     "X archive", "full_text id_str|id|created_at", (), "full_text", "created_at", "id_str|id",
     roots=("tweet", ""), files=r"(community-)?tweets?(-part\d+)?\.js",
 )
+SLACK = Layout(
+    "Slack", "ts text|bot_id type|subtype|client_msg_id user|bot_id|subtype", ("user",), "text",
+    "ts", "ts", roots=("", "messages"), decode=markup.from_slack,
+    marks=(Mark(BOTS, "bot_id", "B"), Mark(BOTS, "subtype", "bot_message"),
+           Mark(BOTS, "bot_profile"), Mark(BOTS, AUTHOR, "USLACKBOT$"),
+           Mark(NOTICES, "subtype", r"(?!(\w+_broadcast|file_share|me_message|null|)$)")),
+    files=r"\d{4}-\d\d-\d\d\.json", folder_column="channel",
+)
 
 LAYOUTS = (
     Layout(
         "Bluesky Jetstream", "did commit.collection|time_us", ("did",), "commit.record.text",
         "commit.record.createdAt", "commit.rkey",
-        marks=(Mark(NOT_POSTS, "commit.collection", r"(?!app\.bsky\.feed\.post$)"),
+        marks=(Mark(NOT_POSTS, "commit.collection", _NO_BLUESKY_POST),
                Mark(NOT_POSTS, "commit.operation", "delete")),
+    ),
+    Layout(
+        "Bluesky Jetstream", "payload.did payload.collection|payload.seq", ("payload.did",),
+        "payload.record.text", "payload.record.createdAt", "payload.rkey",
+        marks=(Mark(NOT_POSTS, "payload.collection", _NO_BLUESKY_POST),
+               Mark(NOT_POSTS, "payload.operation", "delete")),
     ),
     Layout(
         "Bluesky API", "post.author.did post.record.text", ("reason.by.did|post.author.did",),
@@ -166,17 +187,9 @@ LAYOUTS = (
     Layout(
         "Discord", "AuthorID Author Date Content Attachments|Reactions", ("AuthorID", "Author"),
         "Content", "Date", is_json=False, decode=markup.from_discord,
-        marks=(_DISCORD_DELETED, Mark(NOTICES, TEXT, r"(Pinned a message|Joined the server"
-               r"|Started a thread|(Added|Removed) a recipient|Started a call that lasted .*)\.$")),
+        marks=(_DISCORD_DELETED, Mark(NOTICES, TEXT, f"(?-i:{_DISCORD_NOTICES})")),
     ),
-    Layout(
-        "Slack", "ts text|bot_id type|subtype|client_msg_id user|bot_id|subtype", ("user",), "text",
-        "ts", "ts", roots=("", "messages"), decode=markup.from_slack,
-        marks=(Mark(BOTS, "bot_id", "B"), Mark(BOTS, "subtype", "bot_message"),
-               Mark(BOTS, "bot_profile"), Mark(BOTS, AUTHOR, "USLACKBOT$"),
-               Mark(NOTICES, "subtype", r"(?!(\w+_broadcast|file_share|me_message|null|)$)")),
-        files=r"\d{4}-\d\d-\d\d\.json", folder_column="channel",
-    ),
+    SLACK,
     Layout(
         "ConvoKit", "id speaker|user text conversation_id|root reply-to|timestamp",
         ("speaker.id|speaker|user",), "text", "timestamp", "id", is_json=True,
@@ -187,14 +200,15 @@ LAYOUTS = (
         "text", "creation_time", "id",
     ),
     Layout(
-        "4CAT", "thread_id author_id body timestamp", ("author_id", "author"), "body", "timestamp",
-        "id",
+        "4CAT", "thread_id body timestamp author_id|author_is_bot|timestamp_forwarded_from",
+        ("author_id", "author"), "body", "timestamp", "id",
+        marks=(Mark(BOTS, "author_is_bot", _TRUE), Mark(RETWEETS, "timestamp_forwarded_from")),
     ),
     Layout(
         "YouTube Data Tools", "text|textDisplay authorChannelId|authorChannelUrl|isReply "
         "authorChannelId|authorChannelUrl|authorName",
         ("authorChannelId.value|authorChannelId|authorChannelUrl", "authorName"),
-        "text|textDisplay", "publishedAt", "id", decode=markup.from_html,
+        "text|textDisplay", "publishedAt", "id",
     ),
     Layout(
         "YouTube API", "snippet.authorChannelId.value snippet.textOriginal",
@@ -243,7 +257,7 @@ LAYOUTS = (
     ),
     Layout(
         "Mastodon outbox", "actor type object", ("actor",), "object.content", "published", "id",
-        roots=("orderedItems", ""), decode=markup.from_html, files=r"outbox\.json",
+        roots=("orderedItems", ""), files=r"outbox\.json",
         marks=(Mark(NOT_POSTS, "type", "(?!Create$)"),
                Mark(DIRECT, "to+cc|object.to+object.cc",
                     r"(?!null$|(.*[#:, ])?Public\b|.*/followers\b).")),
@@ -251,7 +265,7 @@ LAYOUTS = (
     Layout(
         "Mastodon API", "account.url|account.acct account.acct|account.username content",
         ("account.url", "account.acct", "account.id"), "content|reblog.content", "created_at",
-        "uri|id", roots=("", "statuses", "ancestors", "descendants"), decode=markup.from_html,
+        "uri|id", roots=("", "statuses", "ancestors", "descendants"),
         marks=(Mark(DIRECT, "visibility", "direct$"), Mark(RETWEETS, "reblog")),
     ),
     Layout(

@@ -27,6 +27,7 @@ from pan_profiler.corpus.tables import (
 from pan_profiler.corpus.tables.database import csv_piece, quote
 from pan_profiler.corpus.tables.layouts import EMPTY
 from pan_profiler.corpus.tables.rows import IDS, Extractor, Origin, Posts, no_column
+from pan_profiler.corpus.tables.rules import MOST_SHAPES, Rules
 from pan_profiler.corpus.tables.table import Batch, Bulk, Table, plain_name
 from pan_profiler.data import Genre
 from pan_profiler.errors import InputError
@@ -34,20 +35,29 @@ from pan_profiler.errors import InputError
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-OPTIONAL = {"id1": "TEXT", "id2": "TEXT", "place": "TEXT", "size": "INT", "key": "BIGINT"}
-OPTIONAL |= {"is_repost": "BOOLEAN"}
-"""The columns of `stored` that exist only once they are filled, as do `value0`, `value1`...
+OPTIONAL = {
+    "id1": "TEXT",  # further candidates for the author
+    "id2": "TEXT",
+    "place": "TEXT",  # where a long text lies in the spool; `text` is then its hash
+    "size": "INT",  # that text's bytes
+    "key": "BIGINT",  # an author's rows with one key are one post
+    "has_clock": "BOOLEAN",  # the time gives more than a day
+    "is_repost": "BOOLEAN",
+}
+"""The columns of `stored` that exist only once they are filled.
 
-`id1` and `id2` are further candidates for the author. A long text lies at `place` in the spool,
-with its `size`, and `text` is then its hash. Two rows of an author with one `key` are one post.
+So do the kept values, `value0` and on, and the columns of text that the rules add for themselves.
 """
 
+_REQUIRED = ("file", "line", "id", "left_out", "text", "time")
 _TYPES = {"file": "INT", "line": "BIGINT"} | OPTIONAL
 _DIALECT = """delim = ',', quote = '"', escape = '"', new_line = '\\r\\n' """
 _LONG_CHARACTERS = 300
 """A longer text stays out of the database, which holds thousands of rows at a time to sort them."""
-_NO_NAME = re.compile(r"[\d:/-]{5}|(\S+ ){4}\S")  # an id or a time, or a sentence
-_ROWS_AT_ONCE, _FILES_AT_ONCE, _MOST_SHAPES = 50_000, 200, 64
+_NO_NAME = re.compile(r"[\d:/-]{5}|(\S+ ){4}\S")
+"""The start of a cell that is an id, a time or a sentence, and so is no column's name."""
+_BUFFER_BYTES = 2**18
+_ROWS_AT_ONCE, _FILES_AT_ONCE = 50_000, 200
 
 
 @dataclass
@@ -56,18 +66,15 @@ class Loaded:
 
     genre: Genre = "posts"
     files: list[tuple[Path, str, Sequence[str | None]]] = field(default_factory=list)
-    """Each one's path, what its places are counted in, and the traits in its last values."""
+    """Each one's path, its unit such as `line`, and the traits that its last values stand for."""
     unread: list[Path] = field(default_factory=list)
     readings: dict[tuple[ColumnsUsed, ...], None] = field(default_factory=dict)
     """For each way in which some file was read, a reading for each candidate for the author."""
     unread_columns: dict[str, None] = field(default_factory=dict)
     columns: set[str] = field(default_factory=set)
     """The optional columns that `stored` has."""
-    quoted_lines: int = 0
     files_with_na: list[int] = field(default_factory=list)
     """The numbers of the files in which a cell `NA` is a missing value."""
-    are_exports: bool = True
-    """Every file has a known layout."""
 
     def place(self, file: int, line: int) -> str:
         """A row's place, for a message."""
@@ -75,8 +82,14 @@ class Loaded:
         return f"{path}, {unit} {line}"
 
 
-def load(db: "DuckDBPyConnection", paths: Sequence[Path], source: Source, folder: Path) -> Loaded:
-    """Create and fill `stored`. Long texts are written into `folder`."""
+def load(
+    db: "DuckDBPyConnection", paths: Sequence[Path], source: Source, folder: Path, rules: Rules
+) -> Loaded:
+    """Create and fill `stored`, with the rows as `rules` has screened them.
+
+    The view `rows` adds each row's `position`, and the optional columns that `stored` lacks. Long
+    texts are written into `folder`.
+    """
     db.execute(
         """CREATE TABLE stored (file INT, line BIGINT, id TEXT, left_out TEXT, text TEXT,
         seconds DOUBLE, time TEXT)"""
@@ -86,14 +99,14 @@ def load(db: "DuckDBPyConnection", paths: Sequence[Path], source: Source, folder
     absent: dict[str, InputError | None] = {}
     with (
         ThreadPoolExecutor(1) as pool,
-        (folder / spool.LONG_TEXTS).open("wb") as long_texts,
+        (folder / spool.LONG_TEXTS).open("wb", _BUFFER_BYTES) as long_texts,
         progress.task("Reading rows") as advance,
         closing(_Store(db, source, folder, loaded, pool, long_texts, advance)) as store,
     ):
         for table, extractors, is_new in _recognised(paths, source, loaded.unread):
             first, owner = extractors[0], owners[table.path]
-            if first.roles.layout.joiner:
-                owner = f"{owner}-" * (len(paths) > 1)
+            if first.roles.layout.joiner:  # a user's id is their line, after the file if need be
+                owner = f"{owner}-" if len(paths) > 1 else ""
             origin = files.origin(table.path, first.roles.layout, owner, source.options)
             if loaded.files and first.roles.genre != loaded.genre:
                 raise InputError(
@@ -103,37 +116,47 @@ def load(db: "DuckDBPyConnection", paths: Sequence[Path], source: Source, folder
             loaded.genre = first.roles.genre
             if table.na_is_missing:
                 loaded.files_with_na.append(len(loaded.files))
-            loaded.are_exports &= bool(first.roles.layout.name)
             traits = [name if keys else None for name, keys in first.traits.items()]
             loaded.files.append((table.path, table.unit, traits))
             if is_new:
                 shown = origin.owner if has_one_owner else "by its place"
-                loaded.readings[tuple(first.reading(n, shown) for n in range(len(IDS)))] = None
+                loaded.readings[tuple(first.columns_used(n, shown) for n in range(len(IDS)))] = None
                 loaded.unread_columns |= dict.fromkeys(first.unread_columns())
                 for name, keys in zip(source.columns, first.values[1:], strict=False):
                     is_there = keys or plain_name(name) == first.roles.layout.folder_column
                     absent[name] = None if is_there else absent.get(name, no_column(table, name))
 
-            _load_table(table, extractors, origin, store)
+            rules.start(table, extractors, origin, len(loaded.files) - 1)
+            _load_table(table, extractors, origin, rules, store)
         store.finish()
     if error := next(filter(None, absent.values()), None):
         raise error
+    values = (f"value{number}" for number in range(1 + len(source.columns)))
+    lacking = (name for name in (*OPTIONAL, *values) if name not in loaded.columns)
+    nulls = "".join(f", NULL::{OPTIONAL.get(name, 'TEXT')} AS {name}" for name in lacking)
+    db.execute(f"CREATE VIEW rows AS SELECT *, rowid AS position{nulls} FROM stored")
     return loaded
 
 
-def _load_table(table: Table, extractors: list[Extractor], origin: Origin, store: "_Store") -> None:
-    columns = {column for each in extractors for column in each.columns}
-    for batch in (table.log_batches if extractors[0].is_plain else table.batches)(columns):
+def _load_table(
+    table: Table, extractors: list[Extractor], origin: Origin, rules: Rules, store: "_Store"
+) -> None:
+    columns = rules.columns().union(*(each.columns for each in extractors))
+    batches = table.log_batches(columns) if extractors[0].is_plain else table.batches(columns)
+    for batch in batches:
         if isinstance(batch, Bulk):
             store.add_bulk(batch, extractors[0].bulk_posts())
         elif batch:
             extractors = extractors if table.header else _widened(table, batch, extractors)
             for extractor in extractors:
-                store.add(*extractor.posts(batch, origin))
+                store.add(rules.screen(extractor.posts(batch, origin), extractor))
 
 
 def _widened(table: Table, batch: Batch, extractors: list[Extractor]) -> list[Extractor]:
-    """How to read JSON that may have fields which the sample lacks. The authors' fields stay."""
+    """Recognise JSON again if the batch has a telling field that the sample lacked.
+
+    The authors' fields stay as they were, so that nobody changes their id halfway.
+    """
     first, records = extractors[0], [record for _, record in batch if record]
     late = set[str]().union(*records) - table.fields.keys()
     late = {name for name in late if plain_name(name) in recognition.TELLING_NAMES}
@@ -151,8 +174,9 @@ def _recognised(
 ) -> Iterator[tuple[Table, list[Extractor], bool]]:
     """Each table, how to read it, and whether its shape is new. Side files are put in `unread`.
 
-    A file that is not recognised is a side file, unless it has the column of the others' texts, or
-    is built like them and starts with data where a header is due.
+    A file that is not recognised is a side file, and is passed over. It stops the command only if
+    it seems to hold texts too: it has the others' column of texts, or it has their kind and width
+    and has lost its header.
     """
     known: dict[object, list[Extractor]] = {}
     refused: list[tuple[InputError, set[str]]] = []
@@ -169,21 +193,23 @@ def _recognised(
             extractors = known.get(table.shape)
             roles = [] if extractors else recognition.recognise(table, source.options)
         except InputError as error:
-            is_other = isinstance(error, recognition.MissingRoleError | reading.OtherKindError)
+            is_damaged = not isinstance(
+                error, recognition.MissingRoleError | reading.OtherKindError
+            )
             is_table = table or text_files.plain_suffix(path) in reading.SUFFIXES
-            if not is_other and (is_table or suffixes[path.suffix] > 1):
+            if is_damaged and (is_table or suffixes[path.suffix] > 1):
                 raise
             signs = set(map(plain_name, table.fields)) if table else set()
-            if table and table.header[1:] and any(map(_NO_NAME.match, table.header)):
-                signs.add(_build(table))
+            if table and len(table.header) > 1 and any(map(_NO_NAME.match, table.header)):
+                signs.add(_kind_and_width(table))
             refused.append((error, signs))
             unread.append(path)
             continue
         if not extractors:
             extractors = [Extractor(table, each, source, each is roles[0]) for each in roles]
             text = plain_name(table.name_of(roles[0].text[-1][0]))
-            signs_of_texts |= {text, _build(table)}
-            if len(known) < _MOST_SHAPES:
+            signs_of_texts |= {text, _kind_and_width(table)}
+            if len(known) < MOST_SHAPES:
                 known[table.shape] = extractors
         yield table, extractors, bool(roles)
     for refusal, signs in sorted(refused, key=lambda each: -len(each[1])):
@@ -191,7 +217,7 @@ def _recognised(
             raise refusal
 
 
-def _build(table: Table) -> str:
+def _kind_and_width(table: Table) -> str:
     return f"{table.kind} {table.path.suffix} {len(table.header)}"
 
 
@@ -213,18 +239,19 @@ class _Store:
         self._rows = self._characters = self._pieces = 0
         self._inserting: Future[Any] | None = None
 
-    def add(self, posts: Posts, quoted_lines: int) -> None:
+    def add(self, posts: Posts) -> None:
         """Store rows of the last file."""
         texts = posts["text"]
         posts["file"] = [len(self.loaded.files) - 1] * len(texts)
         if long := [n for n, text in enumerate(texts) if len(text) > _LONG_CHARACTERS]:
             posts["place"], posts["size"] = [None] * len(texts), [None] * len(texts)
-        for n in long:
+            places, sizes = posts["place"], posts["size"]
             offset = self.long_texts.tell()
-            size = posts["size"][n] = self.long_texts.write(texts[n].encode(errors="ignore"))
-            texts[n], posts["place"][n] = f"{hash(texts[n])} {size}", f"[{offset},{size}]"
+            for n in long:
+                size = sizes[n] = self.long_texts.write(texts[n].encode(errors="ignore"))
+                texts[n], places[n] = f"{hash(texts[n])} {size}", f"[{offset},{size}]"
+                offset += size
         self._held.append(posts)
-        self.loaded.quoted_lines += quoted_lines
         self._rows += len(texts)
         values = (cells for name, cells in posts.items() if name.startswith(("text", "value")))
         self._characters += sum(sum(map(len, cells)) for cells in values)
@@ -266,7 +293,7 @@ class _Store:
             piece.write_bytes(text)
         self._wait()
         for name in names:
-            if (name in OPTIONAL or name.startswith("value")) and name not in self.loaded.columns:
+            if name not in _REQUIRED and name not in self.loaded.columns:
                 self.db.execute(f"ALTER TABLE stored ADD {name} {OPTIONAL.get(name, 'TEXT')}")
                 self.loaded.columns.add(name)
         self._inserting = self.pool.submit(

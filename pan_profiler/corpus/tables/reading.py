@@ -11,6 +11,7 @@ from pan_profiler.corpus import archives, limits
 from pan_profiler.corpus.tables import delimited, parquet, text_files
 from pan_profiler.corpus.tables.json_tables import JsonTable, is_json
 from pan_profiler.corpus.tables.table import (
+    EXCEL_DIGITS,
     SAMPLE_ROWS,
     Batch,
     Grid,
@@ -29,7 +30,6 @@ _OTHER_KINDS = re.compile(
     r"|pkl|pickle|feather|arrow|h5|db|sqlite3?|car|docx?|pdf|html?|xml|mbox|parquet|pq|xlsx|xlsm)"
 )
 _START_CHARACTERS = 4096
-_EXCEL_EXACT_BELOW = 1e15  # Excel keeps 15 digits of a number
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d+)"')
 
 
@@ -151,6 +151,6 @@ def _check_size(path: Path) -> None:
 
 
 def _cell_text(cell: object) -> str:
-    if type(cell) in (int, float) and abs(number := float(str(cell))) >= _EXCEL_EXACT_BELOW:
+    if type(cell) in (int, float) and abs(number := float(str(cell))) >= 10**EXCEL_DIGITS:
         return f"{number:.15e}"
     return text_of(cell)

@@ -1,13 +1,16 @@
 """Give a table's fields their roles: by the options, by a known layout, or by known names.
 
-Values never give a role. They may refute one, and then the table is refused.
+A name proposes a role, and values never do. `rules` then asks the values to bear it out.
 """
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from difflib import get_close_matches
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Literal
 
 from pan_profiler.corpus.options import LOG_LAYOUTS, ReadOptions
 from pan_profiler.corpus.tables.layouts import (
@@ -24,6 +27,10 @@ from pan_profiler.corpus.tables.table import (
     Grid,
     Keys,
     Table,
+    is_number,
+    is_prose,
+    is_time,
+    mostly,
     plain_name,
     spread,
     text_of,
@@ -44,6 +51,7 @@ AUTHOR_NAMES = _names(
     fromuser twitteruserid twitterid participantid participant respondentid reviewerid senderid
     speaker speakerid fromid authordid userpk authorchannelid authorname"""
 )
+_SERVICE_ID_NAMES = _names("facebookid instagramid tiktokid youtubeid")  # an account's, or a post's
 LANGUAGE_NAMES = _names("lang language tweetlang tweetlanguage langs")
 CLEAR_POST_NAMES = _names(
     "fulltext text tweet tweettext texts posttext rawcontent textoriginal body"
@@ -54,8 +62,8 @@ CLEAR_NAMES = (*CLEAR_POST_NAMES, *QUERY_NAMES)
 _VAGUE_POST_NAMES = _names(
     "content message post comment commenttext reviewtext review tweets posts caption selftext"
 )
-_VAGUE_QUERY_NAMES = _names("search keywords keyword q")
-_TEXT_NAMES = {*CLEAR_NAMES, *_VAGUE_POST_NAMES, *_VAGUE_QUERY_NAMES}
+VAGUE_QUERY_NAMES = _names("search keywords keyword q")
+_TEXT_NAMES = {*CLEAR_NAMES, *_VAGUE_POST_NAMES, *VAGUE_QUERY_NAMES}
 _QUERY_TIME_NAMES = _names(
     "querytime timestamp datetime time searchtime eventtime createdat ts date"
 )
@@ -63,8 +71,23 @@ _POST_TIME_NAMES = _QUERY_TIME_NAMES + _names(
     """createdutc tweetcreated tweetcreatedat createdtime createtime creationtime postedat
     publishedat published postdate created"""
 )
+_VAGUE_TIME_NAMES = _names("postcreated posted sent") + tuple(
+    name
+    for event in _names(
+        "comment message tweet posted sent published publish pub created creation post"
+    )
+    for unit in _names("timestamp datetime at on time date")
+    for name in (event + unit, unit + event)
+)
+_UTC_TIME_NAMES = tuple(
+    name
+    for time in (*_POST_TIME_NAMES, "")
+    for mark in _names("utc gmt unix unixtime unixtimestamp epoch")
+    for name in (time + mark, mark + time)
+)
 POST_ID_NAMES = _names("tweetid statusid commentid")
 _VAGUE_POST_ID_NAMES = _names("messageid postid idstr id uri")  # perhaps a thread's, or a row's
+_THREAD_NAMES = _names("threadid linkid conversationid postid videoid chatid thread permalink url")
 _LISTS_OF_POSTS = _names("posts messages comments chats data items results records rows")
 _ID_KEYS = _names("id_str id user_id did pk uid username screen_name acct handle")
 _REPLY_NAMES = _names("replies comments children kids answers responses")
@@ -84,9 +107,18 @@ _REPLIES = re.compile(rf"(?!parent|ancestor)\w*({'|'.join(_REPLY_NAMES)}|thread)
 _CONVERSATION = re.compile("|".join((*_REPLY_NAMES, "messages", "reviews")))
 # A flag, a time, or Reddit's `name` of a post.
 _NO_PERSON = re.compile(r"(?i)true|false|yes|no|\d{4}-\d\d-\d\d([ T].*)?|t[13]_\w+")
-_NUMBER = re.compile(r"(?i)[-+]?[\d.,]+(e[-+]?\d+)?|true|false|na")
+PERSON_WORDS = (
+    "user|author|account|profile|member|sender|poster|commenter|creator|writer|speaker|reviewer"
+    "|actor|person|owner|participant|respondent|customer|blogger|influencer|from"
+)
+"""The words by which a column's name refers to a person or an account."""
+_CLOCK = re.compile(r"\d\d?:\d\d")
+_BARE_CLOCK = re.compile(r"\d\d?:\d\d[^/]{0,10}")
+_LARGEST_OFFSET_SECONDS, _OFFSET_STEP_SECONDS = 14 * 3600, 900
 _SHARE_THAT_FITS = 0.9  # real logs have some broken rows
-_SHOWN_FIELDS, _SHOWN_CHARACTERS = 40, 25
+_SHOWN_EXAMPLES, _SHOWN_CHARACTERS, _TRIED_COLUMNS, _TRIED_ROWS = 20, 25, 40, 20
+
+_Role = Literal["authors", "texts", "times"]
 
 
 class MissingRoleError(InputError):
@@ -147,11 +179,14 @@ class Roles:
     root: Keys
     genre: Genre
     authors: Sequence[Sequence[Keys]]
-    """The candidates, of which the whole input decides. A row gives each one's first filled."""
+    """The candidates for the author, among which `rules` chooses. Each has alternative fields, of
+    which a row gives the first that is filled."""
     text: Sequence[Sequence[Keys]]
     """Alternatives, of which a row gives the first that is filled. Each joins its fields."""
     time: Sequence[Sequence[Keys]]
     post_id: Sequence[Sequence[Keys]]
+    thread: Sequence[Sequence[Keys]]
+    """What a short `post_id` may count within."""
 
 
 def is_header(row: Sequence[str], options: ReadOptions) -> bool:
@@ -177,10 +212,14 @@ def open_texts(path: Path, options: ReadOptions) -> Table | None:
             raise InputError(f"{path} is {table.kind}, and --layout is for a CSV or TSV.")
         return table
     if layout := _headerless(table, options):
-        return table.numbered(len(layout.row) - (layout.joiner == "\t"), layout)
-    given = [option for option in (options.user_column, options.text_column) if option]
-    by_number = len(given) + bool(options.author_id) == 2 and all(map(str.isdecimal, given))
-    return table.numbered() if by_number and not _has_names(table) else table
+        width = len(layout.row)
+        if layout.joiner == "\t":  # the further cells are more texts, and no column
+            width -= 1
+        return table.numbered(width, layout)
+    needs_no_name = options.author_id or (options.user_column or "").isdecimal()
+    if needs_no_name and (options.text_column or "").isdecimal() and not _has_names(table):
+        return table.numbered()
+    return table
 
 
 def recognise(table: Table, options: ReadOptions) -> list[Roles]:
@@ -200,27 +239,65 @@ def alternatives(scope: Scope, paths: str) -> list[list[Keys]]:
     return [fields for each in found if (fields := [*filter(None, each)])]
 
 
-def missing_role(table: Table, problem: str, remedy: str) -> MissingRoleError:
-    """An error that lists the table's fields, each with an example."""
+def missing_role(
+    table: Table, problem: str, remedy: str, *roles: _Role, wanted: str = ""
+) -> MissingRoleError:
+    """An error that lists the table's fields, with the likeliest for these roles first."""
     fields = [keys for keys in table.fields.values() if not table.holds(keys, dict)]
     if fields and all(len(keys) == 2 and keys[1].isdecimal() for keys in fields):
         return MissingRoleError(
             f"{table.path} holds a table column by column, as pandas saves one by default. Save it "
             "with orient='records'."
         )
-    shown = []
-    for keys in sorted(fields, key=len)[:_SHOWN_FIELDS]:
-        example = next(iter(table.values(keys)), "")[:_SHOWN_CHARACTERS]
-        shown.append(f"{table.name_of(keys)[: 3 * _SHOWN_CHARACTERS]} ({example!r})")
-    more = f" and {len(fields) - len(shown):,} more" * (len(fields) > len(shown))
     if isinstance(table, Grid) and not _has_names(table):
         remedy += (
             " If the first row is no header, give columns by their numbers, or the layout of a "
             f"published log with --layout ({', '.join(LOG_LAYOUTS)})."
         )
-    return MissingRoleError(
-        f"{table.path}: {problem}. Its fields are {', '.join(shown)}{more}. {remedy}"
-    )
+    listing = field_listing(table, *roles, wanted=wanted)
+    return MissingRoleError(f"{table.path}: {problem}. Its fields are {listing}. {remedy}")
+
+
+def field_listing(table: Table, *roles: _Role, wanted: str = "") -> str:
+    """All of a table's fields, for a message. The first ones come with an example.
+
+    A name that is close to `wanted` comes first, and then the likeliest fields for the roles.
+    """
+    fields = {
+        table.name_of(keys): keys for keys in table.fields.values() if not table.holds(keys, dict)
+    }
+    close = get_close_matches(plain_name(wanted), map(plain_name, fields)) if wanted else []
+
+    def rank(name: str) -> tuple[bool, int, int]:
+        fit = max((_fit(table, fields[name], role) for role in roles), default=0)
+        return plain_name(name) not in close, -fit, len(fields[name])
+
+    shown = sorted(fields, key=rank)
+    for place, name in enumerate(shown[:_SHOWN_EXAMPLES]):
+        example = next(iter(table.values(fields[name])), "")[:_SHOWN_CHARACTERS]
+        shown[place] = f"{name[: 3 * _SHOWN_CHARACTERS]} ({example!r})"
+    return ", ".join(shown)
+
+
+def _fit(table: Table, keys: Keys, role: _Role) -> int:
+    """How well a field would suit a role, from 0 up. It only orders the fields in a message."""
+    name, values = plain_name(table.name_of(keys)), table.values(keys, _TRIED_ROWS)
+    if not values:
+        return 0
+    if role == "texts":
+        return 4 if mostly(is_prose, values) else 0
+    if role == "times":
+        return 4 if mostly(is_time, values) else 0
+    if mostly(is_time, values) and not mostly(str.isdecimal, values):
+        return 0
+    names_person = re.search(PERSON_WORDS, name)
+    names_one = re.search(f"(id|name|handle|login|nick|alias|{PERSON_WORDS})$", name)
+    if names_person and names_one:
+        return 5
+    if names_one:
+        return 3
+    is_word = not (mostly(is_number, values) or mostly(is_prose, values) or "://" in values[0])
+    return bool(names_person) + is_word
 
 
 def _headerless(table: Grid, options: ReadOptions) -> Layout | None:
@@ -252,12 +329,15 @@ def _is_named(table: Table) -> bool:
 
 
 def _has_names(table: Grid) -> bool:
-    """A header has known names, or no digit above a column that has one in every row."""
+    """Whether the first row is a header.
+
+    It is if it has known names, or a cell with no digit above a column that always has one.
+    """
     if not table.has_header or _is_named(table):
         return table.has_header
     return any(
         not re.search(r"\d", name) and len(values) > 1 and all(re.search(r"\d", v) for v in values)
-        for column, name in enumerate(table.header[:_SHOWN_FIELDS])
+        for column, name in enumerate(table.header[:_TRIED_COLUMNS])
         for values in [table.values((column,))]
     )
 
@@ -310,25 +390,26 @@ def _by_names(table: Table, options: ReadOptions) -> tuple[Scope, Layout]:
         own = _text_of(Scope(table), options)
         found = [own] if own else [keys for each in lists if (keys := _text_of(each, options))]
         if len(found) != 1:
-            has_author = (
-                options.user_column or options.author_id or Scope(table).named(AUTHOR_NAMES)
-            )
-            raise missing_role(
-                table,
-                f"no column of {'' if has_author else 'authors or of '}texts is recognised",
-                f"Name the {'' if has_author else 'authors with --user-column and the '}texts "
-                "with --text-column.",
-            )
+            raise _no_text(table, options)
         text = found[0]
     name = plain_name(table.last_name(text))
     genre = options.default_genre
-    if name in (*QUERY_NAMES, *_VAGUE_QUERY_NAMES) or re.search("quer(y|ies)|^search", name):
+    if name in (*QUERY_NAMES, *VAGUE_QUERY_NAMES) or re.search("quer(y|ies)|^search", name):
         genre = "queries"
     elif name in _TEXT_NAMES or re.search("text|tweet|post|body|message|comment|content", name):
         genre = "posts"
     scope = Scope(table, text if table.holds(text, list) else text[:-1])
     replies = tuple(_replies(scope, text, options))
     return scope, Layout("", "", (), table.name_of(text), genre=genre, replies=replies)
+
+
+def _no_text(table: Table, options: ReadOptions) -> MissingRoleError:
+    if options.user_column or options.author_id or Scope(table).named(AUTHOR_NAMES):
+        problem, remedy = "no column of texts is recognised", "Name the texts with --text-column."
+        return missing_role(table, problem, remedy, "texts")
+    problem = "no column of authors or of texts is recognised"
+    remedy = "Name the authors with --user-column and the texts with --text-column."
+    return missing_role(table, problem, remedy, "authors", "texts")
 
 
 def _replies(scope: Scope, text: Keys, options: ReadOptions) -> Iterator[str]:
@@ -359,29 +440,37 @@ def _replies(scope: Scope, text: Keys, options: ReadOptions) -> Iterator[str]:
 def _several_texts(table: Table, found: Sequence[Keys]) -> MissingRoleError:
     problem = f"the texts may be in {' or in '.join(map(table.name_of, found))}"
     return missing_role(
-        table, problem, "Name their column, or give its number, with --text-column."
+        table, problem, "Name their column, or give its number, with --text-column.", "texts"
     )
 
 
 def _text_of(scope: Scope, options: ReadOptions) -> Keys | None:
-    """The field with a text's name. A column of numbers is none, nor is a query that collected."""
+    """The field that has the name of a text.
+
+    A column of numbers is no text. Nor is the search query with which the posts were collected.
+    """
     table = scope.table
+
+    def is_no_text(value: str) -> bool:
+        return is_number(value) or value.upper() == "NA"
 
     def named(names: Sequence[str]) -> list[Keys]:
         fields = [keys for keys in map(scope.own, names) if keys and not table.holds(keys, dict)]
-        twins = {table.name_of(keys) for keys in fields}
-        fields += [(column,) for column, name in enumerate(table.header) if name in twins]
+        spelt = {table.name_of(keys) for keys in fields}  # a header may have a name twice
+        fields += [(column,) for column, name in enumerate(table.header) if name in spelt]
         distinct = {tuple(table.values(keys)): keys for keys in reversed(fields)}
-        return [keys for texts, keys in distinct.items() if not all(map(_NUMBER.fullmatch, texts))]
+        return [keys for texts, keys in distinct.items() if not all(map(is_no_text, texts))]
 
     # Twitter's `text` is its `full_text`, cut short.
     posts = named(["fulltext"]) or named(CLEAR_POST_NAMES) or named(_VAGUE_POST_NAMES)
-    queries = named(QUERY_NAMES) or ([] if posts else named(_VAGUE_QUERY_NAMES))
+    queries = named(QUERY_NAMES) or ([] if posts else named(VAGUE_QUERY_NAMES))
     if posts and queries:
-        kinds = [len(set(table.values(fields[0]))) for fields in (posts, queries)]
+        distinct_posts = len(set(table.values(posts[0])))
+        distinct_queries = len(set(table.values(queries[0])))
+        collected_them = distinct_posts and distinct_queries <= max(1, distinct_posts / 2)
         if options.genre == "queries":
             posts = []
-        elif options.genre == "posts" or (kinds[1] == 1 <= kinds[0]) or 2 * kinds[1] <= kinds[0]:
+        elif options.genre == "posts" or collected_them or not distinct_queries:
             queries = []
     if len(found := [*posts, *queries]) > 1:
         raise _several_texts(table, sorted(found))
@@ -390,23 +479,14 @@ def _text_of(scope: Scope, options: ReadOptions) -> Keys | None:
 
 
 def _roles(scope: Scope, layout: Layout, options: ReadOptions) -> Roles:
-    table, genre = scope.table, options.genre or layout.genre
+    genre = options.genre or layout.genre
     if not layout.name or (options.text_column and not _names_own_text([scope], layout, options)):
         text = [[_given(scope, options.text_column or layout.text, "texts")]]
         if not options.text_column and text[0][0] in map(scope.own, ("full_text", "text")):
             text = [[keys] for keys in map(scope.own, WHOLE_TEXT.split("|")) if keys]
     else:
         text = alternatives(scope, layout.text)
-    if options.time_column:
-        time = [[_given(scope, options.time_column, "times")]]
-    else:
-        time = alternatives(scope, layout.time)
-    time = time or [
-        [k] for k in scope.named(_POST_TIME_NAMES if genre == "posts" else _QUERY_TIME_NAMES)[:1]
-    ]
-    if len(time) == 1 and plain_name(table.name_of(time[0][-1])).endswith("time"):
-        is_clock = all(re.match(r"\d\d?:\d\d", value) for value in table.values(time[0][-1])[:5])
-        time = [[*scope.named(["date"])[:is_clock], time[0][-1]]]
+    time = _time(scope, layout, genre, options)
     authors = _authors(scope, layout, options, text[-1][0])
     post_id = alternatives(scope, layout.post_id)
     post_id = post_id or [[keys] for keys in scope.named(POST_ID_NAMES + _VAGUE_POST_ID_NAMES)[:1]]
@@ -414,7 +494,79 @@ def _roles(scope: Scope, layout: Layout, options: ReadOptions) -> Roles:
         post_id = []
     elif not layout.name and post_id and post_id[0][0][: len(scope.root)] != scope.root:
         post_id = []  # it is the id of what holds several texts
-    return Roles(layout, scope.root, genre, authors, text, time, post_id)
+    threads = [[keys] for keys in scope.named(_THREAD_NAMES) if [keys] not in post_id]
+    return Roles(layout, scope.root, genre, authors, text, time, post_id, threads[:1])
+
+
+def _time(scope: Scope, layout: Layout, genre: Genre, options: ReadOptions) -> list[list[Keys]]:
+    """The fields of the time. For posts, one that is written in UTC comes before a local one."""
+    if options.time_column:
+        return [_with_date(scope, _given(scope, options.time_column, "times"))]
+    table = scope.table
+
+    def with_times(names: Sequence[str]) -> list[Keys]:
+        return [k for k in scope.named(names) if mostly(is_time, table.values(k, _TRIED_ROWS))]
+
+    if genre == "posts":
+        named = scope.named(_POST_TIME_NAMES) + with_times(_VAGUE_TIME_NAMES)
+    else:
+        named = scope.named(_QUERY_TIME_NAMES)
+    time = alternatives(scope, layout.time) or [_with_date(scope, keys) for keys in named[:1]]
+    if genre == "queries":
+        return time
+    in_utc = with_times(_UTC_TIME_NAMES)
+    if not in_utc and time:
+        in_utc = [keys for keys in named if _is_in_utc(table, keys, time[0][-1])]
+    if not in_utc:
+        return time if layout.time else [_with_clock(table, fields, named) for fields in time]
+    best = _with_date(scope, in_utc[0])
+    return [best, *(other for other in time if other != best)]
+
+
+def _with_date(scope: Scope, time: Keys) -> list[Keys]:
+    """The field of a time, after the field of its date if it holds only a clock."""
+    if mostly(_CLOCK.match, scope.table.values(time, _TRIED_ROWS)):
+        name = plain_name(scope.table.last_name(time))
+        dates = [k for k in scope.named([name.replace("time", "date"), "date"]) if k != time]
+        if dates and not mostly(_CLOCK.search, scope.table.values(dates[0], _TRIED_ROWS)):
+            return [dates[0], time]
+    return [time]
+
+
+def _with_clock(table: Table, time: list[Keys], others: Sequence[Keys]) -> list[Keys]:
+    """The fields of a time. If they give only the day, another may add the time of day."""
+    days = table.values(time[-1], _TRIED_ROWS)
+    if mostly(_CLOCK.search, days) or mostly(is_number, days):
+        return time
+    for keys in others:
+        values = table.values(keys, _TRIED_ROWS)
+        if mostly(_CLOCK.search, values) and all(map(str.startswith, values, days)):
+            return [keys]
+        if mostly(_BARE_CLOCK.fullmatch, values):
+            return [*time, keys]
+    return time
+
+
+def _is_in_utc(table: Table, other: Keys, local: Keys) -> bool:
+    """Whether `other` holds the same times as `local`, but with the zone that those lack."""
+    pairs = zip(table.values(other, _TRIED_ROWS), table.values(local, _TRIED_ROWS), strict=False)
+    offsets = []
+    for zoned, naive in pairs:
+        try:
+            clock = datetime.fromisoformat(naive)
+            if zoned.isdecimal():  # its first ten digits are the seconds, whatever its unit
+                moment = datetime.fromtimestamp(int(zoned[:10]), UTC)
+            else:
+                moment = datetime.fromisoformat(zoned)
+        except ValueError:
+            return False
+        if clock.tzinfo or not moment.tzinfo:
+            return False
+        offsets.append(int(clock.replace(tzinfo=UTC).timestamp()) - int(moment.timestamp()))
+    return bool(offsets) and all(
+        abs(offset) <= _LARGEST_OFFSET_SECONDS and offset % _OFFSET_STEP_SECONDS == 0
+        for offset in offsets
+    )
 
 
 def _authors(scope: Scope, layout: Layout, options: ReadOptions, text: Keys) -> list[list[Keys]]:
@@ -430,12 +582,14 @@ def _authors(scope: Scope, layout: Layout, options: ReadOptions, text: Keys) -> 
         is_posts = [author] in alternatives(scope, layout.post_id)
         if is_posts or author == text or not scope.is_single(author):
             fault = "is the post's id" if is_posts else "does not hold one id for each text"
-            problem = f"{table.name_of(given)!r} {fault}"
-            raise missing_role(table, problem, remedy)
+            raise missing_role(table, f"{table.name_of(given)!r} {fault}", remedy, "authors")
         return [[author]]
     stated = ([each[0] for each in alternatives(scope, paths)] for paths in layout.authors)
     found = [fields for fields in stated if fields]
     found = found or [[keys] for keys in _people(scope, scope.named(AUTHOR_NAMES), text)]
+    if found and not layout.name:
+        service_ids = scope.named(_SERVICE_ID_NAMES)
+        found += [[keys] for keys in service_ids if _is_accounts(table, keys, found[0][0])]
     if options.author_id:
         if found and len(set(table.values(found[0][0]))) > 1:
             raise InputError(
@@ -449,17 +603,17 @@ def _authors(scope: Scope, layout: Layout, options: ReadOptions, text: Keys) -> 
         if _people(scope, ids, text, is_vague=True) and _is_persons(scope, ids[0], text):
             return [ids]
         problem = "no column of authors is recognised, and 'id' may be the id of a post or a thread"
-        raise missing_role(table, problem, remedy)
+        raise missing_role(table, problem, remedy, "authors")
     if names := _people(scope, scope.named(["name"]), text, is_vague=True):
         return [names]
-    raise missing_role(table, "no column of authors is recognised", remedy)
+    raise missing_role(table, "no column of authors is recognised", remedy, "authors")
 
 
 def _people(scope: Scope, fields: Sequence[Keys], text: Keys, is_vague: bool = False) -> list[Keys]:
     """Those of the fields that may hold the author.
 
-    If the posts seem to name a person of their own, no field outside them may, nor a vague `id` or
-    `name`. Nor may a conversation's `id` or `name`.
+    Where the posts have a field such as `from` or `by`, a field outside them is likely to be the
+    thread's, and so is a bare `id` or `name`. So is the `id` or `name` above a list of comments.
     """
     table, depth = scope.table, len(scope.root)
     own = (k[: depth + 1] for k in table.fields.values() if k[:depth] == scope.root and k[depth:])
@@ -473,15 +627,23 @@ def _people(scope: Scope, fields: Sequence[Keys], text: Keys, is_vague: bool = F
     return [keys for keys, ids in values if not (ids and all(map(_NO_PERSON.fullmatch, ids)))]
 
 
-def _is_persons(scope: Scope, id_: Keys, text: Keys) -> bool:
-    """Whether an `id` can be neither a post's nor a thread's.
+def _is_accounts(table: Table, id_: Keys, author: Keys) -> bool:
+    """Whether some author has several rows, and every author has the same id in each of theirs."""
+    rows = ([text_of(value_at(record, keys)) for keys in (author, id_)] for record in table.sample)
+    pairs = [(name, value) for name, value in rows if name and value]
+    return len(set(pairs)) == len(dict(pairs)) < len(pairs)
 
-    It holds a list of texts. Or most texts share theirs, and only the time differs among them.
+
+def _is_persons(scope: Scope, id_: Keys, text: Keys) -> bool:
+    """Whether a column called `id` is a person's, and not a post's or a thread's.
+
+    It is if each id stands above a list of texts. It also is if most ids have several texts, and
+    nothing but the time and the language differs among the rows of one id.
     """
     table = scope.table
     if any(table.holds(text[:end], list) for end in range(len(id_), len(text) + 1)):
         return True
-    known = {text, *scope.named(_POST_TIME_NAMES + LANGUAGE_NAMES)}
+    known = {text, *scope.named(_POST_TIME_NAMES + _VAGUE_TIME_NAMES + LANGUAGE_NAMES)}
     others = [
         k for name, k in table.fields.items() if name and k[:-1] == id_[:-1] and k not in known
     ]
@@ -495,10 +657,10 @@ def _is_persons(scope: Scope, id_: Keys, text: Keys) -> bool:
     return len(people) == len(posts) and 2 * sum(n for n in sizes if n > 1) > sum(sizes)
 
 
-def _given(scope: Scope, option: str, role: str, may_be_object: bool = False) -> Keys:
+def _given(scope: Scope, option: str, role: _Role, may_be_object: bool = False) -> Keys:
     keys = scope.chosen(option)
     if keys and (may_be_object or not scope.table.holds(keys, dict)):
         return keys
     problem = f"there is no column {option!r} for the {role}"
     problem = f"{option!r} holds objects, not {role}" if keys else problem
-    raise missing_role(scope.table, problem, "Name one of those.")
+    raise missing_role(scope.table, problem, "Name one of those.", role, wanted=option)

@@ -1,27 +1,30 @@
 """Turn a table's records into rows of one shape: an author, a text, a time and the kept values.
 
+This is where a layout has its say. What holds for every table comes next, in `rules`.
+
 A batch is worked on a column at a time, so that Python's own loops do most of the work.
 """
 
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import compress, count, repeat
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import repeat
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+from pan_profiler.cells import MISSING, NA
 from pan_profiler.corpus import markup
 from pan_profiler.corpus.base import ColumnsUsed, Source
 from pan_profiler.corpus.tables import layouts, recognition
 from pan_profiler.corpus.tables.database import quote
 from pan_profiler.corpus.tables.delimited import DelimitedTable
-from pan_profiler.corpus.tables.recognition import Roles, Scope, alternatives
+from pan_profiler.corpus.tables.recognition import Roles, Scope, alternatives, field_listing
 from pan_profiler.corpus.tables.table import (
     OBJECT,
-    ROUNDED_ID,
+    SAMPLE_ROWS,
     Batch,
     Keys,
     Table,
@@ -46,10 +49,9 @@ _Chain = tuple[Any, ...]
 _Levels = Sequence[Sequence[Any]]
 """The chains of many posts: all their records, then all their next values, and so on."""
 
-_MISSING = dict.fromkeys(("NA", "nan", "NaN", "NaT"), "")
+_MISSING = MISSING | {NA}
+_NO_MARK = _MISSING - {"null"}  # some marks are set by a `null`
 _BLANKS = {type(None): "null", list: "[]"}
-_NO_ID = re.compile(r"(?i)\W*(n/?a|nan|null|none|0|-1)?\W*")
-_PERHAPS_ROUNDED_ID = re.compile(r"\d{14,}(00|\.0)")
 _DELETED = re.compile(layouts.DELETED, re.IGNORECASE)
 
 
@@ -64,6 +66,25 @@ class Origin:
 
 
 @dataclass
+class Rows:
+    """Some posts of one table. Each list has an item for each post."""
+
+    lines: Sequence[int]
+    authors: list[list[str]]
+    """A list for each candidate for the author."""
+    texts: list[str]
+    times: list[str]
+    reasons: list[str]
+    """Why each post is left out, or ""."""
+    quotes: list[int]
+    """How many quotes have been taken out of each text."""
+    cells: Callable[[Sequence[Sequence[Keys]]], list[str]]
+    """Gives each post's value in the first of some alternative fields that is filled."""
+    others: Posts = field(default_factory=dict)
+    """Further columns to store."""
+
+
+@dataclass
 class Extractor:
     """Reads the posts at one place in the records of any table that has the fields of `table`."""
 
@@ -71,7 +92,7 @@ class Extractor:
     roles: Roles
     source: Source
     is_first: bool = True
-    """Where posts lie in several places, only the first counts a record that has none."""
+    """Where posts lie in several places, a record with none is counted once, by the first."""
 
     def __post_init__(self) -> None:
         roles, layout, source = self.roles, self.roles.layout, self.source
@@ -86,9 +107,10 @@ class Extractor:
         marks = list(layout.marks)
         if roles.genre == "posts":
             marks += [*layouts.POST_MARKS, *(m for m in layouts.COLUMN_MARKS if scope.own(m.path))]
-        marks.sort(key=lambda mark: mark.reason == layouts.RETWEETS)  # which may be kept
-        own = {layouts.AUTHOR: self.authors[:1], layouts.TEXT: roles.text}
-        marked = ((mark, own.get(mark.path, alternatives(scope, mark.path))) for mark in marks)
+        # Reposts may be kept, so any other reason to leave a row out must come first.
+        marks.sort(key=lambda mark: mark.reason == layouts.RETWEETS)
+        by_role = {layouts.AUTHOR: self.authors[:1], layouts.TEXT: roles.text}
+        marked = ((mark, by_role.get(mark.path, alternatives(scope, mark.path))) for mark in marks)
         self._marks = {mark: fields for mark, fields in marked if fields}
 
         # The text's own object is nearest: Bluesky's `record` holds its `langs`.
@@ -104,7 +126,9 @@ class Extractor:
         """The numbers of a flat table's columns that are needed."""
         roles = self.roles
         marked = (each for fields in self._marks.values() for each in fields)
-        fields = [*self.authors, *roles.text, *roles.time, *roles.post_id, *marked, self.values]
+        fields: list[Sequence[Keys | None]]
+        fields = [*self.authors, *roles.text, *roles.time, *roles.post_id, *roles.thread]
+        fields += [*marked, self.values]
         replies = [] if roles.root else self._replies
         return {keys[0] for each in (*fields, replies) for keys in each if keys}
 
@@ -113,15 +137,17 @@ class Extractor:
         """Whether each row is one query, and its cells need no more than to be stripped."""
         roles = self.roles
         fields = [*self.authors, *roles.text, *roles.time, filter(None, self.values)]
+        has_one_text = len(roles.text) == 1 and len(roles.text[0]) == 1
         return (
             roles.genre == "queries"
             and bool(self.table.header and self.authors)
             and not (self._marks or roles.root or roles.layout.decode or roles.layout.joiner)
             and all(len(keys) == 1 for each in fields for keys in each)
-            and len(roles.text) == len(roles.text[0]) == 1 >= len(roles.time)
+            and has_one_text
+            and len(roles.time) <= 1
         )
 
-    def reading(self, candidate: int, owner: str) -> ColumnsUsed:
+    def columns_used(self, candidate: int, owner: str) -> ColumnsUsed:
         """What to tell the user of it, once the authors' column has been chosen."""
         table, name = self.table, self.roles.layout.name
 
@@ -142,48 +168,49 @@ class Extractor:
         used = {keys for each in fields for keys in each}
         return [name for name, k in table.fields.items() if name and len(k) == 1 and k not in used]
 
-    def posts(self, batch: Batch, origin: Origin) -> tuple[Posts, int]:
-        """The batch's posts, with those that are left out, and the number of quoted lines."""
-        roles, options = self.roles, self.source.options
+    def posts(self, batch: Batch, origin: Origin) -> Rows:
+        """The batch's posts, with those that the layout leaves out."""
         lines, levels = self._levels(batch)
+        rows = self._rows(lines, levels, origin)
+        rows.others |= self._values(levels, lines, origin)
+        return rows
+
+    def sample(self, table: Table, origin: Origin, most: int = SAMPLE_ROWS) -> Rows:
+        """The first posts of a table, with all their fields but without their lines."""
+        batch = list(enumerate(table.sample[:most]))
+        lines, levels = self._levels(batch) if batch else ((), self._no_levels)
+        return self._rows(lines[:most], [each[:most] for each in levels], origin)
+
+    @property
+    def text_name(self) -> str:
+        """The name of the texts' field, or of the main one if a layout has several."""
+        names = [self.table.name_of(fields[-1]) for fields in self.roles.text]
+        return next(filter(self.table.find, names), names[-1])
+
+    def _rows(self, lines: Sequence[int], levels: _Levels, origin: Origin) -> Rows:
+        roles = self.roles
         authors = [self._cells(levels, [[keys] for keys in each]) for each in self.authors]
         texts = self._cells(levels, roles.text, "\n")
         reasons = self._reasons(levels, texts, authors)
-        reposts = [False] * len(lines)
-        if options.keep_retweets or self.source.reposts:
-            reposts = [reason == layouts.RETWEETS for reason in reasons]
-            reasons = ["" if reason == layouts.RETWEETS else reason for reason in reasons]
-        # Newer systems put a narrow space before `PM`.
-        times = [_MISSING.get(t, " ".join(t.split())) for t in self._cells(levels, roles.time)]
+        times = self._cells(levels, roles.time)
+        if roles.time:  # newer systems put a narrow space before `PM`
+            times = ["" if time in _MISSING else " ".join(time.split()) for time in times]
         if origin.whole_text:
             texts = [*map(origin.whole_text, times, texts)]
         quotes = [0] * len(lines)
         if decode := roles.layout.decode:
+            wanted = ("", layouts.RETWEETS) if keeps_reposts(self.source) else ("",)
             pieces = self._raw(levels, roles.text[0][0]) if self._has_pieces else texts
             for n, (text, raw) in enumerate(zip(texts, pieces, strict=True)):
-                if not reasons[n]:
-                    texts[n], quotes[n] = decode(
-                        raw if type(raw) is list else with_line_feeds(text)
-                    )
-        texts = self._cleaned(texts)
-        for n in compress(count(), quotes):
-            reasons[n] = "" if texts[n] else layouts.QUOTED
-        for n in compress(count(), reasons):
-            texts[n] = ""
-
-        if not authors:
-            owners = (f"{origin.owner}{line if roles.layout.joiner else ''}" for line in lines)
-            authors = [[*owners]]
-        posts: Posts = {"line": [*lines], "left_out": reasons, "text": texts, "time": times}
-        posts |= {name: [a or NOBODY for a in ids] for name, ids in zip(IDS, authors, strict=False)}
-        posts |= self._values(levels, lines, origin)
-        if roles.post_id:
-            posts["key"] = [
-                *map(self._key, self._cells(levels, roles.post_id), times, texts, reposts)
-            ]
-        if any(reposts) and not options.keep_retweets:
-            posts["is_repost"] = reposts
-        return posts, sum(quotes)
+                if reasons[n] in wanted:
+                    marked_up = raw if type(raw) is list else with_line_feeds(text)
+                    texts[n], quotes[n] = decode(marked_up)
+        if not authors and roles.layout.joiner:  # each line is a user
+            authors = [[f"{origin.owner}{line}" for line in lines]]
+        elif not authors:
+            authors = [[origin.owner] * len(lines)]
+        cells = partial(self._cells, levels)
+        return Rows(lines, authors, self._cleaned(texts), times, reasons, quotes, cells)
 
     def bulk_posts(self) -> dict[str, str]:
         """As `posts`, for the rows of a `Bulk` if `is_plain`. Each column is SQL."""
@@ -214,8 +241,12 @@ class Extractor:
             for chain in self._chains(record)
             if self.is_first or chain[-1]
         )
-        lines, *levels = [*zip(*chains, strict=True)] or [()] * (len(self.roles.root) + 2)
+        lines, *levels = [*zip(*chains, strict=True)] or [(), *self._no_levels]
         return lines, levels
+
+    @property
+    def _no_levels(self) -> list[tuple[()]]:
+        return [()] * (len(self.roles.root) + 1)
 
     def _chains(self, record: Any) -> Iterator[_Chain]:
         """A record's posts, each followed by its replies."""
@@ -232,7 +263,7 @@ class Extractor:
                 yield from self._replies_to(chain)
 
     def _replies_to(self, chain: _Chain) -> Iterator[_Chain]:
-        """To any depth. An object with no text, such as a link to more, is no reply."""
+        """A post's replies, to any depth. An object with no text, such as a link, is none."""
         for keys in self._replies:
             for *_, reply in spread(chain[-1:], keys):
                 if type(reply) is dict:
@@ -277,7 +308,8 @@ class Extractor:
 
         def joined(*cells: str) -> str:
             parts = [*filter(None, cells)]
-            return joiner.join([part for part in parts if not _DELETED.match(part)] or parts[:1])
+            left = [part for part in parts if not _DELETED.match(part)]
+            return joiner.join(left or parts[:1])  # if all were deleted, one still says so
 
         found = [map(joined, *map(column, each)) if each[1:] else column(*each) for each in fields]
         cells = [*found[0]] if found else [""] * len(levels[0])
@@ -295,7 +327,7 @@ class Extractor:
                 pairs = zip(
                     self._cells(levels, fields), self._raw(levels, fields[0][0]), strict=True
                 )
-                cells = [_MISSING.get(c, c) or _BLANKS.get(type(raw), "") for c, raw in pairs]
+                cells = [_BLANKS.get(type(raw), "") if c in _NO_MARK else c for c, raw in pairs]
             matches = re.compile(mark.pattern, re.IGNORECASE | re.DOTALL).match
             if marked := {*filter(matches, {*cells})}:
                 reasons = [
@@ -311,7 +343,10 @@ class Extractor:
 
     def _cleaned(self, texts: list[str]) -> list[str]:
         if self.table.header:
-            texts = [markup.without_r_escapes(text) if "<U+" in text else text for text in texts]
+            texts = [
+                markup.without_r_escapes(text) if "<" in text and "<U+" in text else text
+                for text in texts
+            ]
         if self.roles.genre == "queries":
             texts = [text.replace("\xa0", " ") for text in texts]
             if self._csv:
@@ -335,22 +370,6 @@ class Extractor:
                     raise InputError(f"{origin.path}, line {line}: {code!r} is no code for {name}.")
             values[n] = [labels[code] for code in values[n]] if meanings else values[n]
         return {f"value{n}": cells for n, cells in values.items() if any(cells)}
-
-    def _key(self, post_id: str, time: str, text: str, is_repost: bool) -> int | None:
-        """An id that may be a thread's or a row's, or that was rounded, needs the same text too."""
-        if _NO_ID.fullmatch(post_id):
-            return None
-        is_exact = not ROUNDED_ID.fullmatch(post_id)
-        if is_exact and self._names_post and not _PERHAPS_ROUNDED_ID.fullmatch(post_id):
-            return hash(post_id)
-        # Telegram numbers the messages of each chat from 1, so the time tells those apart.
-        is_enough = is_exact and self.roles.layout.post_id and time
-        return hash((post_id, is_repost, time, "" if is_enough else text))
-
-    @cached_property
-    def _names_post(self) -> bool:
-        name = self.table.last_name(self.roles.post_id[0][0])
-        return plain_name(name) in recognition.POST_ID_NAMES
 
     def _traits(self, scope: Scope) -> dict[str, Keys | None]:
         if codes := self.roles.layout.codes:
@@ -376,11 +395,12 @@ class _Broken(list[str]):
     """The empty row that stands for a line that could not be read."""
 
 
+def keeps_reposts(source: Source) -> bool:
+    """Whether reposts are read: the user has asked for them, or the model learnt from them."""
+    return source.options.keep_retweets or source.reposts
+
+
 def no_column(table: Table, name: str) -> InputError:
     """The error for a column that was asked for and is not there."""
-    names = [each for each, keys in table.fields.items() if each and not table.holds(keys, dict)]
-    return NoColumnError(
-        f"{table.path} has no column {name!r}. It has {', '.join(names[:30])}"
-        f"{', ...' if names[30:] else '.'}",
-        name,
-    )
+    fields = field_listing(table, wanted=name)
+    return NoColumnError(f"{table.path} has no column {name!r}. It has {fields}.", name)

@@ -14,7 +14,7 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import count, zip_longest
+from itertools import count, islice, zip_longest
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,6 +26,8 @@ OBJECT = "{...}"
 """The text of a value that is an object."""
 ROUNDED_ID = re.compile(r"\d([.,]\d+)?[eE]\+\d+|\d[.,]\d+[eE]\d\d|\d{16,}\.0")
 """A long id that has been stored as a float, such as `9.06E+17`. DuckDB reads this pattern too."""
+EXCEL_DIGITS = 15
+"""Excel keeps this many digits of a number, and writes zeros for the others."""
 
 Keys = tuple[Any, ...]
 Batch = Sequence[tuple[int, Any]]
@@ -35,7 +37,19 @@ HeaderTest = Callable[[Sequence[str]], bool]
 # Exports nest five or six deep. A sample with more nested paths than this has data in its keys.
 _DEEPEST, _MOST_PATHS = 8, 3_000
 _EXACT_BELOW = 2**53
+_TRIED_VALUES = 40
 _PRINTED_ID = re.compile(r"\{[^{]*?'id': '?([^,'}]+)")
+
+_NUMBER = re.compile(r"(?i)[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?|true|false")
+_TIME = re.compile(
+    r"(\w{2,9}[.,]? ){0,3}"  # a weekday or a month may come first
+    r"(\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}|\d\d?:\d\d|\d\d?,? (\w+ )?\d{4}\b).{0,30}"
+    r"|\d{9,19}([.,]\d+)?"
+)
+_NO_WORDS = re.compile(r"https?://\S+|<[^<>]*>")
+_UNSPACED_WORD = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]{2}")
+"""Thai, Japanese and Chinese put no spaces between words, which are about two characters long."""
+_PROSE_WORDS, _PROSE_LETTER_SHARE, _PROSE_START = 3, 0.6, 300
 
 
 @dataclass(frozen=True)
@@ -114,10 +128,10 @@ class Table(ABC):
         """Whether a field of the sample is ever a `list`, or a `dict` or list of them."""
         return kind in self._shapes.get(keys, ())
 
-    def values(self, keys: Keys) -> list[str]:
-        """A field's values in the sample, blank ones aside."""
+    def values(self, keys: Keys, most: int | None = None) -> list[str]:
+        """A field's first values in the sample, blank ones aside."""
         chains = (chain for record in self.sample for chain in spread((record,), keys))
-        return [text for chain in chains if (text := text_of(chain[-1]))]
+        return list(islice(filter(None, (text_of(chain[-1]) for chain in chains)), most))
 
     def add_to_sample(self, records: Sequence[Any]) -> None:
         """Take in the fields of later records."""
@@ -150,8 +164,9 @@ class Table(ABC):
         for column, cells in zip(range(len(self.header)), zip_longest(*self.sample), strict=False):
             texts = [cell for cell in cells if type(cell) is str and len(cell) > len("null")]
             printed = [text for text in texts if text.startswith(('{"', "{'"))]
-            are_objects = 2 * len(printed) > len(texts)  # a post may happen to be JSON
-            for value in (*cells, *map(_object_in, printed * are_objects)):
+            if 2 * len(printed) <= len(texts):  # a few posts may happen to be JSON
+                printed = []
+            for value in (*cells, *map(_object_in, printed)):
                 if type(value) is not str:
                     visit(value, (column,))
         shapes.pop((), None)
@@ -225,6 +240,43 @@ def text_of(value: Any) -> str:
     if type(value) is float and value.is_integer():
         return str(int(value)) if abs(value) < _EXACT_BELOW else f"{value:.15e}"
     return str(value).lower() if type(value) is bool else str(value)
+
+
+def is_number(text: str) -> bool:
+    """Whether a cell is a number, `true` or `false`."""
+    return bool(_NUMBER.fullmatch(text))
+
+
+def is_time(text: str) -> bool:
+    """Whether a cell looks like a date, a clock's time or a count of seconds since 1970."""
+    return bool(_TIME.fullmatch(text))
+
+
+def is_prose(text: str) -> bool:
+    """Whether a cell is words in a row, and no name, date, address on the web or printed list."""
+    if (text.isascii() and " " not in text) or text.startswith(("{", "['", '["', "[{")):
+        return False
+    words = _NO_WORDS.sub(" ", text[:_PROSE_START]).split()
+    characters = "".join(words)
+    if len(_UNSPACED_WORD.findall(characters)) >= _PROSE_WORDS:
+        return True
+    letters = sum(unicodedata.category(character)[0] in "LM" for character in characters)
+    # Two words with capitals are more likely a name or a place.
+    are_enough = len(words) >= _PROSE_WORDS or (len(words) == 2 and words[1].islower())
+    return are_enough and letters >= _PROSE_LETTER_SHARE * len(characters)
+
+
+def mostly(test: Callable[[str], object], values: Sequence[str]) -> bool:
+    """Whether at least half of a column's values pass a test. A few dozen of them are tried."""
+    tried = values[:: 1 + len(values) // _TRIED_VALUES]
+    return bool(tried) and 2 * sum(bool(test(value)) for value in tried) >= len(tried)
+
+
+def may_be_rounded(id_: str) -> bool:
+    """Whether an id is a `ROUNDED_ID`, or has zeros where Excel would have lost its digits."""
+    if id_.isdecimal():
+        return len(id_) > EXCEL_DIGITS and id_.endswith("00")
+    return bool(ROUNDED_ID.fullmatch(id_))
 
 
 @lru_cache(maxsize=16)

@@ -1,5 +1,6 @@
 """Times, however they are spelt, as seconds that sort."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -38,7 +39,21 @@ _MONTH = (
 )
 _CLEAR_DATES = ("%d %b %y", "%d %b %Y", "%b %d %y", "%b %d %Y")
 _YEAR_FIRST_DATES = ("%Y %m %d", "%Y %b %d", "%Y%m%d", "%Y%m%dt%H%M%S", "%Y%m%dt%H%M%Sz")
-_ORDERS = (("%d %m %y", "%d %m %Y"), ("%m %d %y", "%m %d %Y"), ("%y %m %d",))
+_DAY, _MONTH_NUMBER = r"(0?[1-9]|[12]\d|3[01])", "(0?[1-9]|1[0-2])"
+_DATE_IN_DIGITS = r"(19|20)\d\d([01]\d[0-3]\d|\d{10})"
+_ORDERS = {
+    "day_first": (("%d %m %y", "%d %m %Y"), rf"{_DAY} {_MONTH_NUMBER} \d+"),
+    "month_first": (("%m %d %y", "%m %d %Y"), rf"{_MONTH_NUMBER} {_DAY} \d+"),
+    "year_first": (("%y %m %d",), rf"\d\d {_MONTH_NUMBER} {_DAY}"),
+}
+"""The ways to read a date of three numbers, each with its formats and its pattern. 30 February fits
+the pattern and no format: it is a slip in that date, and says nothing against the order."""
+_STRAY_SHARE, _FEWEST_ROWS_FOR_A_STRAY = 0.005, 50
+_TOO_MANY_YEARS = 5
+"""Dates that read as this many times more years with the year first do not have it first."""
+_TIMED = "rows JOIN spellings USING (file, time)"
+_SERIAL_DAYS = {1970: 25_569, 2000: 36_526, 2050: 54_789}
+"""The number by which a spreadsheet stores the first day of these years."""
 _SECONDS_A_DAY = 86_400
 _REMEDY = "Give its spelling with --time-format, in the codes of strptime."
 
@@ -54,17 +69,16 @@ def plain_seconds(db: "DuckDBPyConnection", time_format: str | None) -> str:
             raise UsageError(f"--time-format {time_format!r} is no strptime format.") from error
         has_year = any(code in time_format for code in ("%Y", "%y", "%G", "%c", "%x"))
         return f"{_parsed('time', [time_format])} + {0 if has_year else UNDATED}"
+    number = _epoch("try_cast(replace(time, ',', '.') AS DOUBLE)")
     # A cast would ignore `PM`, and may take a zone's name for another zone's.
     return f"""CASE WHEN time LIKE '____-%' THEN CASE
             WHEN time[-1] > '9' AND time[-1] <> 'Z' THEN NULL
             WHEN strlen(time) <= 19 THEN epoch(try_cast(time AS TIMESTAMP))
             ELSE epoch(try_cast(time AS TIMESTAMPTZ)) END
         WHEN strlen(time) = 12 AND NOT contains(time, '.') THEN NULL
-        ELSE coalesce(CASE WHEN time[:2] IN ('19', '20') THEN CASE strlen(time)
-                WHEN 8 THEN {_parsed("time", ["%Y%m%d"])}
-                WHEN 14 THEN {_parsed("time", ["%Y%m%d%H%M%S"])} END END,
-            CASE WHEN time[-1] <= '9' THEN {_epoch("try_cast(replace(time, ',', '.') AS DOUBLE)")}
-            END) END"""
+        WHEN strlen(time) IN (8, 14) AND regexp_full_match(time, {quote(_DATE_IN_DIGITS)})
+            THEN {_parsed("time", ["%Y%m%d", "%Y%m%d%H%M%S"])}
+        WHEN time[-1] <= '9' THEN {number} END"""
 
 
 def read_the_rest(
@@ -78,26 +92,26 @@ def read_the_rest(
     If the texts need their order, a time that is unreadable or ambiguous is an `InputError`.
     Returns why the dates cannot be trusted, if they cannot.
     """
+    if not (time_format or needs_order):
+        _read_serial_days(db)
     if not db.execute("FROM rows WHERE time IS NOT NULL LIMIT 1").fetchone():
         return ""
-    readings = _read_spellings(db, time_format)
-    timed = "rows JOIN spellings USING (file, time)"
+    _read_spellings(db, time_format, needs_order)
 
-    def first(condition: str, rows: str = timed) -> str:
+    def first(condition: str, rows: str = _TIMED) -> str:
         found = db.execute(
             f"SELECT file, line, time FROM {rows} WHERE {condition} ORDER BY ALL LIMIT 1"
         ).fetchone()
         return f"{place(*found[:2])}: {found[2][:60]!r}" if found else ""
 
-    counts = ", ".join(f"count(*) FILTER ({reading} IS NULL)" for reading in readings)
-    (unread,) = db.execute(f"SELECT {counts} FROM {timed}").fetchall()
-    best, *others = (r for r, left in zip(readings, unread, strict=True) if left == min(unread))
-    if min(unread):
+    best, *others = ["unread"] if time_format else _possible_orders(db)
+    ((unread,),) = db.execute(f"SELECT count(*) FROM {_TIMED} WHERE {best} IS NULL").fetchall()
+    if unread:
         problem = f"{first(f'{best} IS NULL')} is not a known time. {_REMEDY}"
         if needs_order:
             raise InputError(problem)
         warn(
-            f"{count(min(unread), 'date')} could not be read, so those posts have no date, and "
+            f"{count(unread, 'date')} could not be read, so those posts have no date, and "
             f"come after their author's others. The first is in {problem}"
         )
     doubt = ""
@@ -124,6 +138,48 @@ def read_the_rest(
     return doubt
 
 
+def _read_serial_days(db: "DuckDBPyConnection") -> None:
+    """Read small numbers as a spreadsheet's count of days, if that puts them all in our time."""
+    number, is_undated = f"(seconds - {UNDATED})", f"seconds < {UNDATED / 2}"
+    ((are_days,),) = db.execute(
+        f"""SELECT bool_and({number} BETWEEN {_SERIAL_DAYS[2000]} AND {_SERIAL_DAYS[2050]})
+        FROM stored WHERE {is_undated}"""
+    ).fetchall()
+    if are_days:
+        seconds = f"({number} - {_SERIAL_DAYS[1970]}) * {_SECONDS_A_DAY}"
+        db.execute(f"UPDATE stored SET seconds = round({seconds}) WHERE {is_undated}")
+
+
+def _possible_orders(db: "DuckDBPyConnection") -> list[str]:
+    """The orders of day, month and year that the dates allow, the best first.
+
+    A few stray dates rule out no order, so one slip cannot change how all the others are read.
+    """
+    rows, against, unread, years = 0, {}, {}, {}
+    for order, (_, pattern) in _ORDERS.items():
+        ((rows, unread[order], against[order], years[order], last_day),) = db.execute(
+            f"""SELECT count(*), count(*) FILTER ({order} IS NULL),
+                count(*) FILTER ({order} IS NULL AND NOT regexp_full_match(date, {quote(pattern)})),
+                count(DISTINCT year(day)), max(day(day))
+            FROM (SELECT *, make_timestamp(1000000 * ({order} - clock)::BIGINT) AS day
+                FROM {_TIMED} WHERE clear IS NULL)"""
+        ).fetchall()
+    # `29/03/26` also reads with the year first, but then a year of posts becomes 31 years. Dates
+    # that were cut back to the first of the month are the exception: they may well span so many.
+    others = [order for order in ("day_first", "month_first") if unread[order] < rows / 2]
+    if (last_day or 0) > 1 and any(
+        years["year_first"] >= _TOO_MANY_YEARS * years[order] for order in others
+    ):
+        del against["year_first"]
+    most = min(against.values()) + _strays_among(rows)
+    return sorted((order for order in against if against[order] <= most), key=unread.__getitem__)
+
+
+def _strays_among(rows: int) -> int:
+    """How many of a column's dates may be slips. In a short column, every date is evidence."""
+    return math.ceil(_STRAY_SHARE * rows) if rows >= _FEWEST_ROWS_FOR_A_STRAY else 0
+
+
 def _parsed(text: str, formats: Sequence[str]) -> str:
     return f"epoch(try_strptime({text}, {listed(formats)}))"
 
@@ -134,12 +190,12 @@ def _epoch(number: str) -> str:
     return f"CASE {units} ELSE {number} + {UNDATED} END"
 
 
-def _read_spellings(db: "DuckDBPyConnection", time_format: str | None) -> list[str]:
+def _read_spellings(db: "DuckDBPyConnection", time_format: str | None, needs_order: bool) -> None:
     """Make `spellings`, with a column of seconds for each order of day, month and year."""
     rows = "SELECT DISTINCT file, time FROM rows WHERE time IS NOT NULL"
     if time_format:
         db.execute(f"CREATE TABLE spellings AS SELECT *, NULL::DOUBLE AS unread FROM ({rows})")
-        return ["unread"]
+        return
 
     def number(part: str) -> str:
         return f"coalesce(try_cast(replace(parts.{part}, ',', '.') AS DOUBLE), 0)"
@@ -160,29 +216,34 @@ def _read_spellings(db: "DuckDBPyConnection", time_format: str | None) -> list[s
         CASE WHEN regexp_matches(time, '^\\d{{4}}-.* [A-Za-z]+/')
             THEN epoch(try(time::TIMESTAMPTZ)) END)"""
     readings = {
-        f"reading{i}": f"coalesce(clear, clock + {_parsed('date', formats)})"
-        for i, formats in enumerate(_ORDERS)
+        order: f"coalesce(clear, clock + {_parsed('date', formats)})"
+        for order, (formats, _) in _ORDERS.items()
     }
-    rows = f"SELECT *, {_twelve_digits(db)} AS digits FROM ({rows})"
+    rows = f"SELECT *, {_twelve_digits(db, needs_order)} AS digits FROM ({rows})"
     rows = f"""SELECT *, regexp_extract(lower(CASE WHEN digits IS NULL THEN time END),
         {quote(_CLOCK)}, {_PARTS.split()}) AS parts FROM ({rows})"""
     rows = f"SELECT *, trim({date}) AS date, {clock} AS clock FROM ({rows})"
     db.execute(
-        f"""CREATE TABLE spellings AS SELECT file, time,
+        f"""CREATE TABLE spellings AS SELECT file, time, date, clock, clear,
         {", ".join(f"{sql} AS {name}" for name, sql in readings.items())}
         FROM (SELECT *, {clear} AS clear FROM ({rows}))"""
     )
-    return list(readings)
 
 
-def _twelve_digits(db: "DuckDBPyConnection") -> str:
-    """`YYYYMMDDHHMM`, Excite's `YYMMDDHHMMSS` or a plain number: whichever reads most of them."""
-    with_century = f"CASE WHEN time[:2] IN ('19', '20') THEN {_parsed('time', ['%Y%m%d%H%M'])} END"
-    dates = [with_century, _parsed("time", ["%y%m%d%H%M%S"])]
-    is_digits = "regexp_full_match(time, '\\d{12}')"
-    ((total, *read),) = db.execute(
-        f"SELECT count(*), count({dates[0]}), count({dates[1]}) FROM rows WHERE {is_digits}"
+def _twelve_digits(db: "DuckDBPyConnection", needs_order: bool) -> str:
+    """SQL for a time of 12 digits: `YYYYMMDDHHMM`, Excite's `YYMMDDHHMMSS`, or milliseconds."""
+    has_century = r"regexp_matches(time, '^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d[0-5]\d')"
+    without_century = _parsed("time", ["%y%m%d%H%M%S"])
+    is_digits = r"regexp_full_match(time, '\d{12}')"
+    ((rows, fit_with, fit_without),) = db.execute(
+        f"""SELECT count(*), count(*) FILTER ({has_century}), count({without_century})
+        FROM rows WHERE {is_digits}"""
     ).fetchall()
-    # A stray value that is no date stays a number, as it would in a column of them.
-    reading = dates[read.index(max(read))] if 2 * max(read) > total else "NULL"
-    return f"CASE WHEN {is_digits} THEN coalesce({reading}, time::DOUBLE / 1000) END"
+    if 2 * max(fit_with, fit_without) <= rows:
+        return f"CASE WHEN {is_digits} THEN time::DOUBLE / 1000 END"
+    seconds = without_century
+    if fit_with + _strays_among(rows) >= fit_without:
+        seconds = f"CASE WHEN {has_century} THEN {_parsed('time', ['%Y%m%d%H%M'])} END"
+    if needs_order:  # a broken row of a published log keeps a place, though it gets no date
+        seconds = f"coalesce({seconds}, time::DOUBLE / 1000 + {UNDATED})"
+    return f"CASE WHEN {is_digits} THEN {seconds} END"
