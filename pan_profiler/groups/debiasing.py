@@ -161,10 +161,13 @@ class Debiaser:
         tuning = np.where(is_moved, products, 0).clip(0) / np.where(is_moved, squares, 1)
 
         coefficients[self._columns] += tuning * (everyone.coefficients - sampled.coefficients)
+        without_predictions = (influence**2).sum(axis=0).clip(np.finfo(float).tiny)
         influence[:, self._columns] += tuning * bracket
         covariance = influence.T @ influence
         covariance[np.ix_(self._columns, self._columns)] += np.outer(tuning, tuning) * of_the_others
-        return _Debiased(coefficients, covariance, freedom, alone)
+        # Among a few authors, λ can explain much by luck. It costs up to a degree of freedom.
+        explained = 1 - covariance.diagonal().clip(max=without_predictions) / without_predictions
+        return _Debiased(coefficients, covariance, np.maximum(freedom - explained, 1), alone)
 
     def _fit_predicted(self, x: sparse.csr_array, y: Array, weights: Array) -> Fit:
         return glm.fit(x, y, weights, self._family, [self._terms[n] for n in self._columns])

@@ -117,7 +117,7 @@ def estimate_regression(
     is_believed = [one.is_believed if one else False for one in predictions.values()]
     naive_weights = weights * prod(is_believed, start=np.ones(len(weights)))
     naive = _naive(formula, observed, variables, naive_weights, family)
-    table.insert(5, "naive", table["term"].map(naive).astype(float))
+    table.insert(5, "naive", list(naive.values()) if list(naive) == matrix.design.terms else np.nan)
 
     people = 1 - np.average(sample.is_non_person, weights=sample.weights)
     assumptions = [
@@ -160,8 +160,7 @@ def _sample(
                 f"--truth has too few labels for {trait}: none. {HOW_TO_DRAW} If the input's own "
                 f"column is meant, write {KEPT}{name}."
             )
-    answered = [column.partition(":")[0] for column in labels if column.endswith(":answered")]
-    sample = Sample.of(labels, scores, list(traits.values()) or answered[:1], min_texts)
+    sample = Sample.of(labels, scores, list(traits.values()), min_texts)
     given, predictions = {}, {}
     for name, trait in traits.items():
         scored = Predictions.of(scores, trait)
@@ -189,7 +188,7 @@ def _survey_weights(
 ) -> Array:
     """Each author's weight, which is zero for those who are left out. A warning counts them."""
     weights, has_text = np.zeros(len(scores)), in_population(scores, weighing.min_texts)
-    for group in groups_of(scores, columns.filter(regex=f"^(?!{KEPT})"), weighing):
+    for group in groups_of(scores, columns, weighing):
         weights[group.members.rows] = group.members.weights
     lacks = {
         "too little text": ~has_text,

@@ -70,7 +70,7 @@ class PredictionTable:
         for name in self.names:
             if probabilities := self._probability_columns(name):
                 traits.append(Trait(name, tuple(probabilities)))
-            elif self.is_ours or len(self._columns(name)) > 1:
+            elif len(self._columns(name)) > 1:
                 traits.append(Trait(name, range=(-np.inf, np.inf)))
         return traits
 
@@ -146,7 +146,7 @@ class PredictionTable:
 
     def _labels_or_numbers(self, name: str, column: "pd.Series") -> "pd.Series":
         """A cell that is neither, such as `cannot tell`, is no prediction."""
-        if self.is_ours:
+        if self.is_ours and len(self._columns(name)) > 1:  # we wrote it, with its interval
             return _numbers(column)
         tidy = column.map({cell: cells.plain(cell) for cell in column.dropna().unique()}).dropna()
         given = tidy[tidy.isin(cells.answers(tidy.unique(), self.literal))].tolist()
