@@ -93,7 +93,9 @@ class Truths:
                 self.design = sampling.design_of(self._records)
                 recorded = {record.unit.id for record in self._records}
                 if added := {id_ for one in self._sources for id_ in one.unrecorded} - recorded:
-                    raise NotTheSampleError(f"has rows that are not of its draw: {some(added)}.")
+                    raise NotTheSampleError(
+                        f"has rows with no {DESIGN}, which are not of its draw: {some(added)}."
+                    )
 
     def __str__(self) -> str:
         return " with ".join(map(str, self.paths))
@@ -221,9 +223,9 @@ class Truths:
             posts = _as_argument(corpus.path, "POSTS") if corpus else "POSTS"
             sheet = _as_argument(self.paths[0], "SHEET")
             raise InputError(
-                f"{self} {error} An estimate from it would be biased. To keep its labels and add "
-                f"the authors that it needs, run `pan-profiler sample -i {posts} --extend {sheet} "
-                "-o extended.xlsx`, and label the new rows."
+                f"{self} {error} An estimate from it would be biased. Undo that change, or run "
+                f"`pan-profiler sample -i {posts} --extend {sheet} -o extended.xlsx`, which keeps "
+                "every label, and label the rows that it adds."
             ) from error
 
 
