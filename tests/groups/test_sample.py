@@ -52,7 +52,7 @@ def as_excel_saves(cell):
 
 
 def forums(tmp_path, **members):
-    rows = [(id_, forum, "hello") for forum, ids in members.items() for id_ in ids]
+    rows = [(id_, forum, f"hello from {id_}") for forum, ids in members.items() for id_ in ids]
     return write_rows(tmp_path / "posts.csv", [("user", "forum", "text"), *rows])
 
 
@@ -69,10 +69,10 @@ def test_groups_share_the_sample_as_far_as_their_sizes_allow(tmp_path, model):
     assert "gender: female, male" in stdout
     header, *rows = rows_of(sheet)
     assert header == ["id", "gender", "variety", "chance", "texts", "sample_design"]
-    assert Counter((id_[0], *cells) for id_, *cells, _ in rows) == {
-        ("1", "", "", "0.15", "• hello"): 9,
-        ("2", "", "", "0.266666667", "• hello"): 8,
-        ("3", "", "", "1.0", "• hello"): 3,
+    assert Counter((id_[0], *cells) for id_, *cells, _, _ in rows) == {
+        ("1", "", "", "0.15"): 9,
+        ("2", "", "", "0.266666667"): 8,
+        ("3", "", "", "1.0"): 3,
     }
     run(*command, 20, "-o", sheet)
     assert rows_of(sheet)[1:] == rows
@@ -92,7 +92,9 @@ def test_an_author_of_two_forums_has_one_row_and_counts_in_both(tmp_path):
 
 def test_undated_authors_are_drawn_at_no_more_than_the_overall_rate(model):
     dates = ["2026-01-05"] * 100 + ["2026-02-05"] * 100 + [None] * 100 + ["2026-02-06"] * 300
-    posts = pd.DataFrame({"user": range(600), "date": dates, "text": "hello"})
+    posts = pd.DataFrame(
+        {"user": range(600), "date": dates, "text": [f"post {n}" for n in range(600)]}
+    )
     also_undated = posts[:100].assign(date=None)
     sheet = pan_profiler.sample(pd.concat([posts, also_undated]), 60, per="month", model=model)
     chances = Counter((dates[int(row["id"])] or "")[:7] for row in sheet.to_json())
