@@ -55,7 +55,7 @@ def test_a_model_gives_the_classes_if_it_is_named_or_there_are_no_labels(model, 
     assert set(words(labelled)["male"]) == {invented.marker("male", n) for n in range(3)}
     assert predicted == labelled | {"classes_from": "predictions"}
     write_rows(
-        tmp_path / "posts/p.csv", [{"author": n, "text": "we saw it today"} for n in range(6)]
+        tmp_path / "posts/p.csv", [{"author": n, "text": f"we saw it at {n}"} for n in range(6)]
     )
     printed = run("markers", "-i", tmp_path / "posts/p.csv", "--lang", "en", "--jobs", 1).stdout
     assert "a model's predictions" in printed

@@ -408,7 +408,7 @@ def test_a_model_of_format_1_is_taken_as_far(corpus):
 )
 def test_wrong_requests(weak, tmp_path, options, status, message):
     rows = [
-        {"author": n, "text": "crimson", "number": n - 1, "site": "ab"[n % 2]}
+        {"author": n, "text": f"crimson {n}", "number": n - 1, "site": "ab"[n % 2]}
         for n in range(5_001 if options[0] == "--by" else 9)
     ]
     posts = write_rows(tmp_path / "posts.csv", rows)
