@@ -464,6 +464,7 @@ MAY_DIFFER = {
     "facebook_id": ("9001", "9002", "9003", "9004"),
     "user_created": ("2011-02-03", "NA", "2019-08-21", ""),
     "profile_image_url": ("https://a/1", "https://a/2", "https://a/3", "https://a/3"),
+    "instance": (1, 2, 3, 4),
     "channel_id": ("C1", "C2", "C1", "C1"),
     "post_author_id": ("p1", "p2", "p1", "p3"),
 }

@@ -77,9 +77,11 @@ ANONYMOUS = frozenset(
 )
 """What tools write where they hide an author, and so may stand for many people."""
 _NO_ONE = MISSING | ANONYMOUS | {OBJECT, "None", "NONE", "-", "?", "-99", "-999"}
+"""An author's cell that names nobody."""
 _NO_VALUE = _NO_ONE | {NA, "0", "-1"}
+"""A cell of any other id that is no evidence."""
 
-# These patterns are for columns' names, as `plain_name` spells them.
+# The patterns from here to `_NO_POST` are for columns' names, as `plain_name` spells them.
 _ID_NAME = re.compile(r"(?!client|visitor).*(id|idstr|url|pk)")  # a person may have several devices
 _DISPLAY_NAME = "authorname"
 _ID = "(u?u?id|idstr|guid|pk|did|key|hash|number|ur[li]|link)"
@@ -89,18 +91,21 @@ _CREATED = f"(created|creation|{_JOINED}){_WHEN}"
 _HOME = "(home(page|site|server|instance)?|instance|server|host|domain)"
 _OWN_ACCOUNT = re.compile(
     rf"(?!owner|from|customer)({PERSON_WORDS})+(channel)?({_ID}|{_CREATED}|{_HOME}|site|fullname)"
-    rf"|(date)?{_JOINED}{_WHEN}|createdaccount|did|acct|instance|home(server|instance|site)"
+    rf"|(date)?{_JOINED}{_WHEN}|createdaccount|did|acct|home(server|instance|site)"
 )
+"""Surely of the author's account, such as `member_id`, `user_created` or `joined`."""
 _PERHAPS_OWN_ACCOUNT = re.compile(
     rf".*({PERSON_WORDS})(attributes|meta|info|data)?({_ID}|{_CREATED}|{_HOME})"
 )
+"""Of someone's account, such as `post_author_id`. It may be the author's."""
 _PERHAPS_OWN_ID = re.compile("(facebook|instagram|tiktok|youtube|steam|page|channel|uu|gu)(id|url)")
 _PERHAPS_OWN_TIME = re.compile(_CREATED)
-_SITE = re.compile("(home|server|host|site)(name|url)?|domain")
+_SITE = re.compile("(home|instance|server|host|site)(name|url)?|domain")
 _SOMEONE_ELSE = re.compile(
-    "^(to(?!k)|thread|original|source|op(?!e))|reply|parent|quot|retweet|repost|forward|mention|target"
-    "|recipient|receiver|editor|moderator|deleted"
+    "^(touser|toid|thread|original|source|op(author|user))|reply|parent|quot|retweet|repost"
+    "|forward|mention|target|recipient|receiver|editor|moderator|deleted"
 )
+"""Of a person whom the post answers, quotes or names."""
 _NAMES_A_PERSON = re.compile(
     rf".*({PERSON_WORDS}|screen|display|nick|full)(attributes|meta|info|data|channel)?"
     rf"({_ID}|name|handle|login|email|ref|code|no)?"
@@ -114,10 +119,10 @@ _NO_POST = re.compile(
 """Prose that describes the author, or that the author answered or clicked on."""
 
 _DELETED = re.compile(layouts.DELETED, re.IGNORECASE)
-_HOST = re.compile(
-    r"(https?://)?(?!self\.)[\w-]+(\.[\w-]+)*\.[a-z]{2,}/?"
-)  # Reddit has `self.forum`
+_HOST = re.compile(r"(https?://)?(?!self\.)[\w-]+(\.[\w-]+)*\.[a-z]{2,}/?")
+"""A site's name. Reddit writes `self.gardening` for a post that links to none."""
 _CODE = re.compile(r"\d{6,}|(?=\S*\d)(?=\S*[^\W\d])\S{4,}")
+"""A value that looks like an id: a long number, or digits mixed with letters."""
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[aApP][mM])?")
 _NUMBER_WITH_CLOCK = re.compile(
     r"(19|20)\d{6}T?(?P<clock>\d{4,6})|(?P<seconds>\d{9,10})|\d{5}[.,](?P<fraction>\d+)"
@@ -202,6 +207,7 @@ class _Shape:
 
     @property
     def _found_author(self) -> bool:
+        """Whether these are posts whose column of authors was found by its name."""
         extractor = self.extractor
         is_named = extractor.source.options.user_column or extractor.table.layout
         return extractor.roles.genre == "posts" and bool(extractor.authors) and not is_named
@@ -235,7 +241,7 @@ class Rules:
         self._shapes: dict[int, _Shape] = {}
         self._texts: dict[object, _TextColumn] = {}
         self._accounts: dict[_AccountColumn, str] = {}
-        """Each with its column in `stored`."""
+        """The columns that describe an account, each with its name in `stored`."""
         self._shows_times_of_day = False
         self._file: _File
 
@@ -298,7 +304,7 @@ class Rules:
         return self._shapes[id(extractor)]
 
     def _leave_out_headers(self, rows: Rows, shape: _Shape) -> None:
-        """Also where they come again, as they do in files that were joined."""
+        """Find a file's further headers, and leave them out wherever joined files repeat them."""
         file = self._file
         if file.headers is None and rows.texts:
             file.headers = set()
