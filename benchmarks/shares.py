@@ -25,7 +25,7 @@ from pan_profiler.predict.population import AuthorArrays, model_scores
 from pan_profiler.training.cross_fitting import cross_fitted_scores
 
 _LABELS, _OWN_LABELS = 200, 100
-_DRAWS, _OWN_DRAWS, _DRAWS_BY_CLASS = 400, 80, 20
+_DRAWS, _OWN_DRAWS, _DRAWS_BY_CLASS = 400, 60, 20
 _CORPORA = ("pan17", "blogs", "essays", "press", "parliament")
 _SPLITS = {"pan17": "variety", "blogs": "industry"}
 _CLASS = {"gender": "female", "party": "Democrat"}

@@ -14,12 +14,12 @@ from pan_profiler.cli.commands import (
     evaluate,
     explain,
     info,
+    markers,
     predict,
     train,
     validate,
 )
 from pan_profiler.cli.estimates import regress, shares
-from pan_profiler.cli.markers import markers
 from pan_profiler.cli.sample import sample
 from pan_profiler.version import VERSION
 

@@ -22,7 +22,8 @@ from pan_profiler.data import ID, KEPT, LANG, NON_PERSON, TEXT_COUNT, WEIGHT, Fa
 from pan_profiler.errors import InputError
 from pan_profiler.groups import glm
 from pan_profiler.groups.debiasing import Debiaser, Drawn, Rows
-from pan_profiler.groups.design import HOW_TO_DRAW, Sample, require_random, usable_scores
+from pan_profiler.groups.design import HOW_TO_DRAW, Sample
+from pan_profiler.groups.diagnostics import require_random, usable_scores
 from pan_profiler.groups.formula import Column, Design, Formula
 from pan_profiler.groups.population import N_TEXTS, Grouping, groups_of, in_population
 from pan_profiler.groups.tables import Labels, Predictions, labels_by_row

@@ -28,7 +28,8 @@ from pan_profiler.groups.basis import (
     FromChosenLabels,
     FromTheModel,
 )
-from pan_profiler.groups.design import HOW_TO_DRAW, Sample, require_random, usable_scores
+from pan_profiler.groups.design import HOW_TO_DRAW, Sample
+from pan_profiler.groups.diagnostics import require_random, usable_scores
 from pan_profiler.groups.estimates import Members
 from pan_profiler.groups.population import Group, Grouping, groups_of, name_of, references, title_of
 from pan_profiler.groups.tables import Labels, Predictions, labels_by_row

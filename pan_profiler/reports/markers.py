@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from pan_profiler._util.messages import count
+from pan_profiler._util.messages import count, title_in
 from pan_profiler.evaluation.markers import FALSE_DISCOVERY_RATE, ClassMarkers
 from pan_profiler.reports.document import Block, Table
 
@@ -18,7 +18,7 @@ def summary(classes: Sequence[ClassMarkers], top: int, are_predicted: bool) -> I
     )
     for one in classes:
         label = f"predicted {one.label}" if are_predicted else one.label
-        title = f"{one.lang}, {one.trait}: {label} ({count(one.authors, 'author')})"
+        title = f"{title_in(one.lang, one.trait)}: {label} ({count(one.authors, 'author')})"
         rows = [
             [m.word, f"{m.authors:,}", f"{m.share:.1%}", f"{m.share_of_others:.1%}", f"{m.q:.1e}"]
             for m in one.markers[:top]
