@@ -1,1 +1,1 @@
-"""From files to authors and their labels: PAN folders, query logs, truth, and PAN's editions."""
+"""From files to authors and their labels: the interface to an input, tables, and truths."""

@@ -1,1 +1,1 @@
-"""Self-contained HTML pages, and their templates."""
+"""Results as blocks of text, tables and charts, for a terminal, a notebook or a page."""
