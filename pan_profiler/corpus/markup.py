@@ -5,7 +5,7 @@ import html
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from operator import add
 from typing import Any, Self
 
@@ -125,7 +125,7 @@ class HtmlEvidence:
         return evidence
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(*map(add, astuple(self), astuple(other)))
+        return type(self)(*map(add, vars(self).values(), vars(other).values()))
 
     @property
     def is_html(self) -> bool:

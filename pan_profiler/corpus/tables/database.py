@@ -20,7 +20,7 @@ FOR_LONG_ROWS = "SET threads = 1; SET memory_limit = '1200MB'"
 
 _WHITE_SPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
-    "memory_limit": "600MB",
+    "memory_limit": "570MB",
     "threads": 2,  # each needs its own share of the limit
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,

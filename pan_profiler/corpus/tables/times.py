@@ -111,8 +111,8 @@ def read_the_rest(
         if needs_order:
             raise InputError(problem)
         warn(
-            f"{count(unread, 'date')} could not be read, so those posts have no date, and "
-            f"come after their author's others. The first is in {problem}"
+            f"{count(unread, 'date')} could not be read. A post with such a date is in no period, "
+            f"and comes after its author's other posts. The first is in {problem}"
         )
     doubt = ""
     for other in others:
