@@ -72,6 +72,12 @@ class Bloggers:
         return sampling.verify(records, set(ids), set(ids[:labelled]), everyone, self.groups_of)[0]
 
 
+def _simple(bloggers: Bloggers, seed: int) -> dict[str, float]:
+    """The control. All the sheets of one seed share their random numbers, and so their luck."""
+    drawn = sampling.draw(Design(seed), bloggers.authors.index.tolist(), bloggers.groups_of, 160)
+    return bloggers.rows_to_use(*drawn, labelled=160)
+
+
 def _extended_twice(bloggers: Bloggers, seed: int) -> dict[str, float]:
     """The quarter who join later are the oldest, so the first draw says little of them."""
     by_age = bloggers.authors.sort_values("age", kind="stable").index.tolist()
@@ -102,6 +108,7 @@ def _ids(units: Collection[Unit]) -> set[str]:
 
 
 _SHEETS: dict[str, tuple[Callable[[Bloggers, int], dict[str, float]], str]] = {
+    "A simple random sample": (_simple, "Student"),
     "Extended for one industry, and after growth": (_extended_twice, "Technology"),
     "By industry, stopped halfway": (_stopped_halfway, "Technology"),
     "By month": (_by_month, _MONTH),
