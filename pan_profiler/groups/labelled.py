@@ -222,6 +222,8 @@ class RegressionEstimator:
         # One label more, that the model got quite wrong, allows for errors that the sample lacks.
         size = self._size(drawn) * (without_the_model + 1) / (squares + 1)
         low, high = wilson(value, size)
+        # Scores alone cannot prove that a group has a class of which it has no label.
+        low, high = np.where(drawn.mean < 1e-12, 0, low), np.where(drawn.mean > 1 - 1e-12, 1, high)
         middle = (low + high) / 2
         return np.array([value, low, high, middle * (1 - middle) / size])
 

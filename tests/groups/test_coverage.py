@@ -70,6 +70,15 @@ def test_blanks_are_like_the_labelled_with_the_same_scores(rng):
     assert effect.estimate == pytest.approx(2, abs=0.15)
 
 
+def test_a_group_with_no_label_of_a_class_may_have_none(rng):
+    group = np.where(np.arange(SIZE) < SIZE / 2, "all blue", "mixed")
+    is_red = (group == "mixed") & (rng.random(SIZE) < 0.5)
+    truth, predicted = {"team": teams(is_red)}, {"team": noisy(rng, is_red, 0.8)}
+    for _ in range(6):
+        blue, red = frames.shares(truth, predicted, draw(rng), group)[:2].itertuples()
+        assert (red.low, blue.high) == (0, 1)
+
+
 def test_a_blank_number_may_be_anything_within_the_labels_range():
     ages = np.tile([20.0, 30, 40, 70, np.nan], SIZE // 5)
     row = frames.shares({"age": ages}, {}, np.arange(SIZE)).iloc[0]
