@@ -62,13 +62,14 @@ def test_the_documented_commands_train_predict_and_evaluate(tmp_path):
 
 
 def test_the_steps_to_a_submission_leave_the_tree_clean_with_the_model_in_it(tmp_path):
-    """TIRA's client refuses untracked files. Neither it nor the image's build is run here."""
+    """TIRA's client refuses untracked files. It is not run here, nor are the slow steps."""
     blocks = re.findall(
         r"^```sh\n(.*?)^```", (ROOT / "docs/tira.md").read_text(encoding="utf-8"), re.M | re.S
     )
     last = next(number for number, block in enumerate(blocks) if "tira-cli" in block)
     first = max(n for n, block in enumerate(blocks[:last]) if block.startswith("corpus="))
-    steps = re.sub(r"^(tira-cli|make) .*", "", "".join(blocks[first : last + 1]), flags=re.M)
+    skipped = r"^(tira-cli|make image|pan-profiler crossval) .*"
+    steps = re.sub(skipped, "", "".join(blocks[first : last + 1]), flags=re.M)
     shutil.copy(ROOT / ".gitignore", tmp_path)
     shutil.copytree(ROOT / "examples/tweets", tmp_path / "examples/tweets")
     write(tmp_path / "models/model.json", "the bundled model")
