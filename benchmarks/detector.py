@@ -3,6 +3,7 @@
 import csv
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,57 +13,85 @@ import pan_profiler
 from benchmarks import report
 from pan_profiler.data import Texts
 from pan_profiler.model.choice import choose
-from pan_profiler.model.detector import Detector, bundled_detector
+from pan_profiler.model.detector import LANGUAGES, Detector, bundled_detector
 from pan_profiler.model.folder import ModelFolder
 from pan_profiler.model.manifest import bundled_folder
 from recipes import detector as recipe
 
 _TWEETS = (5, 10, 50)
-_OTHER_TWEETERS = ("pan17/en", "pan17/es", "pan15/en", "pan21/en")
-_LEFT_OUT = ("bloggers", "essayists", "reviewers")
+_NOT_KNOWN_PEOPLE = ("pan20/en", "pan20/es", "more-genres/press.csv")
+"""No label says that these are people. The first two are mostly news feeds."""
+_NEVER_JUDGED = ("essays", "reviews", "moments", "shops", "parliament")
+"""These authors' texts are too few or too long for a verdict, unless they are cut into sentences.
+The corpora are left out together, which saves four trainings."""
 _MOST_AUTHORS, _BATCH, _REPEATS = 5_000, 100, 3
 
 
 def tweets(data: Path) -> None:
-    """The bundled model, from tables with no retweets."""
+    """The bundled model, on accounts that it has not seen, from tables with no retweets."""
     held_out, bots = recipe.development_ids(data), recipe.bot_ids(data / "pan19" / "en")
     accounts = [author for author in recipe.read(data / "pan19" / "en") if author.id in held_out]
     groups = {
         "Bots of PAN 2019's development split": [a.texts for a in accounts if a.id in bots],
         "Its people": [a.texts for a in accounts if a.id not in bots],
     }
-    groups |= {name: [a.texts for a in recipe.read(data / name, 600)] for name in _OTHER_TWEETERS}
+    groups |= {
+        name: [author.texts for author in recipe.read(data / name)] for name in _NOT_KNOWN_PEOPLE
+    }
     rows = []
     for name, authors in groups.items():
         lang = "es" if name.endswith("/es") else "en"
         flags = [_flags_from_table([texts[:count] for texts in authors], lang) for count in _TWEETS]
         rows.append([name, len(flags[0]), *(f"{np.mean(some):.3f}" for some in flags)])
-    report.table("The share flagged, by the most tweets", ["", "Authors", *map(str, _TWEETS)], rows)
-    searchers = _flags(data / "excite" / "excite-small.log", "en")
-    print(f"\nOf Excite's {len(searchers)} users, {sum(searchers)} are flagged.")
+    report.table("The share flagged, by the most texts", ["", "Authors", *map(str, _TWEETS)], rows)
 
 
-def genres(data: Path) -> None:
-    """A detector trained without each genre, on that genre."""
-    accounts = recipe.training_accounts(data)
-    rows = []
-    for genre in _LEFT_OUT:
-        detector = recipe.train([account for account in accounts if account.source != genre])
-        for path in recipe.GENRES[genre]:
-            authors = [author.texts for author in recipe.read(data / path, _MOST_AUTHORS)]
-            firsts = [text for texts in authors for text in texts[:1]]
-            forms = (authors, list(map(recipe.sentences, authors)), recipe.pooled(firsts))
-            rows.append([path, *(_flagged(detector, form) for form in forms)])
-    header = ["Corpus", "As they are", "A sentence a text", "Twelve authors' texts pooled"]
-    report.table("The share flagged, with the genre left out of training", header, rows)
+def corpora(data: Path) -> None:
+    """Each corpus, by a detector that had it neither in its training nor in its thresholds."""
+    examples = recipe.Examples.of(recipe.training_accounts(data))
+    held_out, bots = recipe.development_ids(data), recipe.bot_ids(data / "pan19" / "en")
+    accounts = [author for author in recipe.read(data / "pan19" / "en") if author.id in held_out]
+    unseen_bots = [account.texts[: _TWEETS[-1]] for account in accounts if account.id in bots]
 
-    kinds = ("organisation", "person")
-    held_out = [account for account in accounts if account.source in kinds][::2]
-    families = {account.family for account in held_out}
-    detector = recipe.train([account for account in accounts if account.family not in families])
-    for kind in kinds:
-        share = _flagged(detector, [pool.texts for pool in held_out if pool.source == kind])
-        print(f"Of held-out pools of twelve tweets, each by another {kind}, it flags {share}.")
+    @cache
+    def trained_without(left_out: tuple[str, ...]) -> Detector:
+        return recipe.train(examples.without(left_out))
+
+    def rows() -> Iterator[list[object]]:
+        for corpus, groups in _people(data):
+            detector = trained_without(_NEVER_JUDGED if corpus in _NEVER_JUDGED else (corpus,))
+            found = _flagged(detector, unseen_bots)
+            for name, authors in groups.items():
+                judged = np.isfinite(detector.judge(authors).probabilities).mean()
+                forms = (
+                    authors,
+                    [texts[: _TWEETS[-1]] for texts in authors],
+                    list(map(recipe.sentences, authors)),
+                )
+                shares = (_flagged(detector, form) for form in forms)
+                yield [name, len(authors), f"{judged:.3f}", *shares, found]
+
+    header = ["Corpus", "Authors", "Judged", "Flagged", "At 50 texts", "A sentence a text"]
+    report.table("With the corpus left out", [*header, "Development bots flagged"], rows())
+
+
+def _people(data: Path) -> Iterator[tuple[str, dict[str, list[Texts]]]]:
+    """Each corpus that the detector learns from, with the authors of each of its parts."""
+    pan19 = {}
+    for lang in LANGUAGES:
+        folder = data / "pan19" / lang
+        bots = recipe.bot_ids(folder)
+        pan19[f"pan19/{lang}"] = [a.texts for a in recipe.read(folder) if a.id not in bots]
+    yield "pan19", pan19
+    for corpus, paths in (recipe.TWEETERS | recipe.WRITERS).items():
+        parts = {path: recipe.read(data / path, _MOST_AUTHORS) for path in paths}
+        yield corpus, {path: [author.texts for author in part] for path, part in parts.items()}
+    timelines = recipe.read(data / recipe.TIMELINES, columns=["kind"])
+    kinds = {
+        f"timelines: {kind}": [a.texts for a in timelines if a.columns["kind"] == kind]
+        for kind in ("person", "organisation")
+    }
+    yield "timelines", kinds
 
 
 def cost(data: Path) -> None:

@@ -86,26 +86,61 @@ def test_an_english_template_full_of_rare_words_is_a_bots_and_not_foreign():
     assert model.profile(rare, lang="en").flag == "other_language"
 
 
-def test_every_bot_with_too_few_texts_is_missed():
-    misses, false_alarms = bundled_detector("en").error_rates(np.array([4, 5, 10, 500]))
-    assert (misses[0], false_alarms[0]) == (1, 0)
-    assert (np.diff(misses) < 0).all()
+def test_long_texts_get_no_verdict_however_alike_they_are():
+    speech = "Madam Speaker, I rise to oppose amendment {n}. " + "The House should reject it. " * 12
+    prediction = pan_profiler.load().profile(bot(speech), lang="en")
+    assert (prediction.flag, prediction.not_a_person) == ("", None)
+    verdicts = bundled_detector("en").judge([bot() + bot(speech, 1), bot("On day {n}, we […]")])
+    assert verdicts.probabilities[0] > 0.5
+    assert np.isnan(verdicts.probabilities[1])
+
+
+def test_a_retweet_with_a_masked_handle_is_passed_over():
+    retweets = [f"RT #USER#: {text}" for text in bot()]
+    alone, among = bundled_detector("en").judge([CHAT, retweets + CHAT]).probabilities
+    assert among == pytest.approx(alone)
+
+
+def test_every_bot_that_gets_no_verdict_is_missed():
+    authors = [bot("word " * 100), *(bot(count=count) for count in (4, 5, 10, 500))]
+    misses, false_alarms = bundled_detector("en").error_rates(authors).T
+    assert misses[:2].tolist() == [1, 1]
+    assert false_alarms[:2].tolist() == [0, 0]
+    assert (np.diff(misses[1:]) < 0).all()
+    assert false_alarms.max() < 0.025
     assert bundled_detector("ar") is None
 
 
-def test_the_recipe_gives_a_detector_that_can_be_saved(tmp_path):
-    rng = random.Random(0)
-    templates = list(BOTS.values())
-    accounts = [
-        recipe.Account("pan19", f"{is_person} {number}", is_person, texts)
-        for number in range(100)
-        for is_person, texts in [
-            (True, rng.sample(CHAT + MESSAGES + SPANISH, 25)),
-            (False, bot(rng.choice(templates))),
-        ]
+@pytest.fixture(scope="module")
+def accounts():
+    """The people of two corpora chat. Those of a third mostly post adverts, as the bots do."""
+    rng, templates, lines = random.Random(0), list(BOTS.values()), CHAT + MESSAGES + SPANISH
+
+    def advertiser():
+        return rng.sample(bot(rng.choice(templates)) + rng.sample(lines, rng.randint(0, 9)), 25)
+
+    kinds = [
+        ("pan19", True, lambda: rng.sample(lines, 25)),
+        ("pan19", False, advertiser),
+        ("pan21", True, lambda: rng.sample(lines, 25)),
+        ("pan15", True, advertiser),
     ]
-    recipe.train(accounts).save(tmp_path / "file")
-    detector = Detector.load(tmp_path / "file")
+    return [
+        recipe.Account(corpus, f"{corpus} {is_person} {number}", is_person, write())
+        for corpus, is_person, write in kinds
+        for number in range(150)
+    ]
+
+
+def test_the_thresholds_are_set_by_the_people_who_look_most_like_bots(
+    accounts, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(recipe, "_DRAWS", 20_000)
+    examples = recipe.Examples.of(accounts)
+    recipe.train(examples).save(tmp_path / "file")
+    detector, naive = Detector.load(tmp_path / "file"), recipe.train(examples.without(["pan15"]))
+    advertisers = [account.texts for account in accounts if account.corpus == "pan15"]
+    assert naive.judge(advertisers).flags.mean() > 0.9
+    assert detector.judge(advertisers).flags.mean() < 0.06
     person, advertiser = detector.judge([CHAT + SPANISH, bot()]).probabilities
-    assert person < 0.1
-    assert advertiser > 0.9
+    assert person < 0.1 < 0.5 < advertiser
