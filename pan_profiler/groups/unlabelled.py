@@ -34,7 +34,7 @@ NEAR = 0.2
 """The distance at which a reference is half trusted. Other genres lie beyond it."""
 
 _FAR = 0.6
-"""Beyond any genre that was measured. A model with no word profiles is taken to be this far."""
+"""No genre that was measured is this far. A model with no word profiles is taken to be."""
 _LEAST_DISTANCE = 0.035
 """A group may differ from the reference in ways that its commonest words do not show."""
 _TRUST_POWER = 6
@@ -42,16 +42,21 @@ _TRUST_POWER = 6
 _FAR_WIDENING = 2
 """Far away, the scores also tell the classes apart less well than they claim to."""
 _FAR_SPREAD = 1.25
-"""Of far groups' means about their mean predictions, in the number's standard deviations."""
+"""A far group's true mean strays from its mean prediction by this many of the number's standard
+deviations."""
 _PSEUDO_COUNT, _BIAS_PSEUDO_COUNT = 1, 17
-"""How hard shares are drawn towards the reference's, against chance and against bias."""
+"""Shares are drawn towards the reference's by these pseudo-counts: the first guards against
+sampling error, and the second against bias."""
 _PRIOR_DEGREES_OF_FREEDOM = 3
-"""They give a group of one or two authors a variance."""
+"""A prior with this many degrees of freedom gives a group of one or two authors a variance."""
 _LEAST_SLOPE = 1e-3
+_MISSED_WEIGHT = 0.5
+"""A missed bot counts as this much of an author, since its scores are less decided than a
+person's. `python -m benchmarks groups-bots` shows the effect."""
 _MOST_MISSED = 0.5
-"""Of the accounts that are not flagged, at most this share is taken out as bots."""
+"""At most this share of any class is taken out as bots that the flag missed."""
 _DETECTOR_ERROR = 0.5
-"""The bias, as a share of the accounts that the flag gets wrong."""
+"""The interval allows for a bias of this times the share of accounts that the flag gets wrong."""
 
 
 @dataclass(frozen=True)
@@ -158,14 +163,16 @@ def estimate(
         return of_accounts(group)
     missed, taken = _misjudged(group, flagged[0], flagged[1] / weights.sum())
     group = replace(group, misjudged=missed + taken)
-    # The bots that are missed are those that write as people do, so they score as the reference.
-    usual = group.reference.anchor[: len(scores.prior)]
-    people = _without(of_accounts(group), min(missed, _MOST_MISSED), usual)
+    # The bots that are missed write partly as people do, so their scores lie about midway between
+    # the reference's and the flagged accounts'. Far from the reference, nothing says where.
+    of_flagged = np.average(scores.values[flagged[0]], axis=0, weights=flagged[1])
+    of_missed = (group.reference.anchor[: len(scores.prior)] + of_flagged) / 2
+    accounts = of_accounts(group)
+    most = _MOST_MISSED * _room_for(of_missed, accounts.value, scores.trait)
+    people = _without(accounts, min(group.trust * _MISSED_WEIGHT * missed, most), of_missed)
     if is_number:
         return people
-    value = people.value.clip(0) / people.value.clip(0).sum()
-    low, high = np.clip(people.low, 0, value), np.clip(people.high, value, 1)
-    return replace(people, value=value, low=low, high=high)
+    return replace(people, low=people.low.clip(0), high=people.high.clip(max=1))
 
 
 @dataclass(frozen=True)
@@ -286,14 +293,27 @@ def _mean(group: _Group) -> Estimate:
 
 
 def _misjudged(group: _Group, flagged: Array, weights: Array) -> tuple[float, float]:
-    """The weight of the bots that the flag missed, and of the people that it took.
+    """The weight of the bots that the flag missed, and of the people whom it took for bots.
 
-    Flags beyond those that the group's people would get are bots, and betray others that got none.
+    The false-alarm rate says how many of the flagged accounts are people. The others are bots, and
+    the miss rate says how many more bots there are for each of them.
     """
     miss = group.scores.detector_errors[flagged, 0]
     false_alarms = group.scores.detector_errors[group.rows, 1]
     taken = min(group.weights @ (false_alarms / (1 - false_alarms)), weights.sum())
     return (1 - taken / weights.sum()) * weights @ (miss / (1 - miss)), taken
+
+
+def _room_for(part: Array, whole: Array, trait: Trait) -> float:
+    """The largest share of a group with the value `whole` that could have the value `part`.
+
+    Any more would leave the others a class with a negative share, or a mean outside the trait's
+    range.
+    """
+    if trait.range:
+        low, high = trait.range
+        part, whole = (np.append(value - low, high - value) for value in (part, whole))
+    return float(np.min(whole[part > 0] / part[part > 0], initial=1).clip(0))
 
 
 def _without(whole: Estimate, share: float, part: Array) -> Estimate:
@@ -303,7 +323,7 @@ def _without(whole: Estimate, share: float, part: Array) -> Estimate:
 
 
 def plain_anchor(prior: Array, deviation: float) -> Array:
-    """That of authors for whom the calibration holds as it is."""
+    """The anchor of authors for whom the calibration holds as it is."""
     return np.append(prior, 1 if len(prior) > 1 else deviation)
 
 

@@ -135,6 +135,32 @@ def test_flagged_bots_stand_for_those_that_the_flag_missed(rng):
     assert allowed.value == pytest.approx([0.9, 0.1], abs=0.04)
 
 
+def with_most_flagged(scores):
+    """Of all the accounts, only the first 300 are not flagged, and the flag misses many bots."""
+    scores.detector_errors[:] = 0.5, 0.01
+    flagged = np.arange(300, len(scores.values))
+    return whole(scores, np.arange(300), flagged=(flagged, np.ones(len(flagged))))
+
+
+def test_missed_bots_push_no_share_to_nothing_and_no_mean_to_its_limit(rng):
+    scores = classes(rng, [30, 970])
+    plain, allowed = whole(scores, np.arange(300)), with_most_flagged(scores)
+    assert 0.03 < plain.value[0] / 2 <= allowed.value[0] < plain.value[0]
+    assert allowed.value.sum() == pytest.approx(1)
+
+    scores = replace(ages(rng, 18, 1_000), trait=Trait("age", range=(13, 88)))
+    scores.values[300:] = 60
+    plain, allowed = whole(scores, np.arange(300)), with_most_flagged(scores)
+    assert allowed.value[0] >= (13 + plain.value[0]) / 2
+
+
+def test_far_from_the_training_text_missed_bots_hardly_move_an_estimate(rng):
+    scores = ages(rng, 20, 1_000, words=AWAY)
+    assert ends(with_most_flagged(scores)) == pytest.approx(
+        ends(whole(scores, np.arange(300))), abs=1
+    )
+
+
 @pytest.mark.parametrize("spread", [0.1, 1, 5])
 def test_the_likeliest_shares_are_those_that_scipy_finds(rng, spread):
     likelihoods = classes(rng, [150, 0, 40, 10, 0], np.eye(5) * spread).values
@@ -180,7 +206,7 @@ def test_exact_figures_where_the_detector_errs(rng):
     scores = classes(rng, [300, 300])
     scores.detector_errors[:] = 0.3, 0.05
     result = whole(scores, np.arange(100, 500), flagged=(np.arange(500, 600), np.ones(100)))
-    assert ends(result) == pytest.approx([0.471716, 0.339395, 0.605717], abs=2e-6)
+    assert ends(result) == pytest.approx([0.479246, 0.352768, 0.607329], abs=2e-6)
 
 
 def test_exact_figures_after_recalibrating_off_the_genre(rng):
