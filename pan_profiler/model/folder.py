@@ -54,6 +54,12 @@ class ModelFolder:
         """The languages that it has an entry for."""
         return sorted({entry.lang for entry in self.entries})
 
+    @property
+    def is_general(self) -> bool:
+        """Whether it learnt a language from several corpora, and is for no one shared task."""
+        is_for_a_task = any(entry.edition for entry in self.entries)
+        return not is_for_a_task and any(len(entry.corpora) > 1 for entry in self.entries)
+
     def arrays(self, name: str) -> dict[str, Array]:
         """A weight file's arrays, or a `DamagedFileError` if it is not as it was saved."""
         if name not in self._arrays:

@@ -205,16 +205,15 @@ def _languages(
 ) -> Iterator[tuple[str, Authors]]:
     """The corpus's languages, and for authors who have none, the ones that they write in.
 
-    A task's corpus must name its language. But a bundled model for any genre, such as `general`,
+    A task's corpus must name its language. But a model of several corpora, such as `general`,
     enters no task and leaves nobody of a table out: it flags those whose language it lacks.
     """
-    takes_anyone = model.path.resolve().parent == bundled_folder()
     for lang, authors in corpus.languages.items():
         if corpus.from_shared_task:
-            is_open = takes_anyone and needs_identifying(model, lang)
+            is_open = model.is_general and needs_identifying(model, lang)
         else:
             is_lacking = not asked and nearest_language(model, lang) not in model.languages
-            is_open = needs_identifying(model, lang) or (takes_anyone and is_lacking)
+            is_open = needs_identifying(model, lang) or (model.is_general and is_lacking)
         if is_open and len(model.languages) > 1:
             yield from by_language(authors, LanguageIdentifier.of(model), jobs).items()
         else:

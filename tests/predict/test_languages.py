@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 
 import pandas
 import pytest
@@ -64,9 +65,13 @@ def test_a_column_of_languages_wins_and_its_gaps_are_filled(bundled):
     assert bundled.predict(posts).set_index("id").lang.to_dict() == DUE | {"terse": "es"}
 
 
-def test_general_leaves_nobody_out():
+@pytest.mark.parametrize("is_copied", [False, True])
+def test_general_leaves_nobody_out_wherever_its_folder_is(tmp_path, is_copied):
+    model = pan_profiler.load("general")
+    if is_copied:
+        model = pan_profiler.load(shutil.copytree(model.path, tmp_path / "copy"))
     posts = POSTS.assign(lang=POSTS.user.map({"english": "en", "portuguese": "pt"}))
-    frame = pan_profiler.load("general").predict(posts).set_index("id")
+    frame = model.predict(posts).set_index("id")
     assert set(frame.index) == set(TEXTS)
     assert (frame.lang["portuguese"], frame.flag["portuguese"]) == ("en", "other_language")
 
