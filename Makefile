@@ -72,9 +72,11 @@ model-general: $(VENV)/.runtime
 		-i $(DATA)/pan17/en -i $(DATA)/pan15/en -i $(CACHE)/people/pan19-en.csv \
 		-i $(CACHE)/people/accounts.csv -i $(DATA)/pan14/english-reviews \
 		-i $(DATA)/pan14/english-blogs -i $(DATA)/blogs/posts.csv -i $(DATA)/genres/essays.csv \
-		-i $(CACHE)/people/moments.csv
+		-i $(CACHE)/people/moments.csv -i $(DATA)/more-genres/negotiations.csv \
+		-i $(DATA)/more-genres/shops.csv
 	$(PROFILER) train $(GENERAL) --lang es \
-		-i $(DATA)/pan17/es -i $(DATA)/pan15/es -i $(CACHE)/people/pan19-es.csv
+		-i $(DATA)/pan17/es -i $(DATA)/pan15/es -i $(CACHE)/people/pan19-es.csv \
+		-i $(DATA)/more-genres/parliament.csv
 
 model-detector: $(VENV)/.runtime
 	$(BIN)/python -m recipes.detector $(DATA) models

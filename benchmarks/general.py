@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from benchmarks import report
-from benchmarks.held_out import CORPORA, Scored, scored, training_corpora
+from benchmarks.held_out import CORPORA, UNSEEN, Scored, scored, training_corpora
 from pan_profiler._util.arrays import Array
 from pan_profiler.evaluation.measures import calibration_error
 from pan_profiler.model.calibration import RawScores
@@ -23,8 +23,8 @@ class _Answers:
     """What a model said of one corpus, beside the truth."""
 
     is_male: Array
-    chances: Array
-    """Of each author's true gender."""
+    probabilities: Array
+    """The probability that each author's true gender was given."""
     ages: Array
     """(authors, 4): the truth, the prediction and the ends of its interval. NaN without a truth."""
 
@@ -39,9 +39,9 @@ class _Answers:
         return cls(is_male, np.where(is_male, gender[:, 1], gender[:, 0]), ages)
 
     def gender(self, chosen: Array | slice = slice(None)) -> list[str]:
-        chances = self.chances[chosen]
-        hits, confidence = chances > 0.5, np.maximum(chances, 1 - chances)
-        figures = [hits, confidence, -np.log(chances), calibration_error(confidence, hits)]
+        of_truth = self.probabilities[chosen]
+        hits, confidence = of_truth > 0.5, np.maximum(of_truth, 1 - of_truth)
+        figures = [hits, confidence, -np.log(of_truth), calibration_error(confidence, hits)]
         return [f"{np.mean(figure):.3f}" for figure in figures]
 
     def age(self, chosen: Array | slice = slice(None)) -> list[str]:
@@ -60,12 +60,11 @@ class _Answers:
 def at_home(data: Path, cache: Path) -> None:
     """`general`, out of fold."""
     answers = {}
-    for name in (name for name, corpus in CORPORA.items() if corpus.genre != "moments"):
-        corpus = scored("general", name, data, cache)
-        answers[name] = _Answers.of(corpus, corpus.raw)
-    for name in training_corpora("general-es"):
-        corpus = scored("general-es", name, data, cache)
-        answers[name] = _Answers.of(corpus, corpus.raw)
+    for recipe in ("general", "general-es"):
+        for name in training_corpora(recipe):
+            if name != "cohorts":  # each is many people's texts
+                corpus = scored(recipe, name, data, cache)
+                answers[name] = _Answers.of(corpus, corpus.raw)
     rows = ([name, f"{len(a.is_male):,}", *a.gender(), *a.age()] for name, a in answers.items())
     report.table("general, out of fold", ["Corpus", "Authors", *_GENDER, *_AGE], rows)
 
@@ -78,24 +77,52 @@ def at_home(data: Path, cache: Path) -> None:
             if chosen.any():
                 yield [name, group, f"{chosen.sum():,}", of.gender(chosen)[0], *of.age(chosen)]
 
-    rows = (row for name in ("pan17", "reviews", "blogs", "essays") for row in parts(name))
+    rows = (
+        row for name in ("pan17", "blogs", "essays", "shops", "parliament") for row in parts(name)
+    )
     report.table("By true gender and age", ["Corpus", "Group", "Authors", "Accuracy", *_AGE], rows)
 
 
+def lead(data: Path, cache: Path) -> None:
+    """`general` against the default recipe on PAN 2017's English authors, in the same folds.
+
+    Both learn variety from that corpus alone, so the default recipe's variety stands for both.
+    """
+    default, general = (scored(recipe, "pan17", data, cache) for recipe in ("default", "general"))
+
+    def is_right(corpus: Scored, number: int) -> Array:
+        trait, scores = corpus.predictor.traits[number], corpus.predictor.calibrated(corpus.raw)
+        labels = np.array(trait.classes)[scores[number].argmax(axis=1)]
+        return np.asarray(labels == corpus.labels[trait.name])
+
+    gender = np.array([is_right(default, 0), is_right(general, 0)], float)
+    rows = []
+    for name, hits in {"Gender": gender, "Joint": gender * is_right(default, 1)}.items():
+        gains = hits[1] - hits[0]
+        error = gains.std(ddof=1) / np.sqrt(len(gains))
+        means = (f"{mean:.3f}" for mean in hits.mean(axis=1))
+        rows.append([name, *means, f"{gains.mean():+.3f}", f"{error:.3f}"])
+    header = ["Accuracy", "default", "general", "Lead", "Its standard error"]
+    report.table("pan17, out of fold", header, rows)
+
+
 def away(data: Path, cache: Path) -> None:
-    """Each corpus, by the default recipe and by `general`'s without the corpus's genre."""
-    names = [name for name in CORPORA if name != "cohorts"]
-    for recipe in ("default", "general"):
-        title = (
-            f"{recipe}, on genres it has not seen. In brackets: taking every author for familiar"
+    """Corpora scored by the default recipe, and by `general`'s without the corpus's genre."""
+    trials = {
+        "default": [("default", name) for name in CORPORA if name != "cohorts"],
+        "general": [*(("general", name) for name in UNSEEN), ("general-es", "parliament")],
+    }
+    for name, pairs in trials.items():
+        report.table(
+            f"{name}, on genres it has not seen. In brackets, with no allowance for other text",
+            ["Corpus", *_GENDER[:-1], *_AGE],
+            (_row(recipe, corpus, data, cache) for recipe, corpus in pairs),
         )
-        header = ["Corpus", *_GENDER[:-1], *_AGE]
-        report.table(title, header, (_row(recipe, name, data, cache) for name in names))
 
 
 def _row(recipe: str, name: str, data: Path, cache: Path) -> list[str]:
     corpus = scored(recipe, name, data, cache, unseen=True)
-    answers = (_Answers.of(corpus, raw) for raw in (corpus.raw, corpus.raw.as_familiar()))
+    answers = (_Answers.of(corpus, raw) for raw in (corpus.raw, corpus.raw.in_distribution()))
     return [name, *_paired(*([*a.gender()[:-1], *a.age()] for a in answers))]
 
 

@@ -201,8 +201,8 @@ def _likeliest_error(results: _Results) -> str:
 def _sources() -> Iterator[_Source]:
     corpora = [name for name in held_out.CORPORA if name != "cohorts"]
     yield from (_Source("default", name) for name in corpora)
-    yield from (_Source("general", name) for name in corpora if name != "moments")
-    yield from (_Source("general", name, unseen=True) for name in corpora)
+    yield from (_Source("general", name) for name in corpora if name not in ("moments", "press"))
+    yield from (_Source("general", name, unseen=True) for name in held_out.UNSEEN)
 
 
 def _trials(authors: Authors, trait: str, rng: np.random.Generator) -> Iterator[Trial]:

@@ -69,6 +69,9 @@ _ALL_CORPORA = CORPORA | {
     "parliament": Corpus("more-genres/parliament.csv", "speeches", lang="es"),
 }
 
+UNSEEN = ("negotiations", "shops", "press")
+"""The corpora that `general` is tried on without their genre. Each genre costs a training."""
+
 _RECIPES: dict[str, tuple[list[str], list[str], dict[str, object]]] = {
     "default": (["pan17"], ["gender", "variety"], {}),
     "default-ar": (["pan17-ar"], ["gender", "variety"], {}),
@@ -134,9 +137,9 @@ def scored(recipe: str, corpus: str, data: Path, cache: Path, unseen: bool = Fal
         return vars(raw_scores(scorers, owners, authors.texts))
 
     saved = _cached(cache, f"scores-{_label(recipe, without)}-{corpus}", score)
-    assert predictor.familiarity
-    origins = predictor.familiarity.origins(authors.texts)
-    raw = RawScores(saved["members"], saved["characters"], origins)
+    assert predictor.out_of_distribution
+    log_likelihoods = predictor.out_of_distribution.log_likelihoods(authors.texts)
+    raw = RawScores(saved["members"], saved["characters"], log_likelihoods)
     return Scored(**vars(authors), predictor=predictor, raw=raw)
 
 

@@ -1,7 +1,8 @@
 """Fit all that a model says of its training text again, and leave its weights as they are.
 
 `python -m recipes.profiles CORPUS MODEL` gives each entry of a model of one corpus the word
-profiles, the familiarity and the detector that `train` would. `make model-profiles` runs it.
+profiles, the out-of-distribution score and the detector that `train` would.
+`make model-profiles` runs it.
 """
 
 import sys
@@ -35,17 +36,18 @@ def refit(corpus: Path, folder: Path) -> None:
 def _refitted(model: ModelFolder, lang: str, data: TrainingSet, staging: Path) -> list[Entry]:
     entries = [entry for entry in model.entries if entry.lang == lang]
     profiles = WordProfiles.of(data, data.corpus, data.targets)
-    familiarity = fit_out_of_distribution(data, profiles, entries[0].seed)
+    out_of_distribution = fit_out_of_distribution(data, profiles, entries[0].seed)
     detector = choose_detector(data, lang)
-    parts = profiles.arrays() | (familiarity.arrays() if familiarity else {})
 
     def with_parts(entry: Entry) -> Entry:
         if not entry.calibration or (entry.authors, entry.traits) != (len(data), data.traits):
             raise UsageError(f"{lang} {entry.method} was not calibrated on this corpus.")
-        arrays = model.arrays(entry.calibration) | parts
+        predictor = replace(
+            model.predictor(entry), word_profiles=profiles, out_of_distribution=out_of_distribution
+        )
         return replace(
             entry,
-            calibration=store_arrays(arrays, staging, lang, "calibration"),
+            calibration=store_arrays(predictor.arrays(), staging, lang, "calibration"),
             members=tuple(map(with_parts, entry.members)),
             detector=detector,
         )

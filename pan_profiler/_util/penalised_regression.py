@@ -25,7 +25,7 @@ class Prior:
 
 
 @dataclass(frozen=True)
-class Regression:
+class PenalisedRegression:
     """One trait's held-out samples."""
 
     terms: Array
@@ -35,18 +35,16 @@ class Regression:
     goals: Array
     """(samples, classes): the true class as a one among zeros, or the standardised number."""
     weights: Array
-    authors: Array
-    """Whose each sample is, in order. One author's samples are not independent."""
     offsets: Array | None
     """(classes,): added to the logits. None for a number."""
 
-    def solve(self, prior: Prior) -> tuple[Array, Array]:
-        """The posterior's mode as (knots, terms + classes), and a root of its covariance."""
+    def solve(self, prior: Prior) -> Array:
+        """The posterior's mode, as (knots, terms + classes)."""
         centre, precision, least = prior.mean, prior.precision, prior.lower
 
         values = centre
         for _ in range(_MOST_STEPS):  # Newton's method, projected on to the least weight
-            gradient = self._gradients(values).sum(axis=0) + precision @ (values - centre)
+            gradient = self._gradient(values) + precision @ (values - centre)
             curvature = self._curvature(values) + precision
             free = (values > least) | (gradient < 0)
             step = np.zeros_like(values)
@@ -56,11 +54,7 @@ class Regression:
             trials = (np.maximum(values - step / 2**half, least) for half in range(_MOST_STEPS))
             before = self.loss(values, prior)
             values = next((t for t in trials if self.loss(t, prior) <= before), values)
-
-        # The sandwich estimate, with each author as one cluster.
-        by_author = self._gradients(values)
-        noise = np.linalg.cholesky(by_author.T @ by_author + precision)
-        return values.reshape(len(self.interpolation.T), -1), np.linalg.solve(curvature, noise)
+        return values.reshape(len(self.interpolation.T), -1)
 
     def loss(self, parameters: Array, prior: Prior) -> float:
         """The negative logarithm of the posterior, up to a constant."""
@@ -80,11 +74,9 @@ class Regression:
         true_chances = (outputs * self.goals).sum(axis=1)
         return float(-self.weights @ np.log(true_chances + np.finfo(float).tiny))
 
-    def _gradients(self, values: Array) -> Array:
-        """(authors, parameters)."""
+    def _gradient(self, values: Array) -> Array:
         errors = (self._outputs(values) - self.goals) * self.weights[:, None]
-        first_samples = np.flatnonzero(np.diff(self.authors, prepend=-1))
-        return np.add.reduceat(self._by_parameter(errors), first_samples)
+        return np.asarray(self._by_parameter(errors).sum(axis=0))
 
     def _curvature(self, values: Array) -> Array:
         chances = np.ones_like(self.goals) if self.offsets is None else self._outputs(values)

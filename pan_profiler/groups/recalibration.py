@@ -9,7 +9,7 @@ from dataclasses import astuple, replace
 import numpy as np
 
 from pan_profiler._util.arrays import Array, softmax
-from pan_profiler._util.penalised_regression import Prior, Regression, combined
+from pan_profiler._util.penalised_regression import PenalisedRegression, Prior, combined
 from pan_profiler.data import Trait
 from pan_profiler.groups.unlabelled import NEAR, ModelScores, Widening
 
@@ -69,6 +69,6 @@ def recalibrated(scores: ModelScores, rows: Array, true: Array) -> ModelScores:
         precision=np.diag(np.array([_SLOPE_SPREAD, *[_BIAS_SPREAD] * trait.width]) ** -2),
         lower=np.array([0.0, *[-np.inf] * trait.width]),
     )
-    regression = Regression(terms[rows[taken]], ones[:, None], goals, ones, taken, np.log(mix))
-    parameters = np.repeat(regression.solve(prior)[0], len(terms), axis=0)
+    regression = PenalisedRegression(terms[rows[taken]], ones[:, None], goals, ones, np.log(mix))
+    parameters = np.repeat(regression.solve(prior), len(terms), axis=0)
     return scores.against(softmax(combined(terms, parameters) + np.log(mix)), mix, rows[taken])

@@ -18,7 +18,7 @@ from typing import Self
 import numpy as np
 
 from pan_profiler._util.arrays import Array, softmax
-from pan_profiler._util.penalised_regression import Prior, Regression, combined
+from pan_profiler._util.penalised_regression import PenalisedRegression, Prior, combined
 from pan_profiler.data import Texts
 from pan_profiler.methods.base import Scores
 from pan_profiler.methods.training_set import TrainingSet
@@ -82,7 +82,7 @@ class RawScores:
     members: Sequence[Scores]
     characters: Array
     """(authors,): each one's amount of text."""
-    origins: Array | None = None
+    log_likelihoods: Array | None = None
     """(authors, corpora + 1): the log-likelihood of each author's text in each training corpus and
     in other text. With None, every author is taken to write like the training authors."""
 
@@ -93,19 +93,19 @@ class RawScores:
             [np.vstack(tables) for tables in zip(*member, strict=True)]
             for member in zip(*(part.members for part in parts), strict=True)
         ]
-        measured = [part.origins for part in parts if part.origins is not None]
-        origins = np.vstack(measured) if measured else None
-        return cls(members, np.concatenate([part.characters for part in parts]), origins)
+        measured = [part.log_likelihoods for part in parts if part.log_likelihoods is not None]
+        log_likelihoods = np.vstack(measured) if measured else None
+        return cls(members, np.concatenate([part.characters for part in parts]), log_likelihoods)
 
     def take(self, rows: Array) -> Self:
         """Some of the authors."""
         members = [[table[rows] for table in member] for member in self.members]
-        origins = None if self.origins is None else self.origins[rows]
-        return type(self)(members, self.characters[rows], origins)
+        log_likelihoods = None if self.log_likelihoods is None else self.log_likelihoods[rows]
+        return type(self)(members, self.characters[rows], log_likelihoods)
 
-    def as_familiar(self) -> Self:
+    def in_distribution(self) -> Self:
         """The same scores, as if each author wrote like the training authors."""
-        return replace(self, origins=None)
+        return replace(self, log_likelihoods=None)
 
     def of_trait(self, number: int) -> Array:
         """(authors, classes, members), where a number counts as one class."""
@@ -229,8 +229,6 @@ class TraitCalibration:
     """(knots, terms + classes): each term's weight, then each class's bias."""
     usual_evidence: Array
     """(knots, classes, members): the mean over the training authors."""
-    covariance_root: Array
-    """Times standard normal noise, it gives the parameters' error."""
     centre: Array
     """(classes,): the members' scores where they know nothing."""
     deviation: Array
@@ -322,12 +320,10 @@ def _fit_trait(
     evidence = evidence_in(scores, centre, deviation)
     usual = means_at_knots(evidence, by_length * weights[:, None], pseudo_count=1)
     terms = terms_of(evidence, np.tensordot(by_length, usual, 1))
-    regression = Regression(terms, by_length, goals, weights, samples.rows, log_prior)
-    parameters, root = regression.solve(_prior(len(knots), members, trait.width))
+    regression = PenalisedRegression(terms, by_length, goals, weights, log_prior)
+    parameters = regression.solve(_prior(len(knots), members, trait.width))
     unused = [np.empty(0)] * 3
-    fitted = TraitCalibration(
-        knots, parameters, usual, root.astype(np.float32), centre, deviation, *unused
-    )
+    fitted = TraitCalibration(knots, parameters, usual, centre, deviation, *unused)
     if not trait.range:
         return fitted
     numbers = fitted.apply(scores, samples.raw.characters, prior)[:, 0].clip(*trait.range)

@@ -20,7 +20,7 @@ from pan_profiler.errors import DamagedFileError, ModelError, UsageError
 from pan_profiler.pan.editions import EditionKey
 from pan_profiler.traits import trait_name
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "model.json"
 _LOCK = ".model.lock"
 

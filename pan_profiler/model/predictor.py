@@ -1,4 +1,4 @@
-"""A fitted method or blend, turned to authors: calibrated scores, labels, intervals and flags."""
+"""Apply a fitted method or blend to authors, for calibrated scores, labels, intervals and flags."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -37,8 +37,8 @@ class Predictor:
     vocabulary: Vocabulary | None = None
     decisions: Decisions = field(default_factory=dict)
     word_profiles: WordProfiles | None = None
-    familiarity: OutOfDistribution | None = None
-    """Without one, every author is taken for familiar."""
+    out_of_distribution: OutOfDistribution | None = None
+    """Without one, every author is taken to write like the training authors."""
     detector: str | None = None
     """The language of the bundled detector that flags those who are no person."""
 
@@ -52,12 +52,17 @@ class Predictor:
         return self.calibrated(self.raw_scores(authors))
 
     def raw_scores(self, authors: Sequence[Texts]) -> RawScores:
-        """Each member's scores, and how unfamiliar each author is."""
+        """Each member's scores, and how well each training corpus explains each author's words."""
         raw = self._member_scores(authors)
-        return replace(raw, origins=self.familiarity.origins(authors)) if self.familiarity else raw
+        if not self.out_of_distribution:
+            return raw
+        return replace(raw, log_likelihoods=self.out_of_distribution.log_likelihoods(authors))
 
     def _member_scores(self, authors: Sequence[Texts]) -> RawScores:
-        """An author with no text gets the priors. Only the blend allows for unfamiliarity."""
+        """An author with no text gets the priors.
+
+        A blend's members take every author to be in distribution, and the blend allows for others.
+        """
         present = [row for row, texts in enumerate(authors) if texts]
         members = []
         for member in self.members:
@@ -82,11 +87,11 @@ class Predictor:
                 table = members.mean(axis=-1)
             else:
                 table = self.calibration[number].apply(members, raw.characters, np.array(prior))
-            if self.familiarity and raw.origins is not None:
+            if self.out_of_distribution and raw.log_likelihoods is not None:
                 if trait.numeric:
-                    table = self.familiarity.shifted(number, table, raw)
+                    table = self.out_of_distribution.shifted(number, table, raw)
                 else:
-                    table = self.familiarity.tempered(number, table, raw)
+                    table = self.out_of_distribution.tempered(number, table, raw)
             table[raw.characters == 0] = prior
             tables.append(table.clip(*trait.range) if trait.range else table)
         return tables
@@ -99,10 +104,13 @@ class Predictor:
     def intervals(self, trait_number: int, numbers: Array, raw: RawScores) -> Array:
         """(authors, 2): the 80% intervals of calibrated numbers. It needs a calibration."""
         assert self.calibration is not None
-        margins = self.calibration[trait_number].margins_of(numbers, raw.characters)
-        if self.familiarity and raw.origins is not None:
-            margins = self.familiarity.widened(trait_number, margins, raw)
-        return np.asarray(numbers[:, None] + margins).clip(*self.traits[trait_number].range or ())
+        limits = self.traits[trait_number].range
+        assert limits is not None
+        ends = numbers[:, None] + self.calibration[trait_number].margins_of(numbers, raw.characters)
+        if self.out_of_distribution and raw.log_likelihoods is not None:
+            ends = self.out_of_distribution.widened(trait_number, ends, numbers, raw)
+            limits = self.out_of_distribution.limits(trait_number, limits)
+        return np.asarray(ends.clip(*limits))
 
     def predictions(
         self,
@@ -122,9 +130,9 @@ class Predictor:
                 n_texts=len(author.texts),
                 flag=self._flag(author.texts, min_texts) or flag,
                 columns=dict(author.columns),
-                not_a_person=chance,
+                not_a_person=probability,
             )
-            for author, (chance, flag) in zip(authors, detected, strict=True)
+            for author, (probability, flag) in zip(authors, detected, strict=True)
         ]
         labels = decide(self.decisions, self.traits, scores)
         for number, (trait, table) in enumerate(zip(self.traits, scores, strict=True)):
@@ -144,18 +152,18 @@ class Predictor:
     def arrays(self) -> dict[str, Array]:
         """What its calibration file holds: all that was fitted beside the methods."""
         arrays = calibration_arrays(self.calibration or ())
-        for part in (self.vocabulary, self.word_profiles, self.familiarity):
+        for part in (self.vocabulary, self.word_profiles, self.out_of_distribution):
             arrays |= part.arrays() if part else {}
         return arrays
 
     def with_arrays(self, arrays: Mapping[str, Array]) -> Self:
-        """The inverse of `arrays`. Those of format 2 have no word profiles and no familiarity."""
+        """The inverse of `arrays`. Format 2 has only the calibration and the vocabulary."""
         return replace(
             self,
             calibration=read_calibration(arrays, len(self.priors)),
             vocabulary=Vocabulary.from_arrays(arrays),
             word_profiles=WordProfiles.from_arrays(arrays),
-            familiarity=OutOfDistribution.from_arrays(arrays),
+            out_of_distribution=OutOfDistribution.from_arrays(arrays),
         )
 
     def explain(self, texts: Texts) -> list[Evidence]:
@@ -177,15 +185,18 @@ class Predictor:
             yield from [member] if isinstance(member, Method) else member._methods()
 
     def _detected(self, authors: Sequence[Author], genre: Genre) -> list[tuple[float | None, Flag]]:
-        """Each author's chance of being no person, and the flag for it. A search log has people."""
+        """Each author's probability of being no person, and the flag for it.
+
+        The users of a search log are all taken for people.
+        """
         if not (
             self.detector and genre == "posts" and (detector := bundled_detector(self.detector))
         ):
             return [(None, "")] * len(authors)
-        chances, flags = detector.judge([author.own_texts for author in authors])
+        probabilities, flags = detector.judge([author.own_texts for author in authors])
         return [
-            (None if math.isnan(chance) else chance, "not_a_person" if is_flagged else "")
-            for chance, is_flagged in zip(chances.tolist(), flags, strict=True)
+            (None if math.isnan(probability) else probability, "not_a_person" if is_flagged else "")
+            for probability, is_flagged in zip(probabilities.tolist(), flags, strict=True)
         ]
 
     def _flag(self, texts: Texts, min_texts: int) -> Flag:

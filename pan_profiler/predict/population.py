@@ -19,7 +19,7 @@ from pan_profiler._util.arrays import Array
 from pan_profiler.data import CHARACTERS, FLAG, ID, LANG, TEXT_COUNT, Texts
 from pan_profiler.groups.unlabelled import ModelScores, Reference, plain_anchor
 from pan_profiler.model.calibration import RawScores
-from pan_profiler.model.detector import bundled_detector, without_retweets
+from pan_profiler.model.detector import bundled_detector
 from pan_profiler.model.predictor import Predictor
 from pan_profiler.predict.loop import PredictedBatch, RunReport, Tally, predict_batches
 from pan_profiler.predict.plan import Hardware, Part, Plan
@@ -47,11 +47,10 @@ class AuthorArrays:
         """Authors whom the predictor gave the scores `raw`."""
         profiles, detector_errors = predictor.word_profiles, np.zeros((len(authors), 2))
         if predictor.detector and (detector := bundled_detector(predictor.detector)):
-            own_texts = np.array([len(without_retweets(texts)) for texts in authors])
-            detector_errors = np.column_stack(detector.error_rates(own_texts))
+            detector_errors = detector.error_rates(authors)
         return cls(
             predictor.calibrated(raw),
-            predictor.calibrated(raw.as_familiar()),
+            predictor.calibrated(raw.in_distribution()),
             raw.characters,
             profiles.count(authors) if profiles else np.empty((len(authors), 0), np.uint8),
             detector_errors,

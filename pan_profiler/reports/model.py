@@ -219,7 +219,7 @@ def _entry_lines(folder: ModelFolder, entry: Entry, with_settings: bool) -> Iter
     if not entry.calibration:
         yield "not calibrated by length: train it again for intervals and every flag"
     elif not WordProfiles.from_arrays(folder.arrays(entry.calibration)):
-        yield "takes every author for familiar: train it again to allow for other genres"
+        yield "does not allow for text unlike its training text: train it again for that"
     if with_settings:
         for member in entry.members or [entry]:
             for name, value in member.config.items():

@@ -112,11 +112,11 @@ class Fitter:
         predictor = replace(predictor, decisions=with_exclusions(decisions, data))
         if not recipe.calibrated:
             return predictor
-        familiarity = self._familiarity if len(rows) else None
+        fitted = self._out_of_distribution if len(rows) else None
         return replace(
             predictor,
             word_profiles=anchored(self._word_profiles, predictor, rows, raw, data),
-            familiarity=familiarity and with_offsets(familiarity, scores, rows, data),
+            out_of_distribution=fitted and with_offsets(fitted, scores, rows, data),
         )
 
     def _priors(self, balanced: bool) -> list[Array]:
@@ -132,7 +132,7 @@ class Fitter:
         return WordProfiles.of(self.data, self.data.corpus, self.data.targets)
 
     @cached_property
-    def _familiarity(self) -> OutOfDistribution | None:
+    def _out_of_distribution(self) -> OutOfDistribution | None:
         return fit_out_of_distribution(self.data, self._word_profiles, self.resources.seed)
 
     @cached_property

@@ -3,12 +3,13 @@
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
 import pan_profiler
 from pan_profiler import ProfilerClassifier
-from pan_profiler._util.penalised_regression import Prior, Regression
+from pan_profiler._util.penalised_regression import PenalisedRegression, Prior
 from pan_profiler.model.calibration import truncations
 from pan_profiler.model.folder import ModelFolder
 from tests import invented
@@ -87,7 +88,7 @@ def test_an_unfamiliar_author_gets_the_same_label_with_less_confidence(trained):
     def changes(authors):
         """To confidence, to a number's distance from the mean, and to the width of its interval."""
         raw, figures = predictor.raw_scores(authors), []
-        for scores in (raw, raw.as_familiar()):
+        for scores in (raw, raw.in_distribution()):
             drink, years = predictor.calibrated(scores)
             widths = np.diff(predictor.intervals(1, years[:, 0], scores))
             figures.append([drink.max(axis=1).mean(), np.abs(years - 40).mean(), widths.mean()])
@@ -99,6 +100,25 @@ def test_an_unfamiliar_author_gets_the_same_label_with_less_confidence(trained):
     assert confidence < -0.01
     assert distance < -2
     assert width > 10
+
+
+@pytest.mark.parametrize(("trait", "reaches"), [("age", True), ("years", False)])
+def test_only_an_ages_interval_reaches_old_age_and_only_in_another_genre(tmp_path, trait, reaches):
+    rng, authors = random.Random(0), people(150, 12, seed=4)
+    posts = pd.DataFrame(
+        {"user": id_, trait: round(18 + years / 6), "text": text}
+        for id_, _, years, texts in authors
+        for text in texts
+    )
+    model = pan_profiler.train(posts, tmp_path, lang="en", traits=[f"{trait}:number"])
+    at_home = [texts for *_, texts in people(21, 12, seed=5)]
+    away = [in_another_genre(texts, rng) for texts in at_home]
+    highs = [
+        np.median([model.profile(texts).intervals[trait][1] for texts in genre])
+        for genre in (at_home, away)
+    ]
+    assert highs[0] < 31
+    assert highs[1] > 60 if reaches else highs[1] <= posts[trait].max()
 
 
 def test_an_answer_does_not_depend_on_who_else_is_in_the_file(trained, tmp_path):
@@ -140,22 +160,18 @@ def test_shuffled_labels_give_no_confidence():
         assert chances.max(axis=1).mean() < 0.6
 
 
-def test_the_regression_is_logistic_regression_and_knows_its_error():
+def test_the_regression_is_logistic_regression():
     rng, count = np.random.default_rng(0), 4000
     log_odds = rng.normal(size=(count, 2))
     labels = rng.random(count) < 1 / (1 + np.exp(-(log_odds @ [1.5, 0.4] - 0.7)))
     evidence = np.stack([-log_odds / 2, log_odds / 2], axis=1)
     goals, ones = np.eye(2)[labels.astype(int)], np.ones(count)
-    regression = Regression(evidence, ones[:, None], goals, ones, np.arange(count), np.zeros(2))
-    (fitted,), root = regression.solve(Prior(np.zeros(4), np.eye(4) / 1e4, np.full(4, -np.inf)))
+    regression = PenalisedRegression(evidence, ones[:, None], goals, ones, np.zeros(2))
+    (fitted,) = regression.solve(Prior(np.zeros(4), np.eye(4) / 1e4, np.full(4, -np.inf)))
 
     reference = LogisticRegression(C=1e6, tol=1e-8).fit(log_odds, labels)
     np.testing.assert_allclose(fitted[:2], reference.coef_[0], atol=1e-3)
     assert fitted[3] - fitted[2] == pytest.approx(reference.intercept_[0], abs=1e-3)
-    design = np.column_stack([log_odds, np.ones(count)])
-    information = design.T * reference.predict_proba(log_odds).prod(axis=1) @ design
-    errors = np.sqrt(np.diag(np.linalg.inv(information)))
-    np.testing.assert_allclose(np.linalg.norm(root, axis=1)[:2], errors[:2], rtol=0.1)
 
 
 def test_a_few_long_posts_are_shortened_too():

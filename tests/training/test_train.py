@@ -218,6 +218,8 @@ def test_a_model_of_each_format_version_still_gives_its_scores(version):
         ), method
         if version > 1:
             assert guess.intervals["mood"] == pytest.approx(expected["intervals"][method], abs=1e-4)
+        if version > 3:
+            assert guess.intervals["age"] == pytest.approx(expected["ages"][method], abs=1e-3)
 
 
 def test_the_bundled_models_are_complete_and_within_their_size():

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize
 
 from pan_profiler._util.arrays import Array
-from pan_profiler._util.penalised_regression import Prior, Regression
+from pan_profiler._util.penalised_regression import PenalisedRegression, Prior
 from pan_profiler.data import Trait
 from pan_profiler.methods.base import HELD_OUT_FOLDS
 from pan_profiler.methods.stack.features import Scale
@@ -108,8 +108,8 @@ def blend_classes(scores: Array, labels: Array, weights: Array, is_correction: A
         lower=np.append(np.where(is_correction, -np.inf, 0), np.full(width, -np.inf)),
     )
     one_knot = np.ones((authors, 1))
-    regression = Regression(scores, one_knot, truth, weights, np.arange(authors), log_shares)
-    (best,), _ = regression.solve(prior)
+    regression = PenalisedRegression(scores, one_knot, truth, weights, log_shares)
+    (best,) = regression.solve(prior)
     loss = regression.loss(best, prior) / weights.sum()
     return Blend(best[:members], best[members:] + log_shares, loss)
 
