@@ -96,7 +96,7 @@ def test_the_count_is_predicts_and_flagged_authors_are_left_out(weak, tmp_path):
     assert "under 30 authors: '" in printed.stderr
     assert "pan-profiler sample" in printed.output
     assert "rests on the model alone" in run("shares", *command, "--json").stderr
-    assert "Every author is flagged" in run("shares", *command[:-1], 99, status=1).stderr
+    assert "Check --min-texts" in run("shares", *command[:-1], 99, status=1).stderr
 
 
 def test_random_labels_give_the_answer_where_each_group_misleads_the_model(shares):
