@@ -125,7 +125,12 @@ class Study:
         specs = parse_traits(asked)
         if not specs and table and self.truths:
             specs = [TraitSpec(name) for name in filter(self.truths.has, table.names)]
-            specs = specs or [TraitSpec(name) for name in table.names]
+            if not specs:
+                raise InputError(
+                    f"{table.path} has the columns {', '.join(table.names)}, and {self.truths} has "
+                    f"{', '.join(self.truths.columns) or 'none of them'}. Give the predictions' "
+                    "column the same name as the labels'."
+                )
         elif not specs and not known:
             raise UsageError(
                 "The model has no trait for the language of these texts. Name a column of the "

@@ -73,7 +73,7 @@ def examine(source: Source, run: Path | None = None) -> CorpusCheck:
         truth = truth_of(corpus, source.options, source.truth)
     except NoTruthError:
         remedy = "--truth" if corpus.report is None else "--truth, or name its columns with --trait"
-        warn(f"There is no truth, so the corpus can only be predicted. To train, give {remedy}.")
+        warn(f"There is no truth, which only training needs. To train, give {remedy}.")
     except InputError as error:
         found.errors.append(str(error))
     if truth:

@@ -234,7 +234,8 @@ class FromASample:
         ]:
             yield (
                 f"The labels have classes of {trait.name} that the predictions lack: "
-                f"{', '.join(lacking)}. Each has a share of its own."
+                f"{', '.join(lacking)}. Each has a share of its own, and the predictions are "
+                "still used."
             )
 
 

@@ -128,14 +128,15 @@ class Sample:
             )
         if blank := int((~is_labelled & ~self.is_non_person).sum()):
             yield (
-                f"The sample has {count(blank, 'row')} left blank for {traits}. The estimates take "
-                "them to be like the labelled authors with the same scores, and the intervals "
-                "cover whatever they are."
+                f"The sample has {count(blank, 'row')} left blank or unsure for {traits}. The "
+                "estimates take them to be like the labelled authors with the same scores, and the "
+                "intervals cover whatever they are."
             )
         if non_persons := int(self.is_non_person.sum()):
             yield (
                 f"The labels mark {count(non_persons, 'account')} as a bot or an organisation. The "
-                "estimates are for people, without the share of all accounts that this implies."
+                "numbers of people and of other accounts are estimated from that, and the results "
+                "are for people."
             )
 
 

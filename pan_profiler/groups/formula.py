@@ -119,7 +119,10 @@ def _parse(text: str) -> tuple[Factor, list[Term]]:
         parsed = ParsedFormula(quoted)
     except (FormulaicError, SyntaxError, ValueError, RecursionError) as error:
         cause = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
-        raise UsageError(f"The formula {text!r} cannot be read: {cause}.") from error
+        raise UsageError(
+            f"The formula {text!r} cannot be read: {cause}. Put a name with spaces or signs in "
+            "`backticks`, and in a shell the formula in single quotes."
+        ) from error
     left, right = getattr(parsed, "lhs", None), getattr(parsed, "rhs", None)
     if not (isinstance(left, SimpleFormula) and isinstance(right, SimpleFormula) and len(right)):
         raise UsageError(f"The formula {text!r} is not of the form 'OUTCOME ~ A + B'.")

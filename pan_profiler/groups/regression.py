@@ -125,6 +125,7 @@ def estimate_regression(
         *_describe_terms(formula, matrix.design, family, observed, weighing),
         *_describe_method(predictions, sample),
         *sample.describe(is_labelled, " or ".join(traits)),
+        *(["`std. error` does not allow for the blank rows, but `p` does."] if len(blanks) else []),
         *(sentence for one in variables.values() for sentence in one.describe()),
     ]
     covariance = pd.DataFrame(covariance, matrix.design.terms, matrix.design.terms)

@@ -38,4 +38,10 @@ def summary(
 
 
 def _values(trait: Trait) -> str:
-    return "a number" if trait.numeric else ", ".join(trait.classes) or "labels of your own"
+    if trait.numeric:
+        return "a number"
+    return (
+        f"{', '.join(trait.classes)}, or your own classes"
+        if trait.classes
+        else "labels of your own"
+    )

@@ -122,6 +122,7 @@ def test_wrong_requests_are_refused(people, said, truth):
         ({"predictions": None}, "Give the posts with -i"),
         ({"predictions": twice}, "one prediction of gender for each author"),
         ({"predictions": people[["id", "said"]], "traits": "gender"}, "It has said"),
+        ({"predictions": people[["id", "said"]]}, "has the columns said, and .* has id, gender"),
         ({"corpus": posts.assign(author=posts.index)}, "No author of"),
         ({"by": "site"}, "no column 'site'"),
         ({"per": "year"}, "no dates"),
