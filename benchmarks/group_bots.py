@@ -29,7 +29,7 @@ _HEADER = [
 
 
 def run(data: Path, cache: Path) -> None:
-    """Print the table of bots in `docs/groups.md`."""
+    """Print the table of added bots in `docs/groups.md`."""
     rows = (row for recipe in ("default", "general") for row in _rows(recipe, data, cache))
     report.table(f"The share of women among {_PEOPLE} people, with bots added", _HEADER, rows)
 
