@@ -68,11 +68,6 @@ def parse_traits(specs: Iterable[str]) -> list[TraitSpec]:
     return [TraitSpec(name, kind) for name, kind in kinds.items()]
 
 
-def specs_of(traits: Iterable[Trait]) -> list[str]:
-    """The `--trait` options that read labels as these traits of a model."""
-    return [f"{trait.name}:{'number' if trait.numeric else 'class'}" for trait in traits]
-
-
 def trait_columns(specs: Iterable[str]) -> tuple[str, ...]:
     """The columns that may hold these traits. A table need not have them all."""
     columns = [_split(spec)[0] for spec in specs]
