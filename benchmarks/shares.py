@@ -6,7 +6,7 @@ are compared with those of the labelled authors alone, on the same draws.
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -178,10 +178,11 @@ def _refusals(whole: LabelledFile) -> Iterator[list[object]]:
         labels = file.labels(file.draw(rng, _LABELS), ["gender"])
         return labels.drop(columns=[PROBABILITY, VERIFIED])
 
-    for case, draw, draws in [
+    cases: list[tuple[str, Callable[[], pd.DataFrame], int]] = [
         ("100 women and 100 men", lambda: _half_and_half(file, rng), _DRAWS // 2),
         ("A simple random sample", random_sample, 5 * _DRAWS // 2),
-    ]:
+    ]
+    for case, draw, draws in cases:
         refused = 0
         for _ in range(draws):
             try:

@@ -59,7 +59,8 @@ def _write_tweeters(data: Path, work: Path, authors: int) -> tuple[object, ...]:
     Each tweet joins the halves of two real ones, by people of the author's gender and variety. So
     nearly all tweets differ, as they do in a real corpus.
     """
-    corpus, tweets_by_labels = data / "pan17" / "en", defaultdict(list)
+    corpus = data / "pan17" / "en"
+    tweets_by_labels: dict[tuple[str, str], list[list[str]]] = defaultdict(list)
     for line in (corpus / "truth.txt").read_text().splitlines():
         author, gender, variety = line.split(":::")
         documents = ElementTree.parse(corpus / f"{author}.xml").iter("document")

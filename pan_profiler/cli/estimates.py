@@ -1,7 +1,7 @@
 """`shares` and `regress`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,6 +10,9 @@ from pan_profiler.api.choices import FAMILIES, PERIODS
 from pan_profiler.cli import options as shared
 from pan_profiler.cli.command import Command, exit_if_partial, print_result, save_drawings
 from pan_profiler.cli.options import reading
+
+if TYPE_CHECKING:
+    from pan_profiler.api.estimates import Regression, Shares
 
 _input = click.option(
     "-i",
@@ -128,7 +131,7 @@ def regress(
 
 
 def _show(
-    result: "pan_profiler.Shares | pan_profiler.Regression",
+    result: "Shares | Regression",
     report: Path | None,
     figure: Path | None,
     as_json: bool,

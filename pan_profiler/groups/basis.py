@@ -19,7 +19,7 @@ from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import count, some, warn
 from pan_profiler.data import FLAG, NON_PERSON, Trait
 from pan_profiler.groups import unlabelled
-from pan_profiler.groups.design import NOT_A_PERSON, OTHER_LANGUAGE, Sample
+from pan_profiler.groups.design import NOT_A_PERSON, OTHER_LANGUAGE, LabelledSample
 from pan_profiler.groups.diagnostics import has_leaked
 from pan_profiler.groups.estimates import Bounded, Estimate, Members, pooled
 from pan_profiler.groups.labelled import RegressionEstimator, SampleEstimator
@@ -151,7 +151,7 @@ class FromASample:
 
     def __init__(
         self,
-        sample: Sample,
+        sample: LabelledSample,
         labels: Labels,
         predictions: Predictions | None,
         groups: Sequence[Members],

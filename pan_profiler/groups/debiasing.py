@@ -32,14 +32,14 @@ _MOST_ROUNDS = 8
 
 
 @dataclass(frozen=True)
-class Rows:
+class MatrixRows:
     """Some rows of a design matrix, with their outcomes."""
 
     x: sparse.csr_array
     y: Array
 
-    def __getitem__(self, places: Array) -> "Rows":
-        return Rows(self.x[places], self.y[places])
+    def __getitem__(self, places: Array) -> "MatrixRows":
+        return MatrixRows(self.x[places], self.y[places])
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Drawn:
     weights: Array
     """Their design weights, times any survey weights."""
     strata: Array
-    """Their `Sample.strata`."""
+    """Their `LabelledSample.strata`."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Debiaser:
     """
 
     def __init__(
-        self, family: Family, terms: Sequence[str], predicted: Rows | None, weights: Array
+        self, family: Family, terms: Sequence[str], predicted: MatrixRows | None, weights: Array
     ) -> None:
         self._family, self._terms, self._everyone = family, terms, None
         if predicted is not None:
@@ -89,10 +89,10 @@ class Debiaser:
                 )
         if self._everyone:
             pieces = self._everyone.influence_in_pieces(np.arange(len(weights)))
-            self._everyones_covariance = sum(piece.T @ piece for piece in pieces)
+            self._everyones_covariance = np.asarray(sum(piece.T @ piece for piece in pieces))
 
     def table(
-        self, true: Rows, answered: Drawn, candidates: Rows, whole: Drawn
+        self, true: MatrixRows, answered: Drawn, candidates: MatrixRows, whole: Drawn
     ) -> tuple[pd.DataFrame, Array]:
         """The coefficients with their intervals, and their covariance.
 
@@ -137,7 +137,7 @@ class Debiaser:
         }
         return pd.DataFrame(columns), fit.covariance
 
-    def _debiased(self, true: Rows, drawn: Drawn) -> _Debiased:
+    def _debiased(self, true: MatrixRows, drawn: Drawn) -> _Debiased:
         alone = glm.fit(true.x, true.y, drawn.weights[: len(true.y)], self._family, self._terms)
         freedom, coefficients = alone.degrees_of_freedom(self._terms), alone.coefficients.copy()
         influence = np.zeros((len(drawn.authors), len(self._terms)))
@@ -145,7 +145,7 @@ class Debiaser:
         if not (everyone := self._everyone):
             return _Debiased(coefficients, influence.T @ influence, freedom, alone)
         try:
-            rows = Rows(everyone.x, everyone.y)[drawn.authors]
+            rows = MatrixRows(everyone.x, everyone.y)[drawn.authors]
             sampled = self._fit_predicted(rows.x, rows.y, drawn.weights)
         except NoFitError:
             return _Debiased(coefficients, influence.T @ influence, freedom, alone)
@@ -173,8 +173,8 @@ class Debiaser:
         return glm.fit(x, y, weights, self._family, [self._terms[n] for n in self._columns])
 
     def _most_extreme(
-        self, start: Fit, candidates: Rows, whole: Drawn, blanks: int, term: int, sign: int
-    ) -> Rows:
+        self, start: Fit, candidates: MatrixRows, whole: Drawn, blanks: int, term: int, sign: int
+    ) -> MatrixRows:
         """The labelled authors' rows, and the blanks' filled in to push one coefficient furthest.
 
         Each blank takes the values that pull hardest on the present fit, until none changes.
@@ -196,4 +196,4 @@ class Debiaser:
                 ) from error
             tried[chosen.tobytes()] = fit
         best = max(tried.values(), key=lambda fit: sign * fit.coefficients[term])
-        return Rows(best.x, best.y)
+        return MatrixRows(best.x, best.y)

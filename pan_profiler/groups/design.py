@@ -47,7 +47,7 @@ and by this share, which allows for rounded probabilities."""
 
 
 @dataclass(frozen=True)
-class Sample:
+class LabelledSample:
     """The authors who were drawn."""
 
     is_covered: Array
@@ -174,7 +174,7 @@ def _require_right_total(probabilities: Array, authors: int, is_fixed: bool) -> 
     total, variance = weights.sum(), weights @ (weights - 1)
     if is_fixed and variance:
         variance -= (weights - 1).sum() ** 2 / (1 - probabilities).sum()
-    error = np.sqrt(max(variance, 0) * authors / total)
+    error = np.sqrt(max(float(variance), 0) * authors / total)
     if abs(total - authors) <= max(_MISCOUNT_ERRORS * error, _MISCOUNT_SHARE * authors):
         return
     cause = (

@@ -19,7 +19,7 @@ from pan_profiler.data import (
     TEXT_COUNT,
 )
 from pan_profiler.errors import InputError
-from pan_profiler.groups.design import NEARLY_EVERYONE, Sample, languages_of
+from pan_profiler.groups.design import NEARLY_EVERYONE, LabelledSample, languages_of
 from pan_profiler.groups.tables import Labels, Predictions
 from pan_profiler.groups.working_model import expected_deviations, regressors
 
@@ -37,7 +37,7 @@ _LEAKED_ERRORS_IF_VERIFIED = 3
 
 
 def usable_scores(
-    sample: Sample, scores: pd.DataFrame, labels: Labels, predictions: Predictions | None
+    sample: LabelledSample, scores: pd.DataFrame, labels: Labels, predictions: Predictions | None
 ) -> Predictions | None:
     """The predictions, or None if they show that their model was trained on the labelled authors.
 
@@ -96,7 +96,7 @@ def has_leaked(certainty: Array, rows: Array, labels: Array, scores: Array) -> b
 
 
 def require_random(
-    samples: Sequence[tuple[Sample, Labels, Predictions | None]],
+    samples: Sequence[tuple[LabelledSample, Labels, Predictions | None]],
     scores: pd.DataFrame,
     remedy: str,
     groups: Sequence[Array] = (),
@@ -186,7 +186,7 @@ def _ranks(values: Array) -> Array:
 class _Strata:
     """Some authors by stratum. An author has an entry for each stratum that they are in."""
 
-    def __init__(self, sample: Sample, rows: Array, strata: Array) -> None:
+    def __init__(self, sample: LabelledSample, rows: Array, strata: Array) -> None:
         rows, strata = rows[sample.is_covered[rows]], strata[sample.is_covered[rows]]
         self._rows, self._drawn = rows, np.flatnonzero(np.isin(rows, sample.rows))
         _, self._strata, self._sizes = np.unique(strata, return_inverse=True, return_counts=True)
@@ -222,7 +222,7 @@ class _Strata:
         return errors if len(errors) else np.zeros(1)
 
 
-def _warn_of_quotas(sample: Sample, labels: Labels) -> None:
+def _warn_of_quotas(sample: LabelledSample, labels: Labels) -> None:
     """Equal counts hint at quotas, which a weak model's scores cannot show.
 
     They come by chance too often to be refused: in one of 18 samples of 200 from an even mix.

@@ -56,7 +56,7 @@ _QUOTED = r"""`[^`]*`|"[^"]*"|'[^']*'"""
 
 
 @dataclass(frozen=True)
-class Design:
+class DesignMatrix:
     """A formula's values, with a row for each row of the data."""
 
     x: sparse.csr_array
@@ -84,7 +84,7 @@ class Formula:
             dict.fromkeys(name for tree in self._factors.values() for name in _names_in(tree))
         )
 
-    def design(self, data: Mapping[str, Column], weights: Array) -> Design:
+    def design(self, data: Mapping[str, Column], weights: Array) -> DesignMatrix:
         """The values on `data`, which has a column for each of `names`.
 
         `weights` say how many authors each row stands for, which `center` and `scale` need.
@@ -100,7 +100,7 @@ class Formula:
         terms = SimpleFormula([Term(map(_as_lookup, term.factors)) for term in self._terms])
         matrix = terms.get_model_matrix(pd.DataFrame(columns), output="sparse", na_action="ignore")
         names = list(matrix.model_spec.column_names)
-        return Design(sparse.csr_array(matrix.__wrapped__), y, names, event, cells)
+        return DesignMatrix(sparse.csr_array(matrix.__wrapped__), y, names, event, cells)
 
 
 def _parse(text: str) -> tuple[Factor, list[Term]]:

@@ -18,7 +18,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pan_profiler._util.arrays import Array
-from pan_profiler.groups.design import Sample
+from pan_profiler.groups.design import LabelledSample
 from pan_profiler.groups.estimates import (
     LEVEL,
     Bounded,
@@ -97,7 +97,7 @@ class SampleEstimator:
     """
 
     def __init__(
-        self, sample: Sample, labels: Labels, features: Array, groups: Sequence[Members]
+        self, sample: LabelledSample, labels: Labels, features: Array, groups: Sequence[Members]
     ) -> None:
         values, is_labelled = labels.values[sample.rows], labels.is_given[sample.rows]
         places, weights = sample.without_blanks(is_labelled, features)
@@ -142,7 +142,7 @@ class RegressionEstimator:
         rows: The drawn authors, in ascending order.
         labels: (rows, classes). The row of a bot or an organisation is NaN.
         weights: The drawn authors' design weights.
-        strata: Their `Sample.strata`.
+        strata: Their `LabelledSample.strata`.
         groups: All the groups, which share a slope.
         ends: The least and the greatest label, if the labels are numbers.
     """

@@ -21,10 +21,10 @@ from pan_profiler.cells import MOST_NUMBERED_CLASSES
 from pan_profiler.data import ID, KEPT, LANG, NON_PERSON, TEXT_COUNT, WEIGHT, Family
 from pan_profiler.errors import InputError
 from pan_profiler.groups import glm
-from pan_profiler.groups.debiasing import Debiaser, Drawn, Rows
-from pan_profiler.groups.design import HOW_TO_DRAW, Sample
+from pan_profiler.groups.debiasing import Debiaser, Drawn, MatrixRows
+from pan_profiler.groups.design import HOW_TO_DRAW, LabelledSample
 from pan_profiler.groups.diagnostics import require_random, usable_scores
-from pan_profiler.groups.formula import Column, Design, Formula
+from pan_profiler.groups.formula import Column, DesignMatrix, Formula
 from pan_profiler.groups.population import N_TEXTS, Grouping, groups_of, in_population
 from pan_profiler.groups.tables import Labels, Predictions, labels_by_row
 from pan_profiler.groups.working_model import expected_deviations, regressors
@@ -147,12 +147,14 @@ def _sample(
     traits: Mapping[str, str],
     observed: pd.DataFrame,
     min_texts: int,
-) -> tuple[Sample, dict[str, Labels], dict[str, Predictions | None]]:
+) -> tuple[LabelledSample, dict[str, Labels], dict[str, Predictions | None]]:
     """The sample, once it has passed for random, with each trait's labels and usable scores."""
     if not traits and not labels[NON_PERSON].any():  # then nothing needs a label
         is_covered = in_population(scores, min_texts)
         return (
-            Sample(is_covered, np.flatnonzero(is_covered), np.zeros(is_covered.sum(), bool)),
+            LabelledSample(
+                is_covered, np.flatnonzero(is_covered), np.zeros(is_covered.sum(), bool)
+            ),
             {},
             {},
         )
@@ -162,7 +164,7 @@ def _sample(
                 f"--truth has too few labels for {trait}: none. {HOW_TO_DRAW} If the input's own "
                 f"column is meant, write {KEPT}{name}."
             )
-    sample = Sample.of(labels, scores, list(traits.values()), min_texts)
+    sample = LabelledSample.of(labels, scores, list(traits.values()), min_texts)
     given, predictions = {}, {}
     for name, trait in traits.items():
         scored = Predictions.of(scores, trait)
@@ -186,7 +188,7 @@ def _survey_weights(
     columns: pd.DataFrame,
     observed: pd.DataFrame,
     weighing: Grouping,
-    sample: Sample,
+    sample: LabelledSample,
 ) -> Array:
     """Each author's weight, which is zero for those who are left out. A warning counts them."""
     weights, has_text = np.zeros(len(scores)), in_population(scores, weighing.min_texts)
@@ -206,7 +208,7 @@ def _survey_weights(
     return np.asarray(weights * is_used)
 
 
-def _within(sample: Sample, is_used: Array) -> Sample:
+def _within(sample: LabelledSample, is_used: Array) -> LabelledSample:
     kept, stated = is_used[sample.rows], sample.probabilities
     return replace(
         sample,
@@ -336,12 +338,12 @@ class _Matrix:
         weights[first_expected:] = (np.array(probabilities) * (1 - standing[everyone])).ravel()
         self.design = formula.design(data, weights)
 
-        rows = Rows(self.design.x, self.design.y)
+        rows = MatrixRows(self.design.x, self.design.y)
         self.true = rows[np.arange(len(labelled))]
         self.candidates = rows[np.arange(len(labelled), first_expected)]
         cases = rows[np.arange(first_expected, len(authors))]
         means = sparse.hstack(list(map(sparse.diags_array, probabilities)), format="csr")
-        self.expected = Rows(sparse.csr_array(means @ cases.x), means @ cases.y)
+        self.expected = MatrixRows(sparse.csr_array(means @ cases.x), means @ cases.y)
 
 
 def _columns(observed: pd.DataFrame, authors: Array) -> dict[str, Column]:
@@ -382,7 +384,7 @@ def _suits(family: Family, y: Array) -> bool:
     return family == "linear" or bool((y >= 0).all())
 
 
-def _family(asked: Family | None, formula: Formula, design: Design) -> Family:
+def _family(asked: Family | None, formula: Formula, design: DesignMatrix) -> Family:
     family = asked or ("linear" if design.event is None else "logistic")
     if _suits(family, design.y):
         return family
@@ -411,7 +413,7 @@ def _require_levels(name: str, classes: Sequence[str], sizes: Array) -> None:
             raise _too_few(f"{name} is {label!r}", int(size))
 
 
-def _require_enough(design: Design, labelled: int) -> None:
+def _require_enough(design: DesignMatrix, labelled: int) -> None:
     """The labels must bear on every coefficient, or nothing would correct it."""
     for cell, rows in design.cells.items():
         if (size := int((rows < labelled).sum())) < _FEWEST_IN_A_LEVEL:
@@ -432,7 +434,11 @@ def _too_few(cell: str, size: int) -> InputError:
 
 
 def _describe_terms(
-    formula: Formula, design: Design, family: Family, observed: pd.DataFrame, weighing: Grouping
+    formula: Formula,
+    design: DesignMatrix,
+    family: Family,
+    observed: pd.DataFrame,
+    weighing: Grouping,
 ) -> Iterator[str]:
     if design.event is not None:
         scale = {"linear": "probability", "logistic": "log-odds", "poisson": "log-probability"}
@@ -452,7 +458,7 @@ def _describe_terms(
 
 
 def _describe_method(
-    predictions: Mapping[str, Predictions | None], sample: Sample
+    predictions: Mapping[str, Predictions | None], sample: LabelledSample
 ) -> Iterator[str]:
     if not predictions:
         yield "No name in the formula is a trait, so no prediction is used."

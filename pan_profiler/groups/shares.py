@@ -28,7 +28,7 @@ from pan_profiler.groups.basis import (
     FromChosenLabels,
     FromTheModel,
 )
-from pan_profiler.groups.design import HOW_TO_DRAW, Sample
+from pan_profiler.groups.design import HOW_TO_DRAW, LabelledSample
 from pan_profiler.groups.diagnostics import require_random, usable_scores
 from pan_profiler.groups.estimates import Members
 from pan_profiler.groups.population import Group, Grouping, groups_of, name_of, references, title_of
@@ -83,7 +83,8 @@ def estimate_shares(
     if bins:
         _require_bands(bases, labels)
 
-    rows, assumptions = [], []
+    rows: list[dict[str, Any]] = []
+    assumptions: list[str] = []
     for basis in bases:
         findings = {}
         for group, finding, own in _rows(basis, groups, grouping):
@@ -126,7 +127,7 @@ def _by_design(
     rows, non_persons = [one.rows for one in members], labels[NON_PERSON].to_numpy()
     sampled = {}
     for name in filter(labels.__contains__, traits):
-        sample = Sample.of(labels, scores, [name], grouping.min_texts, rows)
+        sample = LabelledSample.of(labels, scores, [name], grouping.min_texts, rows)
         column = labels[name].where(labels.index.isin(sample.rows))
         if column.notna().any():
             predictions = Predictions.of(scores, name)
@@ -230,7 +231,7 @@ def _possible_classes(basis: Basis, members: Members) -> list[int]:
     classes, predictions = basis.labels.trait.classes, basis.predictions
     is_possible = np.ones(basis.labels.trait.width, bool)
     if classes and predictions and predictions.classes:
-        is_scored = ~np.isnan(predictions.scores[members.rows]).all(axis=0)
+        is_scored = np.isfinite(predictions.scores[members.rows]).sum(axis=0) > 0
         is_labelled = np.nansum(basis.labels.values[members.rows], axis=0) > 0
         for name, has_scores in zip(predictions.classes, is_scored, strict=True):
             if name in classes and is_scored.any():

@@ -179,4 +179,4 @@ def _classes(labels: "pd.Series", decided: "pd.Series", listed: Sequence[str]) -
 def _indicators(words: "pd.Series", classes: Sequence[str]) -> Array:
     """(authors, classes). The row of an author with none of the classes is NaN."""
     places = pd.Index(classes).get_indexer(words.astype(object))
-    return np.vstack([np.eye(len(classes)), np.full(len(classes), np.nan)])[places]
+    return np.asarray(np.vstack([np.eye(len(classes)), np.full(len(classes), np.nan)])[places])

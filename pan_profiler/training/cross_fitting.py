@@ -56,7 +56,7 @@ def cross_fitted_scores(
     teachers = np.sort(teachers[np.argsort(hashes[teachers] // _FOLDS)[:_MOST_TEACHERS]])
     if len(teachers) < FEWEST_LABELS or not np.ptp(targets[teachers]):
         return None
-    texts = list(texts_of(ids[row] for row in teachers))
+    texts = list(texts_of(ids[row] for row in teachers.tolist()))
     data = TrainingSet(texts, np.arange(len(texts)), (trait,), targets[teachers, None], scratch)
 
     folds = hashes % _FOLDS

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from pan_profiler.data import Trait
-from pan_profiler.groups.design import Sample
+from pan_profiler.groups.design import LabelledSample
 from pan_profiler.groups.estimates import Members, difference, wilson
 from pan_profiler.groups.labelled import SampleEstimator
 from pan_profiler.groups.tables import Labels, Predictions
@@ -38,7 +38,9 @@ def estimates(scored, true, rows, groups, weights=None):
     (trait, predictions), everyone = scored, np.ones(len(true), bool)
     values = np.full((len(true), trait.width), np.nan)
     values[rows] = true[rows, None] if trait.numeric else np.eye(2)[true[rows]]
-    sample = Sample(everyone, rows, ~everyone[rows], None if weights is None else 1 / weights)
+    sample = LabelledSample(
+        everyone, rows, ~everyone[rows], None if weights is None else 1 / weights
+    )
     features = regressors(predictions, everyone, not trait.numeric)
     estimator = SampleEstimator(sample, Labels(trait, values, values), features, groups)
     return [estimator.estimate(group).likeliest for group in groups]

@@ -198,7 +198,7 @@ def _write_shards(features: Features, counts: Path, lengths: Array) -> None:
         edges = keys_before[authors.start : authors.stop + 1]
         offset = edges[0] * np.uint32().itemsize
         packed = np.fromfile(counts, np.uint32, edges[-1] - edges[0], offset=offset)
-        places, found = index.find(packed >> _COUNT_BITS)
+        places, found = index.find(packed >> np.uint32(_COUNT_BITS))
         owners = shard_of_feature.take(found)
         by_author = np.split(owners, places.searchsorted(edges[1:-1] - edges[0]))
         sizes = np.array([np.bincount(part, minlength=len(shards)) for part in by_author])
