@@ -1,4 +1,4 @@
-"""The benchmarks by name. `docs/benchmarks.md` says which prints what."""
+"""The benchmarks by name. The manual names one beside each of its figures."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
