@@ -3,6 +3,7 @@ quick."""
 
 import atexit
 import gc
+import sys
 
 import click
 
@@ -51,5 +52,10 @@ def main(verbose: bool) -> None:
     The exit status is 0 if a command succeeds, 1 if it fails, 2 if it was called wrongly, and 3 if
     it had to leave some authors out.
     """
-    # Python would spend a tenth of a second collecting garbage in a process that is ending.
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
+
+
+def _skip_last_collection() -> None:
+    """Spare a process that is ending a tenth of a second of collecting garbage."""
+    if "torch" not in sys.modules:  # its extensions report whatever was not freed as a leak
+        gc.freeze()
