@@ -41,13 +41,13 @@ def choose_executor(
 ) -> Executor:
     """The cluster if there is one, and else this many local processes.
 
-    With `takes_part`, this process is one of them.
+    With `takes_part`, this process is one of them, and uses one thread as each of the others does.
     """
     if scheduler:
         return Cluster(scheduler)
-    if processes <= 1:
-        return ThisProcess()
-    return ThisProcessAndPool(processes - 1) if takes_part else Pool(processes)
+    if processes > 1:
+        return ThisProcessAndPool(processes - 1) if takes_part else Pool(processes)
+    return ThisProcessOnOneThread() if takes_part else ThisProcess()
 
 
 class ThisProcess(Executor):
@@ -57,6 +57,25 @@ class ThisProcess(Executor):
 
     def map(self, work: Callable[[Task], Output], tasks: Iterable[Task]) -> Iterator[Output]:
         return map(work, tasks)
+
+
+class ThisProcessOnOneThread(ThisProcess):
+    """Keeps BLAS from waking threads, which spin on other cores long after a small product."""
+
+    def map(self, work: Callable[[Task], Output], tasks: Iterable[Task]) -> Iterator[Output]:
+        return map(_on_one_thread(work), tasks)
+
+
+def _on_one_thread(work: Callable[[Task], Output]) -> Callable[[Task], Output]:
+    from threadpoolctl import ThreadpoolController
+
+    libraries = ThreadpoolController()
+
+    def limited(task: Task) -> Output:
+        with libraries.limit(limits=1, user_api="blas"):
+            return work(task)
+
+    return limited
 
 
 @dataclass(frozen=True)
@@ -83,17 +102,13 @@ class ThisProcessAndPool(Executor):
     others: int
 
     def map(self, work: Callable[[Task], Output], tasks: Iterable[Task]) -> Iterator[Output]:
-        from threadpoolctl import ThreadpoolController
-
         remaining, running = iter(tasks), set[Future[Output]]()
         with workers(self.others) as pool:
-            libraries = ThreadpoolController()
+            work_here = _on_one_thread(work)
             for own in remaining:
                 vacancies = _TASKS_AHEAD_OF_OTHERS * self.others - len(running)
                 running.update(pool.submit(work, task) for task in islice(remaining, vacancies))
-                with libraries.limit(limits=1):
-                    result = work(own)
-                yield result
+                yield work_here(own)
                 finished, running = wait(running, timeout=0)
                 yield from (future.result() for future in finished)
             yield from (future.result() for future in as_completed(running))
