@@ -9,10 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-import pandas as pd
 
 from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array
@@ -24,6 +23,9 @@ from pan_profiler.model.predictor import Predictor
 from pan_profiler.predict.loop import PredictedBatch, RunReport, Tally, predict_batches
 from pan_profiler.predict.plan import Hardware, Part, Plan
 from pan_profiler.text.word_profiles import NumberAnchor
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -74,13 +76,15 @@ _Delivered = tuple[int, Tally, dict[str, list[object]], AuthorArrays]
 
 def score_population(
     plan: Plan, hardware: Hardware
-) -> tuple[pd.DataFrame, dict[str, list[ModelScores]], RunReport]:
+) -> tuple["DataFrame", dict[str, list[ModelScores]], RunReport]:
     """Predict all that `plan` holds, a language at a time and in the input's order.
 
     Returns:
         The score table; by trait, each language's arrays for an estimate without labels; and what
         became of each author.
     """
+    import pandas as pd  # the workers import this module, and have no need of it
+
     places, report = count(), plan.start_report()
 
     def delivery(part: Part) -> Callable[[PredictedBatch], _Delivered]:
