@@ -1,13 +1,14 @@
 """`shares` and `regress`: estimates for groups of authors."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args
 
-import pandas as pd
-
+from pan_profiler._util.late_pandas import pd
 from pan_profiler._util.outputs import check_output
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler._util.system import cores_for
@@ -175,7 +176,7 @@ class Regression(Result, list[dict[str, Any]]):
         failures: Why each author or language that could not be read or predicted could not.
     """
 
-    def __init__(self, fit: "Coefficients", formula: str, study: Study) -> None:
+    def __init__(self, fit: Coefficients, formula: str, study: Study) -> None:
         rows, blocks = _as_rows(fit.table), reports.regression(fit, formula, study.assumptions)
         super().__init__(rows, rows, blocks, title="Regression", model=study.signature)
         self.extend(rows)
@@ -277,7 +278,7 @@ def regress(
 
 
 def _predicted_names(
-    formula: "Formula",
+    formula: Formula,
     model: ChosenModel,
     table: PredictionTable | None,
     truths: Truths,

@@ -1,14 +1,16 @@
 """The authors whom `sample`, `shares` and `regress` are about, read with no model."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from pan_profiler._util import progress
+from pan_profiler._util.late_pandas import pd
 from pan_profiler._util.messages import count, warn
 from pan_profiler.corpus.base import Authors, Corpus
 from pan_profiler.corpus.posts import Counts, Posts

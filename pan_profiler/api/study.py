@@ -1,12 +1,13 @@
 """Open what `shares` and `regress` are given, and make the tables of `groups/tables.py`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-import pandas as pd
-
+from pan_profiler._util.late_pandas import pd
 from pan_profiler._util.messages import count, inform, some, warn
 from pan_profiler.api.arguments import Input, as_file
 from pan_profiler.api.population import Population
@@ -278,7 +279,7 @@ class Study:
 
 def open_predictions(
     predictions: Input | None,
-    model: "Model | Input | None",
+    model: Model | Input | None,
     method: str | None,
     truths: Truths | None,
     options: ReadOptions,

@@ -1,5 +1,7 @@
 """Read `--truth` for `shares` and `regress`, and check it against the input."""
 
+from __future__ import annotations
+
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,8 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
-import pandas as pd
-
+from pan_profiler._util.late_pandas import pd
 from pan_profiler._util.messages import count, some, warn
 from pan_profiler.api.arguments import Input, as_files
 from pan_profiler.api.population import Population

@@ -8,15 +8,18 @@ import sys
 import traceback
 from collections.abc import Iterator, Sized
 from contextlib import ExitStack, contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import click
 
 from pan_profiler._util import progress
+from pan_profiler._util.workers import head_start
 from pan_profiler.api.results import Result, typed_as
 from pan_profiler.errors import ProfilerError, UsageError
 
+_FILES_A_JOB = 200
 FAILED, WRONG_USAGE, PARTLY_DONE, INTERRUPTED = 1, 2, 3, 130
 
 _TYPED = "pan_profiler.command_line"
@@ -145,3 +148,12 @@ def save_drawings(result: Result, report: Path | None, figure: Path | None) -> N
         result.report(report, force=True)
     if figure:
         result.save_figure(figure, force=True)
+
+
+def start_workers_early(source: Path, jobs: int) -> None:
+    """A large PAN corpus is sure to need workers, which can then start beside this process."""
+    enough = _FILES_A_JOB * jobs
+    files = chain(source.glob("*.xml"), source.glob("*/*.xml"))
+    if jobs > 1 and len(list(islice(files, enough))) == enough:
+        modules = ["pan_profiler.predict.writing"]
+        click.get_current_context().with_resource(head_start(jobs - 1, modules))

@@ -2,7 +2,6 @@
 
 import logging
 import sys
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,18 @@ import click
 
 import pan_profiler
 from pan_profiler._util.outputs import PAGE, check_output
-from pan_profiler._util.workers import head_start
 from pan_profiler.cli import options as shared
-from pan_profiler.cli.command import FAILED, Command, exit_if_partial, print_result, save_drawings
+from pan_profiler.cli.command import (
+    FAILED,
+    Command,
+    exit_if_partial,
+    print_result,
+    save_drawings,
+    start_workers_early,
+)
 from pan_profiler.cli.options import reading
 
 _STREAM = Path("-")
-_FILES_A_JOB = 200
 
 
 @click.command(cls=Command)
@@ -63,7 +67,7 @@ def predict(
 ) -> None:
     """Predict every author's traits."""
     if not running["scheduler"]:
-        _start_workers_early(source, running["jobs"])
+        start_workers_early(source, running["jobs"])
     opened = pan_profiler.load(model, method=method, device=device)
     options |= {"keep": keep, "min_texts": min_texts}
     is_printed = scores == _STREAM
@@ -82,15 +86,6 @@ def predict(
     if written := [str(path) for path in (output, scores) if path not in (None, _STREAM)]:
         click.echo(f"Wrote {' and '.join(written)}", err=is_printed)
     exit_if_partial(summary)
-
-
-def _start_workers_early(source: Path, jobs: int) -> None:
-    """A large PAN corpus is sure to need workers, which can then start beside this process."""
-    enough = _FILES_A_JOB * jobs
-    files = chain(source.glob("*.xml"), source.glob("*/*.xml"))
-    if jobs > 1 and len(list(islice(files, enough))) == enough:
-        modules = ["pan_profiler.predict.writing"]
-        click.get_current_context().with_resource(head_start(jobs - 1, modules))
 
 
 @click.command(cls=Command)

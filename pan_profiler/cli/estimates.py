@@ -8,7 +8,13 @@ import click
 import pan_profiler
 from pan_profiler.api.choices import FAMILIES, PERIODS
 from pan_profiler.cli import options as shared
-from pan_profiler.cli.command import Command, exit_if_partial, print_result, save_drawings
+from pan_profiler.cli.command import (
+    Command,
+    exit_if_partial,
+    print_result,
+    save_drawings,
+    start_workers_early,
+)
 from pan_profiler.cli.options import reading
 
 if TYPE_CHECKING:
@@ -91,6 +97,8 @@ def shares(
     **arguments: Any,
 ) -> None:
     """Estimate groups' class shares and means, with intervals."""
+    if arguments["corpus"] and not (arguments["predictions"] or arguments["scheduler"]):
+        start_workers_early(arguments["corpus"], arguments["jobs"])
     _show(pan_profiler.shares(**arguments, **options), report, figure, as_json)
 
 

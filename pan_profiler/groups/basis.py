@@ -7,15 +7,17 @@
 | With labels chosen by class, the unlabelled | From that model, after `recalibration.py` |
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
 import numpy as np
-import pandas as pd
 
 from pan_profiler._util.arrays import Array
+from pan_profiler._util.late_pandas import pd
 from pan_profiler._util.messages import count, some, warn
 from pan_profiler.data import FLAG, NON_PERSON, Trait
 from pan_profiler.groups import unlabelled
@@ -33,7 +35,7 @@ NO_LABELS = "no_labels"
 """Why authors are left out whom no sample stands for, and whom no model of ours can estimate."""
 
 Part = tuple[Members, Estimate]
-ExternalSet = tuple[pd.DataFrame, Mapping[str, Sequence[ModelScores]]]
+ExternalSet = tuple["pd.DataFrame", Mapping[str, Sequence[ModelScores]]]
 """The score table and the model's arrays of labelled authors who are not in the input."""
 
 

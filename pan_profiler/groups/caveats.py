@@ -1,12 +1,14 @@
 """What a reader must be told of a table of shares: its weak groups, and what labels would add."""
 
+from __future__ import annotations
+
 import shlex
 from collections.abc import Iterator, Sequence
 from math import ceil, sqrt
 
 import numpy as np
-import pandas as pd
 
+from pan_profiler._util.late_pandas import pd
 from pan_profiler._util.messages import count, some, warn
 from pan_profiler.data import Trait
 from pan_profiler.groups.estimates import Z

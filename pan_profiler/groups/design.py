@@ -5,14 +5,16 @@ a column `chance`, or else as a simple random sample within each group. `diagnos
 that claim.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from pan_profiler._util.arrays import Array
+from pan_profiler._util.late_pandas import pd
 from pan_profiler._util.messages import count
 from pan_profiler.data import (
     ANSWERED,

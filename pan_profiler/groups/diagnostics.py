@@ -4,13 +4,15 @@ Every author has a score and a length, labelled or not. If the labelled authors'
 chance allows, either they are no random sample, or the model was trained on them.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 
 import numpy as np
-import pandas as pd
 
 from pan_profiler._util.arrays import Array
+from pan_profiler._util.late_pandas import pd
 from pan_profiler._util.messages import warn
 from pan_profiler.data import (
     CHARACTERS,

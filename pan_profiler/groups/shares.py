@@ -6,16 +6,18 @@ only narrow it. Without, it is the model's, and its interval widens with the dis
 training text. `basis.py` chooses, for each group.
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array
+from pan_profiler._util.late_pandas import pd
 from pan_profiler._util.messages import warn
 from pan_profiler.data import FLAG, NON_PERSON
 from pan_profiler.errors import InputError, UsageError

@@ -12,15 +12,17 @@
 `data.py` names the columns. In the arrays, an author is known by their row in the score table.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from pan_profiler._util.arrays import Array
+from pan_profiler._util.late_pandas import pd
 from pan_profiler.data import FLAG, ID, LANG, NON_PERSON, Trait
 from pan_profiler.errors import InputError, UsageError
 from pan_profiler.traits import AGE, AGE_GROUP, AGE_GROUPS, age_group_of, age_span
@@ -42,7 +44,7 @@ class Predictions:
     """In the predictor's own names. A number has none."""
     scores: Array
     """(authors, classes): probabilities, or a column of numbers. NaN stands for none."""
-    decided: "pd.Series"
+    decided: pd.Series
     """Each author's predicted class or number."""
     is_believed: Array
     """Whether the author has a prediction, and no flag that casts doubt on it."""
@@ -85,7 +87,7 @@ class Labels:
 
     @classmethod
     def of(
-        cls, labels: "pd.Series", predictions: Predictions | None, bins: Sequence[float] = ()
+        cls, labels: pd.Series, predictions: Predictions | None, bins: Sequence[float] = ()
     ) -> Self:
         """From a trait's column of `labels_by_row`. With `bins`, its numbers become bands."""
         name = str(labels.name)
@@ -106,7 +108,7 @@ class Labels:
         return cls.for_trait(trait, labels, decided)
 
     @classmethod
-    def for_trait(cls, trait: Trait, labels: "pd.Series", decided: "pd.Series") -> Self:
+    def for_trait(cls, trait: Trait, labels: pd.Series, decided: pd.Series) -> Self:
         """Labels and predictions in a given trait's terms. A word that it lacks counts as none."""
         return cls(trait, _in_terms_of(trait, labels), _in_terms_of(trait, decided))
 
@@ -139,15 +141,15 @@ def band_names(bins: Sequence[float]) -> tuple[str, ...]:
     return (f"under {bins[0]:.12g}", *inner, f"{bins[-1]:.12g} or more")
 
 
-def _holds_numbers(column: "pd.Series") -> bool:
+def _holds_numbers(column: pd.Series) -> bool:
     return bool(pd.api.types.is_float_dtype(column))
 
 
-def _as_numbers(column: "pd.Series") -> "pd.Series":
+def _as_numbers(column: pd.Series) -> pd.Series:
     return pd.to_numeric(column, errors="coerce").astype(float)
 
 
-def _in_terms_of(trait: Trait, column: "pd.Series") -> Array:
+def _in_terms_of(trait: Trait, column: pd.Series) -> Array:
     if trait.numeric:
         return np.array(_as_numbers(column))[:, None]
     if _holds_numbers(column) and trait.name == AGE_GROUP:
@@ -158,7 +160,7 @@ def _in_terms_of(trait: Trait, column: "pd.Series") -> Array:
     return _indicators(column, trait.classes)
 
 
-def _classes(labels: "pd.Series", decided: "pd.Series", listed: Sequence[str]) -> tuple[str, ...]:
+def _classes(labels: pd.Series, decided: pd.Series, listed: Sequence[str]) -> tuple[str, ...]:
     """The labels' classes, and those of the predictor's own list that nobody was labelled with.
 
     One of the latter is left out if the labels evidently have another name for it: they share no
@@ -176,7 +178,7 @@ def _classes(labels: "pd.Series", decided: "pd.Series", listed: Sequence[str]) -
     return (*kept, *sorted(others))
 
 
-def _indicators(words: "pd.Series", classes: Sequence[str]) -> Array:
+def _indicators(words: pd.Series, classes: Sequence[str]) -> Array:
     """(authors, classes). The row of an author with none of the classes is NaN."""
     places = pd.Index(classes).get_indexer(words.astype(object))
     return np.asarray(np.vstack([np.eye(len(classes)), np.full(len(classes), np.nan)])[places])

@@ -4,15 +4,17 @@ Any column may be a prediction, or a plain column that stands in for the input's
 text until a command says which traits it wants.
 """
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from pan_profiler import cells
+from pan_profiler._util.late_pandas import pd
 from pan_profiler._util.messages import some
 from pan_profiler.corpus.labels.columns import class_names
 from pan_profiler.corpus.labels.sheets import id_names_for
@@ -128,7 +130,7 @@ class PredictionTable:
         names = {} if self.is_ours else class_names(columns, name)
         return {spelt.get(c) or names.get(c, c): column for c, column in columns.items()}
 
-    def _predictions(self, name: str) -> Iterator[tuple[str, "pd.Series"]]:
+    def _predictions(self, name: str) -> Iterator[tuple[str, pd.Series]]:
         column = self._columns(name).get("")
         if not (by_class := self._probability_columns(name)):
             assert column
@@ -144,7 +146,7 @@ class PredictionTable:
         yield name, decided
         yield from ((f"{name}:{label}", probabilities[label]) for label in probabilities)
 
-    def _labels_or_numbers(self, name: str, column: "pd.Series") -> "pd.Series":
+    def _labels_or_numbers(self, name: str, column: pd.Series) -> pd.Series:
         """A cell that is neither, such as `cannot tell`, is no prediction."""
         if self.is_ours and len(self._columns(name)) > 1:  # we wrote it, with its interval
             return _numbers(column)
@@ -190,7 +192,7 @@ class PredictionTable:
         return table[sums > 0].reindex(table.index)
 
 
-def _numbers(column: "pd.Series") -> "pd.Series":
+def _numbers(column: pd.Series) -> pd.Series:
     numbers = {cell: cells.to_number(cell) for cell in column.dropna().unique()}
     return column.map(numbers).astype(float)
 

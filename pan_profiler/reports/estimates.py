@@ -3,14 +3,15 @@
 A chart is for a paper, so it leaves out the counted shares and the naive fit.
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-import pandas as pd
-
+from pan_profiler._util.late_pandas import pd
 from pan_profiler._util.messages import count
 from pan_profiler.data import Period
 from pan_profiler.groups.population import Grouping, title_of
@@ -238,7 +239,7 @@ def _periods(first: str, last: str, per: Period) -> list[str]:
     return sorted(period for period in names if first <= period <= last)
 
 
-def regression(fit: "Coefficients", formula: str, assumptions: Sequence[str]) -> Iterator[Block]:
+def regression(fit: Coefficients, formula: str, assumptions: Sequence[str]) -> Iterator[Block]:
     """Each coefficient with its interval and p, beside those of two simpler fits."""
     coefficients = list(fit.table.itertuples())
     header = ["term", "estimate", "95% interval", "p", "std. error", "labels only"]

@@ -1,10 +1,11 @@
 """A table of estimates as a CSV file, with the names that R's broom gives its columns."""
 
+from __future__ import annotations
+
 import csv
 from pathlib import Path
 
-import pandas as pd
-
+from pan_profiler._util.late_pandas import pd
 from pan_profiler._util.outputs import Kind, writing
 from pan_profiler.predict.score_table import as_spreadsheet_text
 

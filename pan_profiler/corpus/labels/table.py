@@ -1,13 +1,15 @@
 """One truth or several coders' as the label table, which estimates for groups are made from."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
-import pandas as pd
 
+from pan_profiler._util.late_pandas import pd
 from pan_profiler._util.messages import count, some
 from pan_profiler.cells import MOST_NUMBERED_CLASSES, mostly_numbers, plain, to_number
 from pan_profiler.corpus.labels.truth import CHANCE, Truth, TruthFile
