@@ -77,7 +77,11 @@ def test_labels_probabilities_and_codes_give_one_answer(said, truth):
 
 
 def test_an_author_with_no_prediction_counts_through_the_sample(people, said, truth):
-    posts = people[["id"]].rename(columns={"id": "author"}).assign(text="words of " + people.id)
+    posts = (
+        people[["id"]]
+        .rename(columns={"id": "author"})
+        .assign(text="words of " + people.id.str.zfill(4))
+    )
     is_lacking = (people.gender == "female") & (people.index % 3 > 0)
     unsure = said.assign(gender=said.gender.mask(is_lacking, "Cannot tell"))
     results = [
@@ -114,7 +118,11 @@ def test_what_is_no_probability_is_refused_by_name(said, truth, female, male, me
 
 
 def test_wrong_requests_are_refused(people, said, truth):
-    posts = people[["id"]].rename(columns={"id": "author"}).assign(text="words of " + people.id)
+    posts = (
+        people[["id"]]
+        .rename(columns={"id": "author"})
+        .assign(text="words of " + people.id.str.zfill(4))
+    )
     twice = pd.concat([said, said.assign(gender="male")])
     for options, message in [
         ({"truth": None}, "needs --truth"),
