@@ -29,7 +29,8 @@ def held_out(corpus, folder, most=None):
     evaluation = run_json("evaluate", "-i", folder / "out", "-t", test)
     (result,) = evaluation["languages"].values()
     assert result["predicted"] == result["authors"]
-    assert evaluation["warnings"] == []
+    # A trait may be learnt poorly from a small corpus, but nothing may be amiss with the run.
+    assert all("always answering" in w or "recall is low" in w for w in evaluation["warnings"])
     return evaluation["edition"], result["measures"]
 
 

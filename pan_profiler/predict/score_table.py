@@ -272,12 +272,13 @@ def read_score_table(
         names = list(map(plain_name, header))
         keys = ["" if key == "id" else key for key in keys]
         keys[next(names.index(name) for name in id_names if name in names)] = "id"
-    records = [
-        {key: cell for key, cell in zip(keys, row, strict=False) if cell}
-        for row in rows
-        if any(row)
-    ]
-    return DataFrame(records, columns=[key for key in dict.fromkeys(keys) if key], dtype=object)
+    cells = DataFrame(list(filter(any, rows)), columns=range(len(keys)), dtype=object)
+    cells, table = cells.mask(cells == ""), DataFrame(index=cells.index)
+    for place, key in enumerate(keys):
+        if key:  # of two columns with one name, the later one's filled cells count
+            is_filled = cells[place].notna()
+            table[key] = cells[place].where(is_filled, table[key]) if key in table else cells[place]
+    return table
 
 
 def _with_trait_name(column: str) -> str:
@@ -306,4 +307,4 @@ def _rows(
     """A CSV guards some cells from spreadsheets with an apostrophe, which is not theirs."""
     guard = "" if path.suffix.lower() in (".parquet", ".jsonl") else "'"
     for _, row in read_table(path, "utf-8", is_header, literal=literal):
-        yield [cell.removeprefix(guard) for cell in row]
+        yield [cell.removeprefix(guard) for cell in row] if guard in "".join(row) else row

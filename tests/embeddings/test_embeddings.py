@@ -125,7 +125,7 @@ def test_cached_embeddings_are_reused_only_for_the_same_threads_and_fasttext(
         return len(list((tmp_path / "cache").glob("*.bin")))
 
     assert [cached_after_training(jobs) for jobs in (1, 1, 2)] == [1, 1, 2]
-    monkeypatch.setattr("pan_profiler.embeddings.skipgram.version", lambda name: "99")
+    monkeypatch.setattr("importlib.metadata.version", lambda name: "99")
     assert cached_after_training(1) == 3
 
 

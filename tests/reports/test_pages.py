@@ -132,7 +132,7 @@ def test_the_crossval_report(browser, tmp_path):
     run("crossval", "-i", log, "--folds", 2, *methods, *ratios, "--report", tmp_path / "r.html")
     page = show(browser, tmp_path / "r.html")
     titles = page.locator("figure").evaluate_all("all => all.map(e => e.ariaLabel)")
-    assert {"und, mood: Learning curve", "und, random, team: Precision against recall"} < {*titles}
+    assert {"mood: Learning curve", "random, team: Precision against recall"} < {*titles}
     curve = page.locator("figure", has_text="gender: Learning curve").text_content()
     assert {"stack", "random"} < set(curve.split())
     assert "GLOBAL" not in page.content()

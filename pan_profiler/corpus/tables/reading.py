@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from pan_profiler._util.messages import warn
-from pan_profiler.cells import without_na
+from pan_profiler.cells import NA, without_na
 from pan_profiler.corpus import archives, limits
 from pan_profiler.corpus.tables import delimited, parquet, text_files
 from pan_profiler.corpus.tables.json_tables import JsonTable, is_json
@@ -79,12 +79,16 @@ def read_table(
             f for f in {**keys, **dict.fromkeys(table.fields.values())} if not table.holds(f, dict)
         ]
     yield 1, list(table.header) or [table.name_of(field) for field in fields]
+    all_text = [str] * len(fields)
     for line, record in table.records(range(len(fields))):
         if record is None or (table.header and "".join(map(text_of, record[len(fields) :]))):
             fault = "is no JSON object" if record is None else "has more cells than the header"
             raise InputError(f"{path}, {table.unit} {line}, {fault}.")
-        cells = [text_of(value_at(record, field)) for field in fields]
-        yield line, without_na(cells, literal) if table.na_is_missing else cells
+        if type(record) is list and list(map(type, record)) == all_text:
+            cells = list(map(str.strip, record))  # the usual row of a CSV, read much faster
+        else:
+            cells = [text_of(value_at(record, field)) for field in fields]
+        yield line, without_na(cells, literal) if table.na_is_missing and NA in cells else cells
 
 
 class Worksheet(Grid):
