@@ -7,6 +7,7 @@ text until a command says which traits it wants.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -43,7 +44,7 @@ class PredictionTable:
     def read(cls, path: Path, options: ReadOptions) -> Self:
         """Read the cells, and check the ids."""
         rows = read_score_table(path, id_names_for(options), options.literal)
-        rows = rows[rows[ID].notna()].drop_duplicates(ignore_index=True)
+        rows = rows[rows[ID].notna()].reset_index(drop=True)
         if rows.empty:
             raise InputError(f"{path} holds no predictions.")
         if rounded := next(filter(ROUNDED_ID.fullmatch, rows[ID]), None):
@@ -96,7 +97,9 @@ class PredictionTable:
         table = self.authors.reset_index(drop=True)
         for name in names:
             predicted = pd.DataFrame(dict(self._predictions(name)), self.rows.index)
-            given = self.rows[self._keys].join(predicted).dropna(subset=name).drop_duplicates()
+            given = self.rows[self._keys].join(predicted).dropna(subset=name)
+            if not given[ID].is_unique:
+                given = given.drop_duplicates()
             if repeated := set(given[ID][given.duplicated(self._keys)]):
                 raise InputError(
                     f"{self.path} must have one prediction of {name} for each author, and some "
@@ -193,6 +196,9 @@ class PredictionTable:
 
 
 def _numbers(column: pd.Series) -> pd.Series:
+    with suppress(ValueError):  # most columns have only plain numbers, which convert at once
+        if not np.isinf(plain := column.astype(float)).any():
+            return plain
     numbers = {cell: cells.to_number(cell) for cell in column.dropna().unique()}
     return column.map(numbers).astype(float)
 

@@ -273,7 +273,7 @@ def read_score_table(
         keys = ["" if key == "id" else key for key in keys]
         keys[next(names.index(name) for name in id_names if name in names)] = "id"
     cells = DataFrame(list(filter(any, rows)), columns=range(len(keys)), dtype=object)
-    cells, table = cells.mask(cells == ""), DataFrame(index=cells.index)
+    cells, table = cells.mask(cells.to_numpy() == ""), DataFrame(index=cells.index)
     for place, key in enumerate(keys):
         if key:  # of two columns with one name, the later one's filled cells count
             is_filled = cells[place].notna()
