@@ -25,7 +25,7 @@ from pan_profiler.groups.unlabelled import ModelScores
 from pan_profiler.predict.plan import ChosenModel, Hardware, Plan, open_plan
 from pan_profiler.predict.population import score_population
 from pan_profiler.predict.prediction_table import PredictionTable
-from pan_profiler.traits import AGE, AGE_GROUP, TraitSpec, merged, parse_traits
+from pan_profiler.traits import AGE, AGE_GROUP, TraitSpec, chosen_traits, parse_traits
 
 if TYPE_CHECKING:
     from pan_profiler.api.model import Model
@@ -102,9 +102,7 @@ class Study:
         """What the model predicts for these authors, or what the table surely does."""
         if self.predictions:
             return self.predictions.traits
-        traits = self.plan.traits if self.plan else []
-        names = dict.fromkeys(trait.name for trait in traits)
-        return [merged([trait for trait in traits if trait.name == name]) for name in names]
+        return chosen_traits(self.plan.traits, asked=()) if self.plan else []
 
     @property
     def signature(self) -> str:
