@@ -15,9 +15,11 @@ from pan_profiler.corpus.base import ReadReport, Source
 from pan_profiler.corpus.options import LANGUAGE_NAMES
 from pan_profiler.corpus.tables import database, files, layouts, spool, times
 from pan_profiler.corpus.tables.database import listed, quote
+from pan_profiler.corpus.tables.identity import rounded_id
 from pan_profiler.corpus.tables.loading import Loaded, load
 from pan_profiler.corpus.tables.rows import NOBODY
-from pan_profiler.corpus.tables.rules import ANONYMOUS, OWN, Rules, rounded_id
+from pan_profiler.corpus.tables.rules import Rules
+from pan_profiler.corpus.tables.shapes import ANONYMOUS, OWN
 from pan_profiler.data import UNDETERMINED, Genre
 from pan_profiler.errors import InputError
 
