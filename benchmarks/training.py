@@ -46,10 +46,9 @@ def many_blogs(data: Path, work: Path, times: int = 10) -> None:
 
 
 def million(data: Path, work: Path, share: float = 1) -> None:
-    """`stack` on the gender of a million authors of ten tweets each."""
+    """`stack` on the gender and variety of a million authors of ten tweets each."""
     authors = round(share * 1_000_000)
-    arguments = (*_write_tweeters(data, work, authors), "--trait", "gender")
-    results = {f"{authors:,} authors": _train(work, *arguments)}
+    results = {f"{authors:,} authors": _train(work, *_write_tweeters(data, work, authors))}
     _report("pan17/en, recombined", results, work / "training-million.json")
 
 

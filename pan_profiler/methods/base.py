@@ -100,13 +100,11 @@ class HeldOut:
 
 def held_out_splits(data: "TrainingSet", seed: int, enough: int) -> Iterator[tuple[Array, Array]]:
     """The authors outside and inside each fold, until `enough` have been held out."""
-    folds = data.folds(HELD_OUT_FOLDS, seed)
-    for fold in range(HELD_OUT_FOLDS):
-        if np.count_nonzero(folds < fold) >= enough:
-            return
-        kept = np.flatnonzero(folds != fold)
-        if len(kept) < len(data) and data.subset(kept).has_every_class():
-            yield kept, np.flatnonzero(folds == fold)
+    folds, held_out = data.held_out_folds(HELD_OUT_FOLDS, seed), 0
+    for fold in range(folds.max() + 1):
+        if held_out < enough and data.can_spare(is_held := folds == fold):
+            yield np.flatnonzero(~is_held), np.flatnonzero(is_held)
+            held_out += np.count_nonzero(is_held)
 
 
 def to_scores(outputs: Array, trait: Trait) -> Array:

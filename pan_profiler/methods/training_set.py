@@ -1,5 +1,6 @@
 """Labelled authors that can be read many times, and that need not fit in memory."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,6 +14,9 @@ from pan_profiler.data import Texts, Trait
 if TYPE_CHECKING:
     from pan_profiler.embeddings.encoding import Encoded
     from pan_profiler.embeddings.vectors import Embeddings
+
+NO_FOLD = -1
+_PLENTY_HELD_OUT = 20_000
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,26 @@ class TrainingSet(Sequence[Texts]):
             np.add.at(sizes[:, fold], strata[group], 1)
             totals[fold] += len(group)
         return folds
+
+    def held_out_folds(self, count: int, seed: int) -> Array:
+        """As `folds`, but with `NO_FOLD` for the authors whom a large set need not hold out.
+
+        Each fold costs a fit, and held-out scores serve only to fit a few weights. So the folds
+        stop once they hold plenty of each corpus's labels for each trait. A fold that has all the
+        authors of a class comes last, since a fit without it could not be calibrated.
+        """
+        is_labelled = ~np.isnan(self.targets)
+        labels = np.array([is_labelled[self.corpus == c].sum(axis=0) for c in set(self.corpus)])
+        needed = math.ceil(count * _PLENTY_HELD_OUT / labels[labels > 0].min())
+        folds = self.folds(count, seed)
+        order = sorted(np.unique(folds), key=lambda fold: not self.can_spare(folds == fold))
+        numbers = np.full(folds.max() + 1, NO_FOLD)
+        numbers[order[:needed]] = np.arange(len(order[:needed]))
+        return np.asarray(numbers[folds])
+
+    def can_spare(self, is_held_out: Array) -> bool:
+        """Whether the other authors still have every class."""
+        return self.subset(np.flatnonzero(~is_held_out)).has_every_class()
 
     def split(self, share: float, seed: int) -> tuple[Array, Array]:
         """The indices of most authors, and of a stratified `share` of them, one at least."""

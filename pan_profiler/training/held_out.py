@@ -10,8 +10,8 @@ import numpy as np
 from pan_profiler._util import progress
 from pan_profiler._util.arrays import Array, softmax
 from pan_profiler.data import Texts
-from pan_profiler.methods.base import HeldOut, Method
-from pan_profiler.methods.training_set import TrainingSet
+from pan_profiler.methods.base import HELD_OUT_FOLDS, HeldOut, Method
+from pan_profiler.methods.training_set import NO_FOLD, TrainingSet
 from pan_profiler.model.calibration import (
     RawScores,
     TruncatedSamples,
@@ -37,6 +37,7 @@ _PAIRED_PSEUDO_COUNT = 20
 def sampled_rows(data: TrainingSet, seed: int) -> Array:
     """The authors who stand for the training set: all of a small corpus, and some of a large."""
     order = np.random.default_rng(seed).permutation(len(data))
+    order = order[data.held_out_folds(HELD_OUT_FOLDS, seed)[order] != NO_FOLD]
     corpora = data.corpus[order]
     return np.sort(np.concatenate([order[corpora == c][:_MOST_AUTHORS] for c in set(corpora)]))
 

@@ -11,16 +11,18 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 from pan_profiler.data import Trait
-from pan_profiler.methods.base import Context
+from pan_profiler.methods import training_set
+from pan_profiler.methods.base import Context, held_out_splits
 from pan_profiler.methods.stack import features as feature_files
 from pan_profiler.methods.stack import fitting
 from pan_profiler.methods.stack.fitting import Member, solve
-from pan_profiler.methods.stack.members import Blend, MemberKind
+from pan_profiler.methods.stack.members import Blend, MemberKind, blend_numbers
 from pan_profiler.methods.stack.method import Stack
 from pan_profiler.methods.stack.solver import Objective
 from pan_profiler.methods.stack.table import Counting, StackConfig
 from pan_profiler.methods.training_set import TrainingSet
 from pan_profiler.text import ngrams
+from pan_profiler.training.held_out import sampled_rows
 from tests.invented import texts_for
 
 COUNTING = Counting((1, 3), 1.0)
@@ -132,6 +134,52 @@ def test_no_label_of_a_fold_reaches_the_members_that_score_it(data, monkeypatch)
     before, after = scores_by_fold(data.targets), scores_by_fold(changed)
     assert before[0] == pytest.approx(after[0], rel=2e-3)
     assert before[1] != pytest.approx(after[1], rel=2e-2)
+
+
+def test_a_large_set_holds_out_only_the_folds_that_it_needs(data, monkeypatch):
+    def held_out(data):
+        return [fold.rows for fold in Stack.fit_with_folds(LARGE, data, Context())[1]]
+
+    every_fold = held_out(data)
+    monkeypatch.setattr(training_set, "_PLENTY_HELD_OUT", 15)
+    (only_fold,) = held_out(data)
+    assert only_fold.tolist() == every_fold[0].tolist() == sampled_rows(data, 0).tolist()
+    assert (fit(data).scores(list(data))[1].argmax(axis=1) == data.targets[:, 1]).all()
+
+    with_a_small_corpus = replace(data, corpus=(np.arange(60) < 12).astype(int))
+    with_a_rare_trait = replace(data, targets=data.targets.copy())
+    with_a_rare_trait.targets[12:, 2] = np.nan
+    assert len(held_out(with_a_small_corpus)) == len(held_out(with_a_rare_trait)) == 4
+
+
+@pytest.mark.parametrize("fold", range(4))
+def test_a_class_of_one_author_leaves_a_fold_to_calibrate_on(data, monkeypatch, fold):
+    monkeypatch.setattr(training_set, "_PLENTY_HELD_OUT", 15)
+    monkeypatch.setattr(TrainingSet, "folds", lambda self, count, seed: np.arange(60) // 15)
+    targets = data.targets.copy()
+    targets[:, 1] %= 2
+    targets[15 * fold, 1] = 2
+    data = replace(data, targets=targets)
+    (of_stack,) = Stack.fit_with_folds(LARGE, data, Context())[1]
+    ((_, of_any_method),) = held_out_splits(data, seed=0, enough=10)
+    assert of_stack.rows.tolist() == of_any_method.tolist() == sampled_rows(data, 0).tolist()
+    assert 15 * fold not in of_stack.rows
+
+
+def test_the_blend_is_weighed_only_by_authors_who_were_held_out(data, monkeypatch):
+    """Noise can be learnt by heart, so only scores out of fold show that it predicts nothing."""
+    monkeypatch.setattr(training_set, "_PLENTY_HELD_OUT", 15)
+    noise = np.random.default_rng(0).normal(50, 10, (60, 1))
+    seen = []
+
+    def spy(scores, labels, weights):
+        seen.append((len(labels), np.corrcoef(scores[:, 0], labels)[0, 1]))
+        return blend_numbers(scores, labels, weights)
+
+    monkeypatch.setattr(fitting, "blend_numbers", spy)
+    fit(TrainingSet(data.source, data.rows, TRAITS[2:], noise, data.scratch))
+    assert seen
+    assert all(authors == 15 and correlation < 0.6 for authors, correlation in seen)
 
 
 def test_authors_without_a_traits_label_leave_that_trait_alone(data):

@@ -33,7 +33,7 @@ from pan_profiler.methods.stack.members import (
 )
 from pan_profiler.methods.stack.solver import Objective, Solver
 from pan_profiler.methods.stack.table import Counting, StackConfig, columns_of, compand, per_class
-from pan_profiler.methods.training_set import TrainingSet
+from pan_profiler.methods.training_set import NO_FOLD, TrainingSet
 from pan_profiler.text.ngrams import Keys, to_gaps
 
 _SIZES = (2, 3, 5)
@@ -74,7 +74,7 @@ class _Solution:
     intercept: Floats
     """(fits, columns)"""
     held_out_scores: Floats
-    """(authors, columns): by the fit that left each author out."""
+    """(authors, columns): by the fit that left each author out, for those who are in a fold."""
 
     @classmethod
     def of(cls, solver: Solver, folds: Array) -> Self:
@@ -104,7 +104,7 @@ class Fits:
     """The models without each fold, and after them the model of all the authors."""
 
     folds: Array
-    """(authors,): the fit that left each author out."""
+    """(authors,): the fit that left each author out, or `NO_FOLD`."""
     keys: Keys
     counting: Counting
     habit_arrays: dict[str, Array]
@@ -140,10 +140,8 @@ class Fits:
 def fit_all(config: StackConfig, data: TrainingSet, context: Context) -> Fits:
     """Fit every trait, without each fold and on everyone."""
     ensemble = SMALL if len(data) < config.small_corpus else LARGE
-    folds, counting = (
-        data.folds(ensemble.folds, context.seed),
-        Counting(_SIZES, ensemble.saturation),
-    )
+    folds = data.held_out_folds(ensemble.folds, context.seed)
+    counting = Counting(_SIZES, ensemble.saturation)
     habits = None
     if config.habits:
         habits = HabitFeatures(progress.track(data, "Measuring habits", len(data)), context.seed)
@@ -238,21 +236,25 @@ class _Problem:
         config: StackConfig,
     ) -> None:
         self._trait: Trait = data.traits[number]
-        self._labelled, self._labels = data.labelled(number)
-        self._label_weights = data.weights[self._labelled, number]
+        labelled, labels = data.labelled(number)
+        label_weights = data.weights[labelled, number]
         weights = np.zeros((len(data), folds.max() + 2), dtype=np.float32)
-        in_fit = folds[self._labelled, None] != np.arange(weights.shape[1])
-        weights[self._labelled] = in_fit * self._label_weights[:, None]
+        in_fit = folds[labelled, None] != np.arange(weights.shape[1])
+        weights[labelled] = in_fit * label_weights[:, None]
 
         targets = np.zeros((len(data), self._trait.width), dtype=np.float32)
         if self._trait.numeric:
             # In standard units, single precision serves a number of any size.
-            self._mean = np.average(self._labels, weights=self._label_weights)
-            self._deviation = self._labels.std() or 1.0
-            self._labels = (self._labels - self._mean) / self._deviation
-            targets[self._labelled, 0] = self._labels
+            self._mean = np.average(labels, weights=label_weights)
+            self._deviation = labels.std() or 1.0
+            labels = (labels - self._mean) / self._deviation
+            targets[labelled, 0] = labels
         else:
-            targets[self._labelled, self._labels] = 1
+            targets[labelled, labels] = 1
+        is_held_out = folds[labelled] != NO_FOLD
+        self._held_out, self._labels = labelled[is_held_out], labels[is_held_out]
+        self._label_weights = label_weights[is_held_out]
+
         self._line_ups = ensemble.line_ups(self._trait)[: 1 + config.habits]
         self._price_of_habits, ridge = ensemble.price_of_habits, config.ridge * ensemble.ridge_share
         kinds = dict.fromkeys(kind for line_up in self._line_ups for kind in line_up)
@@ -316,7 +318,7 @@ class _Problem:
         return kinds, weights * self._deviation, self._mean + baseline
 
     def _blend(self, kinds: LineUp, solved: Mapping[MemberKind, _Solution]) -> Blend:
-        held_out = (solved[kind].held_out_scores[self._labelled] for kind in kinds)
+        held_out = (solved[kind].held_out_scores[self._held_out] for kind in kinds)
         scores = np.stack([per_class(part, self._trait) for part in held_out], axis=-1)
         if self._trait.numeric:
             return blend_numbers(scores[:, 0], self._labels, self._label_weights)

@@ -47,6 +47,7 @@ class Stack(Method[StackConfig]):
     ) -> tuple[Self, Iterator[HeldOut]]:
         """The folds are those of the blend, whose few weights they share with the whole model."""
         from pan_profiler.methods.stack.fitting import fit_all
+        from pan_profiler.methods.training_set import NO_FOLD
 
         fits = fit_all(config, data, context)
 
@@ -57,8 +58,8 @@ class Stack(Method[StackConfig]):
             HeldOut(
                 np.flatnonzero(fits.folds == fold), cls(config, data.traits, arrays(fold), context)
             )
-            for fold in np.unique(fits.folds)
-            if data.subset(np.flatnonzero(fits.folds != fold)).has_every_class()
+            for fold in np.setdiff1d(fits.folds, NO_FOLD)
+            if data.can_spare(fits.folds == fold)
         )
 
     def scores(self, authors: Sequence[Texts]) -> Scores:
