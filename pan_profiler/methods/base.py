@@ -104,7 +104,7 @@ def held_out_splits(data: "TrainingSet", seed: int, enough: int) -> Iterator[tup
     for fold in range(folds.max() + 1):
         if held_out < enough and data.can_spare(is_held := folds == fold):
             yield np.flatnonzero(~is_held), np.flatnonzero(is_held)
-            held_out += np.count_nonzero(is_held)
+            held_out += int(is_held.sum())
 
 
 def to_scores(outputs: Array, trait: Trait) -> Array:

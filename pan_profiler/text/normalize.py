@@ -17,6 +17,7 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u061c\u200b\u200e\u200f\u202a-\u202e"
     "\u2060-\u2069\ud800-\udfff\ufeff]"
 )
+_PLAIN_ASCII = bytes(range(ord(" "), ord("~") + 1)) + b"\n"
 
 # Composing sorts each run of combining marks, in quadratic time. Unicode's stream-safe format
 # allows 30 in a row; a longer run of one script's marks is decoration.
@@ -28,7 +29,7 @@ def normalize(text: str) -> str:
     """Decode entities, drop invisible characters, compose accents and straighten apostrophes."""
     if "&" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-    if not text.isprintable():
+    if not text.isprintable() and _INVISIBLE.search(_without_plain_ascii(text)):
         text = _INVISIBLE.sub("", text)
     if not unicodedata.is_normalized("NFC", text):
         text = unicodedata.normalize("NFC", _MARK_RUN.sub(r"\1", text))
@@ -43,3 +44,9 @@ def replace_urls(text: str, replacement: str) -> str:
     if "://" in result or "www." in result or "pic.twitter" in result:
         return _URL.sub(replacement, text)
     return result
+
+
+def _without_plain_ascii(text: str) -> str:
+    """Little is left of most texts, and bytes are dropped far faster than a pattern reads them."""
+    rest = text.encode("utf-8", "surrogatepass").translate(None, _PLAIN_ASCII)
+    return rest.decode("utf-8", "surrogatepass")

@@ -8,21 +8,20 @@ score. This module predicts with NumPy alone, and `fitting` trains.
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from pan_profiler._util.arrays import Array, Floats
+from pan_profiler._util.arrays import Array
 from pan_profiler.data import Evidence, Texts, Trait, WeightedText
 from pan_profiler.methods.base import Context, HeldOut, Method, Scores, to_scores
 from pan_profiler.methods.stack.habit_kernel import HabitKernel, habits_of
 from pan_profiler.methods.stack.table import (
     NORM_FLOOR,
+    Companded,
     Counting,
     StackConfig,
     columns_of,
-    expand,
     per_class,
 )
 from pan_profiler.text import ngrams
@@ -63,13 +62,15 @@ class Stack(Method[StackConfig]):
         )
 
     def scores(self, authors: Sequence[Texts]) -> Scores:
-        rows = [row for batch in ngrams.batches(authors) for row in self._sums(batch)]
-        sums = np.array(rows, dtype=np.float64).reshape(len(authors), self._table.shape[1])
+        batches = [self._sums_and_norms(batch) for batch in ngrams.batches(authors)]
+        if not batches:
+            return [np.empty((0, trait.width)) for trait in self.traits]
+        sums, norms = map(np.concatenate, zip(*batches, strict=True))
         kernel = HabitKernel.from_arrays(self.arrays)
         likeness = kernel.likeness(habits_of(authors)) if kernel else None
         scores = []
         for number, trait, columns in self._traits():
-            outputs = sums[:, columns][:, :-1] / _norm(sums, columns)
+            outputs = sums[:, columns] / norms[:, [number]]
             if (weights := self.arrays.get(f"habit_weights{number}")) is not None:
                 outputs += likeness @ weights
             outputs = per_class(outputs, trait) + self.arrays[f"bias{number}"]
@@ -89,16 +90,16 @@ class Stack(Method[StackConfig]):
         starts, ends = starts[known], ends[known]
         counts = np.bincount(rows)[rows]
         shares = self._counting.values(counts) / counts / (ends - starts)
-        sums = np.array(self._sums([joined]), dtype=np.float64)
+        table, (_, norms) = self._weights.rows(rows), self._sums_and_norms([joined])
         scores, evidence = self.scores([texts]), []
         for number, trait, columns in self._traits():
-            weights = per_class(self._table[rows, columns.start : columns.stop - 1], trait)
+            weights = per_class(table[:, columns], trait)
             margin = weights[:, 0]
             if trait.width > 1:
                 ranked = np.argsort(scores[number][0])
                 label = chosen[number] if len(chosen) else ranked[-1]
                 margin = weights[:, label] - weights[:, ranked[ranked != label][-1]]
-            margin = margin * shares / _norm(sums, columns)[0]
+            margin = margin * shares / norms[0, number]
             steps = np.bincount(starts, margin, len(joined) + 1)
             steps -= np.bincount(ends, margin, len(joined) + 1)
             running = np.concatenate([[0], steps.cumsum().cumsum()])
@@ -106,21 +107,19 @@ class Stack(Method[StackConfig]):
         return evidence
 
     def _traits(self) -> Iterator[tuple[int, Trait, slice]]:
-        """Each trait's columns: its weights, then each feature's share of the squared norm."""
+        """Each trait's columns of the weights."""
         start = 0
         for number, trait in enumerate(self.traits):
-            yield number, trait, slice(start, start := start + columns_of(trait) + 1)
+            yield number, trait, slice(start, start := start + columns_of(trait))
 
-    def _sums(self, batch: Sequence[str]) -> list[Floats]:
-        """Each author's sum of the table's rows, by the features' values or, for norms, squares."""
+    def _sums_and_norms(self, batch: Sequence[str]) -> tuple[Array, Array]:
+        """Each author's weights summed by their features' values, and their norm for each trait."""
         counted = ngrams.count(batch, self._counting.sizes)
         known, rows = self._index.find(counted.keys)
         values = self._counting.values(counted.counts.take(known))
-        weights = self._table.take(rows, axis=0)
-        for _, _, columns in self._traits():
-            weights[:, columns.stop - 1] *= values
         edges = known.searchsorted(counted.edges).tolist()
-        return [values[start:stop] @ weights[start:stop] for start, stop in pairwise(edges)]
+        squares = self._norm_shares.sums(rows, np.square(values), edges)
+        return self._weights.sums(rows, values, edges), np.sqrt(squares + NORM_FLOOR)
 
     @cached_property
     def _counting(self) -> Counting:
@@ -131,12 +130,21 @@ class Stack(Method[StackConfig]):
         return KeyIndex.from_gaps(self.arrays["key_gaps"], ngrams.KEY_SPACE)
 
     @cached_property
-    def _table(self) -> Floats:
-        return expand(self.arrays["table"], self.arrays["table_scales"])
+    def _weights(self) -> Companded:
+        return self._columns(~self._is_norm_share)
 
+    @cached_property
+    def _norm_shares(self) -> Companded:
+        return self._columns(self._is_norm_share)
 
-def _norm(sums: Array, columns: slice) -> Array:
-    return np.asarray(np.sqrt(sums[:, columns][:, -1:] + NORM_FLOOR))
+    @property
+    def _is_norm_share(self) -> Array:
+        """In the saved table, a trait's weights are followed by the shares of its squared norm."""
+        return np.concatenate([[False] * columns_of(trait) + [True] for trait in self.traits])
+
+    def _columns(self, chosen: Array) -> Companded:
+        codes, scales = self.arrays["table"], self.arrays["table_scales"]
+        return Companded(codes.compress(chosen, axis=1), scales[chosen])
 
 
 def _spans(texts: Sequence[str], running: Array) -> Iterator[WeightedText]:

@@ -1,7 +1,8 @@
 """What training and prediction share: the settings, the features' values and the weight table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,8 @@ MOST_COUNT = 127
 """A larger count is taken as this one. In training, it must fit in the 7 bits beside a key."""
 
 _FORMAT_1_SIZES = (1, 2, 3, 4, 5)
+_QUICK_ROW = 32
+"""The most bytes that `numpy.take` copies without calling a function."""
 
 
 @dataclass(frozen=True)
@@ -70,11 +73,35 @@ def compand(matrix: Floats) -> tuple[Array, Floats]:
     return np.rint(roots / scales).astype(np.int8), scales
 
 
-def expand(codes: Array, scales: Floats) -> Floats:
-    """The matrix that `compand` packed."""
-    values = codes * scales
-    values *= np.square(values)
-    return np.asarray(values, dtype=np.float32)
+class Companded:
+    """A matrix that `compand` packed. Its rows stay bytes until they are needed.
+
+    Prediction mostly waits for scattered rows to arrive from memory. NumPy fetches them twice as
+    fast if a row is a few bytes, and a power of two.
+    """
+
+    def __init__(self, codes: Array, scales: Floats) -> None:
+        padding = (1 << (len(scales) - 1).bit_length()) - len(scales)
+        self._codes = np.pad(codes, [(0, 0), (0, padding if len(scales) < _QUICK_ROW else 0)])
+        self._units = scales.astype(np.float64) ** 3
+
+    def rows(self, rows: Array) -> Array:
+        """(rows, columns)"""
+        return self._in_units(self._cubes(rows))
+
+    def sums(self, rows: Array, factors: Floats, edges: Sequence[int]) -> Array:
+        """(runs, columns): between each two edges, the sum of the rows, each times its factor."""
+        cubes = self._cubes(rows)
+        runs = starmap(slice, pairwise(edges))
+        return self._in_units(np.array([factors[run] @ cubes[run] for run in runs]))
+
+    def _cubes(self, rows: Array) -> Floats:
+        cubes = self._codes.take(rows, axis=0).astype(np.float32)
+        cubes *= np.square(cubes)
+        return cubes
+
+    def _in_units(self, cubes: Floats) -> Array:
+        return np.asarray(cubes[:, : len(self._units)] * self._units)
 
 
 @dataclass(frozen=True)
