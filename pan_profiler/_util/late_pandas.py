@@ -7,7 +7,7 @@ would add some 50 MB to that peak.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["pd"]
+__all__ = ["pd", "with_none"]
 
 
 class _Pandas:
@@ -19,3 +19,8 @@ if TYPE_CHECKING:
     import pandas as pd
 else:
     pd = _Pandas()
+
+
+def with_none(table: "pd.DataFrame") -> "pd.DataFrame":
+    """The table as Python's own values, with None for an empty cell."""
+    return table.astype(object).where(table.notna(), None)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args
 
-from pan_profiler._util.late_pandas import pd
+from pan_profiler._util.late_pandas import pd, with_none
 from pan_profiler._util.outputs import check_output
 from pan_profiler._util.scratch import scratch_folder
 from pan_profiler._util.system import cores_for
@@ -23,7 +26,6 @@ from pan_profiler.errors import InputError, UsageError
 from pan_profiler.groups.design import HOW_TO_DRAW
 from pan_profiler.groups.population import OF_EVERY_AUTHOR, Grouping
 from pan_profiler.groups.shares import LiveModel, estimate_shares
-from pan_profiler.groups.tables import band_names
 from pan_profiler.predict.plan import ChosenModel, Hardware
 from pan_profiler.predict.prediction_table import PredictionTable
 from pan_profiler.reports import estimates as reports
@@ -50,7 +52,7 @@ class Shares(Result, list[dict[str, Any]]):
     """
 
     def __init__(self, table: pd.DataFrame, grouping: Grouping, study: Study, undated: int) -> None:
-        rows, names = _as_rows(table.drop(columns=["key", "blank", "reasons"])), grouping.names
+        rows, names = _as_rows(table.drop(columns=["key", "reasons"])), grouping.names
         frame = pd.DataFrame(rows)
         for place, name in enumerate(names if len(names) > 1 else ()):
             frame[KEPT + name if name in frame else name] = [key[place] for key in table["key"]]
@@ -125,8 +127,8 @@ def shares(
         A dict for each group and class: `group`, `trait`, `class`, `share`, the `low` and `high`
         of its 95% interval, the share that is `counted` from the predictions, the `authors` whom
         the estimate is for, how many are `labelled`, the `basis` (`labels` or `model`), and how
-        many are `left_out`. With `versus`, also `difference`, `difference_low` and
-        `difference_high`.
+        many are `left_out`. With `versus`, then `difference`, `difference_low` and
+        `difference_high`. Last is how many of the sample's rows are `blank`.
 
     Raises:
         ProfilerError: An input cannot be read, a trait has neither a model nor labels, or labels
@@ -335,14 +337,12 @@ def _is_by_class(labels_chosen: str, has_truth: bool, has_predictions: bool) -> 
 
 
 def _checked_bins(bins: Sequence[float] | str | None) -> list[float]:
-    try:
+    with suppress(TypeError, ValueError):
         given = bins.split(",") if isinstance(bins, str) else () if bins is None else bins
         edges = list(map(float, given))
-    except (TypeError, ValueError) as error:
-        raise UsageError("--bins takes numbers in rising order, such as 18,25,35.") from error
-    if edges:
-        band_names(edges)
-    return edges
+        if all(low < high for low, high in pairwise([-math.inf, *edges, math.inf])):
+            return edges
+    raise UsageError("--bins takes numbers in rising order, such as 18,25,35.")
 
 
 def _check_output(output: Place | None, force: bool, *inputs: Input | Sequence[Input]) -> None:
@@ -355,4 +355,4 @@ def _check_output(output: Place | None, force: bool, *inputs: Input | Sequence[I
 
 def _as_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
     """A table's rows as JSON has them, with None for an empty cell."""
-    return list(table.astype(object).where(table.notna(), None).to_dict("records"))
+    return list(with_none(table).to_dict("records"))

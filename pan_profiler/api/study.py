@@ -25,7 +25,7 @@ from pan_profiler.groups.unlabelled import ModelScores
 from pan_profiler.predict.plan import ChosenModel, Hardware, Plan, open_plan
 from pan_profiler.predict.population import score_population
 from pan_profiler.predict.prediction_table import PredictionTable
-from pan_profiler.traits import AGE, AGE_GROUP, TraitSpec, chosen_traits, parse_traits
+from pan_profiler.traits import AGE, AGE_GROUP, TraitSpec, chosen_traits, parse_traits, trait_name
 
 if TYPE_CHECKING:
     from pan_profiler.api.model import Model
@@ -127,8 +127,8 @@ class Study:
             if not specs:
                 raise InputError(
                     f"{table.path} has the columns {', '.join(table.names)}, and {self.truths} has "
-                    f"{', '.join(self.truths.columns) or 'none of them'}. Give the predictions' "
-                    "column the same name as the labels'."
+                    f"{', '.join(self.truths.columns) or 'none of them'}. Rename the column of "
+                    "predictions, so that it has the name of the column of labels."
                 )
         elif not specs and not known:
             raise UsageError(
@@ -159,6 +159,7 @@ class Study:
         """The label table. It needs a truth."""
         assert self.truths
         labels = self.truths.table(self.population, specs, self.known_traits)
+        labels = labels.rename(index=self.population.spellings(labels.index))
         self.assumptions += self.truths.assumptions
         is_whole = self.truths.is_sheet and labels.index.isin(self.population.authors[ID]).all()
         return labels.assign(**{FIXED_SIZE: is_whole})
@@ -234,7 +235,8 @@ class Study:
             )
         scores = table.scores(used)
         if self.population.corpus:
-            authors = self.population.authors
+            authors, spellings = self.population.authors, self.population.spellings(scores[ID])
+            scores[ID] = [spellings.get(id_, id_) for id_ in scores[ID]]
             strange = set(scores[ID]).difference(authors[ID])
             if len(strange) == scores[ID].nunique():
                 raise InputError(
@@ -292,7 +294,10 @@ def open_predictions(
         raise UsageError(
             "Only labels can show how --predictions errs, so it needs --truth. " + HOW_TO_DRAW
         )
-    return PredictionTable.read(as_file(predictions, scratch), options)
+    table = PredictionTable.read(as_file(predictions, scratch), options)
+    if any(map(truths.has, table.names)):
+        return table
+    return table.named_for(map(trait_name, filter(truths.has, truths.columns)))
 
 
 def open_truths(truth: Input | None, options: ReadOptions, scratch: Path) -> Truths | None:

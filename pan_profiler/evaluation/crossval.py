@@ -130,7 +130,7 @@ def cross_validate(
                 in_language(
                     lang,
                     f"{twins:,} authors are near-duplicates, in {count(groups, 'cluster')}: they "
-                    "share most of their texts, a timeline or an id. No fold parts a cluster.",
+                    "share most of their texts, a timeline or an id. Each cluster is in one fold.",
                 )
             )
         splits = {r: list(design.splits(data, r, resources.seed)) for r in design.ratios}

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean, median
 
 from pan_profiler._util import progress
-from pan_profiler._util.messages import in_language, some, warn
+from pan_profiler._util.messages import in_language, inform, some, warn
 from pan_profiler.corpus.base import Authors, Corpus, ReadReport, Source
 from pan_profiler.corpus.formats import open_corpus
 from pan_profiler.corpus.labels import NoTruthError, Truth, TruthFile, truth_of
@@ -73,7 +73,8 @@ def examine(source: Source, run: Path | None = None) -> CorpusCheck:
         truth = truth_of(corpus, source.options, source.truth)
     except NoTruthError:
         remedy = "--truth" if corpus.report is None else "--truth, or name its columns with --trait"
-        warn(f"There is no truth, which only training needs. To train, give {remedy}.")
+        say = warn if corpus.from_shared_task else inform
+        say(f"The input has no labels. To check some as well, give {remedy}.")
     except InputError as error:
         found.errors.append(str(error))
     if truth:

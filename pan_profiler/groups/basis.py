@@ -235,9 +235,8 @@ class FromASample:
             if size and name not in predictions.classes
         ]:
             yield (
-                f"The labels have classes of {trait.name} that the predictions lack: "
-                f"{', '.join(lacking)}. Each has a share of its own, and the predictions are "
-                "still used."
+                f"The classes of {trait.name} come from your labels, and need not be those of the "
+                f"predictions. These are in the labels alone: {', '.join(lacking)}."
             )
 
 

@@ -132,7 +132,7 @@ class LabelledSample:
             yield (
                 f"The sample has {count(blank, 'row')} left blank or unsure for {traits}. The "
                 "estimates take them to be like the labelled authors with the same scores, and the "
-                "intervals cover whatever they are."
+                "intervals allow for any labels that they might have."
             )
         if non_persons := int(self.is_non_person.sum()):
             yield (

@@ -37,6 +37,12 @@ _MOST_ROWS = 3_000_000
 most classes enters by each author's likeliest one."""
 _NOT_RANDOM = f"{HOW_TO_DRAW} If their chances were unequal, state those in a column `chance`."
 
+_OF_THE_NAIVE_FIT = "Do not report `naive`, which takes the predictions for true."
+_OF_BLANK_ROWS = (
+    "Report the interval and `p`, which allow for any labels that the blank rows might have, so "
+    "`p` can be 1. `std. error` is that of the sampling alone."
+)
+
 
 @dataclass(frozen=True)
 class Coefficients:
@@ -124,8 +130,9 @@ def estimate_regression(
     assumptions = [
         *_describe_terms(formula, matrix.design, family, observed, weighing),
         *_describe_method(predictions, sample),
+        *([_OF_THE_NAIVE_FIT] if traits and table["naive"].notna().any() else []),
         *sample.describe(is_labelled, " or ".join(traits)),
-        *(["`std. error` does not allow for the blank rows, but `p` does."] if len(blanks) else []),
+        *([_OF_BLANK_ROWS] if len(blanks) else []),
         *(sentence for one in variables.values() for sentence in one.describe()),
     ]
     covariance = pd.DataFrame(covariance, matrix.design.terms, matrix.design.terms)
@@ -467,8 +474,7 @@ def _describe_method(
     if any(predictions.values()):
         yield (
             f"The labelled authors {drawn}, and their labels correct the predictions by "
-            "predict-then-debias (Chen and Chen, 2000; Kluger et al., 2025). Do not report "
-            "`naive`, which takes the predictions for true."
+            "predict-then-debias (Chen and Chen, 2000; Kluger et al., 2025)."
         )
     else:
         yield f"The labelled authors {drawn}, and their labels are used alone."

@@ -217,7 +217,7 @@ def _rows(
             }
             if grouping.versus is not None:
                 row |= zip(DIFFERENCE, differences[:, column], strict=True)
-            rows.append(row | {"key": group.key, "blank": finding.blank, "reasons": reasons})
+            rows.append(row | {"blank": finding.blank, "key": group.key, "reasons": reasons})
         yield group, replace(finding, estimate=None), rows
 
 
@@ -244,16 +244,19 @@ def _possible_classes(basis: Basis, members: Members) -> list[int]:
 
 def _counted(basis: Basis, members: Members) -> Array:
     """The share of the predictions that name each class, or their mean."""
-    predicted = basis.labels.predicted
-    if basis.predictions:
-        is_usable = basis.predictions.is_believed[members.rows]
-        is_usable &= ~np.isnan(predicted[members.rows, 0])
-        # Where the labels have other names for some classes, a count of the rest would mislead.
-        listed = basis.predictions.classes if basis.predictions.lists_classes else ()
-        if is_usable.any() and set(listed) <= set(basis.labels.trait.classes or listed):
-            rows, weights = members.rows[is_usable], members.weights[is_usable]
-            return np.asarray(np.average(predicted[rows], axis=0, weights=weights))
-    return np.full(predicted.shape[1], np.nan)
+    predictions, trait = basis.predictions, basis.labels.trait
+    if not predictions:
+        return np.full(trait.width, np.nan)
+    believed = members.where(predictions.is_believed)
+    predicted = basis.labels.predicted[believed.rows]
+    if trait.classes and not set(predictions.classes) <= set(trait.classes):
+        # The predictor may have another name for a class, whose count would be a false zero.
+        decided = predictions.decided.to_numpy(object)[believed.rows, None]
+        is_shared = np.isin(trait.classes, predictions.classes)
+        predicted = np.where(is_shared, decided == np.array(trait.classes, object), np.nan)
+    if not (is_usable := ~np.isnan(predicted).all(axis=1)).any():
+        return np.full(trait.width, np.nan)
+    return np.asarray(np.average(predicted[is_usable], axis=0, weights=believed.weights[is_usable]))
 
 
 def _require_estimates(rows: Sequence[Mapping[str, Any]], scores: pd.DataFrame) -> None:

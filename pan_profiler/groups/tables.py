@@ -24,7 +24,7 @@ import numpy as np
 from pan_profiler._util.arrays import Array
 from pan_profiler._util.late_pandas import pd
 from pan_profiler.data import FLAG, ID, LANG, NON_PERSON, Trait
-from pan_profiler.errors import InputError, UsageError
+from pan_profiler.errors import InputError
 from pan_profiler.traits import AGE, AGE_GROUP, AGE_GROUPS, age_group_of, age_span
 
 IS_LISTED = "_is_listed"
@@ -96,7 +96,7 @@ class Labels:
         if not _holds_numbers(labels):
             trait = Trait(name, _classes(labels, decided, listed))
         elif bins:
-            trait, edges = Trait(name, band_names(bins)), [-np.inf, *bins, np.inf]
+            trait, edges = Trait(name, _band_names(bins)), [-np.inf, *bins, np.inf]
             labels, decided = (
                 pd.cut(_as_numbers(column), edges, right=False, labels=trait.classes)
                 for column in (labels, decided)
@@ -130,10 +130,8 @@ def labels_by_row(labels: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(**{name: rows[name].eq(True) for name in (IS_LISTED, NON_PERSON)})
 
 
-def band_names(bins: Sequence[float]) -> tuple[str, ...]:
+def _band_names(bins: Sequence[float]) -> tuple[str, ...]:
     """Such as `xx-17`, `18-24` and `25-xx`. A band starts at one edge, and ends below the next."""
-    if not np.isfinite(bins).all() or any(low >= high for low, high in pairwise(bins)):
-        raise UsageError("--bins takes numbers in rising order, such as 18,25,35.")
     if all(edge > 0 and edge % 1 == 0 for edge in bins):
         inner = [f"{low:.0f}-{high - 1:.0f}" for low, high in pairwise(bins)]
         return (f"xx-{bins[0] - 1:.0f}", *inner, f"{bins[-1]:.0f}-xx")

@@ -28,8 +28,8 @@ BATCH_AUTHORS = 1_000
 _FLAG_MEANINGS = {
     "no_text": "with no text",
     "few_texts": "with fewer texts than --min-texts",
-    "other_language": "with words mostly not of the model's language",
-    "not_a_person": "who may be bots or organisations",
+    "other_language": "who may write another language",
+    "not_a_person": "who may be automated or an organisation",
 }
 
 

@@ -6,9 +6,9 @@ text until a command says which traits it wants.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -16,7 +16,7 @@ import numpy as np
 
 from pan_profiler import cells
 from pan_profiler._util.late_pandas import pd
-from pan_profiler._util.messages import some
+from pan_profiler._util.messages import inform, some
 from pan_profiler.corpus.labels.columns import class_names
 from pan_profiler.corpus.labels.sheets import id_names_for
 from pan_profiler.corpus.options import ReadOptions
@@ -91,6 +91,20 @@ class PredictionTable:
     def posts(self) -> Posts:
         """Its columns, to serve as the input's."""
         return _RowsAsPosts(self.path, {}, self.rows, literal=self.literal)
+
+    def named_for(self, traits: Iterable[str]) -> Self:
+        """The table in which a column such as `predicted_gender` serves as `gender` too.
+
+        It must be the only column whose name holds the trait's. The wrong one could only make an
+        estimate less precise, since the labels show how much it tells.
+        """
+        rows = self.rows
+        for trait in traits:
+            found = [name for name in self.names if f"_{trait}_" in f"_{name}_"]
+            if len(found) == 1 and (column := self._columns(found[0]).get("")):
+                inform(f"The predictions of {trait} are read from the column {column!r}.")
+                rows = rows.assign(**{trait: rows[column]})
+        return replace(self, rows=rows)
 
     def scores(self, names: Sequence[str]) -> pd.DataFrame:
         """The score table for some of `names`."""

@@ -11,7 +11,7 @@ from datetime import date, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from pan_profiler._util.late_pandas import pd
+from pan_profiler._util.late_pandas import pd, with_none
 from pan_profiler._util.messages import count
 from pan_profiler.data import Period
 from pan_profiler.groups.population import Grouping, title_of
@@ -74,8 +74,7 @@ def shares_page(
 
 def _shares(table: pd.DataFrame) -> list[Share]:
     """The rows, with None for an empty cell, and with the class as `label`."""
-    cells = table.astype(object).where(table.notna(), None)
-    return list(cells.rename(columns={"class": "label"}).itertuples())
+    return list(with_none(table).rename(columns={"class": "label"}).itertuples())
 
 
 def _estimate(share: Share) -> Figure | None:
@@ -160,8 +159,7 @@ def _charts(shares: Sequence[Share], grouping: Grouping) -> Iterator[Chart]:
     if not grouping.names:
         yield ForestPlot(trait, axis, [_row(s.label or _MEAN, _estimate(s)) for s in shares])
         return
-    by_class = list(_split(shares, lambda share: share.label).items())
-    for label, of_class in by_class[:1] if len(by_class) == 2 else by_class:  # one tells the other
+    for label, of_class in _split(shares, lambda share: share.label).items():
         title = f"{trait}: {label}" if label else trait
         yield from _chart(title, axis, of_class, grouping.per, _estimate)
         if grouping.versus is not None and (others := list(filter(_difference, of_class))):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import csv
+import re
 from pathlib import Path
 
-from pan_profiler._util.late_pandas import pd
+from pan_profiler._util.late_pandas import pd, with_none
 from pan_profiler._util.outputs import Kind, writing
 from pan_profiler.predict.score_table import as_spreadsheet_text
 
@@ -22,7 +23,10 @@ _OF_A_REGRESSION = [
     "term", "estimate", "std.error", "statistic", "p.value", "conf.low", "conf.high",
     "labels_only", "naive",
 ]  # fmt: skip
-_FIRST_OF_SHARES = ["group", "trait", "class", "estimate", "conf.low", "conf.high"]
+_OF_SHARES = re.compile(
+    r"group,(.*,)?trait,class,estimate,conf\.low,conf\.high,counted,authors,labelled,basis,left_out"
+    r"(,difference,difference\.conf\.low,difference\.conf\.high)?,blank"
+)
 
 
 def write_tidy(estimates: pd.DataFrame, path: Path | None) -> None:
@@ -33,9 +37,9 @@ def write_tidy(estimates: pd.DataFrame, path: Path | None) -> None:
     if "std.error" in table:
         table = table.assign(statistic=table["estimate"] / table["std.error"])[_OF_A_REGRESSION]
     else:  # the columns that make up a group's name stand beside it
-        own = table.columns.get_loc("difference.conf.high" if "difference" in table else "left_out")
+        own = table.columns.get_loc("blank")
         table = table.iloc[:, [0, *range(own + 1, table.shape[1]), *range(1, own + 1)]]
-    rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    rows = with_none(table).to_numpy().tolist()
     with (
         writing(path) as temporary,
         temporary.open("w", encoding="utf-8", errors="replace", newline="") as file,
@@ -47,11 +51,7 @@ def _is_ours(path: Path) -> bool:
     """A table to which someone has added a column is theirs."""
     with path.open(encoding="utf-8", newline="") as file:
         header = file.readline().rstrip("\r\n")
-    of_shares = ",".join([*_FIRST_OF_SHARES[1:], "counted,authors,labelled,basis,left_out"])
-    ends = (of_shares, f"{of_shares},difference,difference.conf.low,difference.conf.high")
-    return header == ",".join(_OF_A_REGRESSION) or (
-        header.startswith("group,") and header.endswith(ends)
-    )
+    return header == ",".join(_OF_A_REGRESSION) or bool(_OF_SHARES.fullmatch(header))
 
 
 TABLE_OF_ESTIMATES = Kind("a table of estimates", (".csv",), _is_ours)

@@ -189,5 +189,7 @@ def test_the_json_of_crossval():
 
 def test_the_json_of_shares_is_what_the_function_returns(corpus, model):
     rows = run_json("shares", "-i", corpus, "-m", model)
-    assert_keys(rows[0], "group trait class share low high counted authors labelled basis left_out")
+    assert_keys(
+        rows[0], "group trait class share low high counted authors labelled basis left_out blank"
+    )
     assert pan_profiler.shares(corpus, model) == rows

@@ -96,6 +96,50 @@ def test_an_author_with_no_prediction_counts_through_the_sample(people, said, tr
     assert f"no prediction of gender for {is_lacking.sum()} authors" in str(results[0])
 
 
+def test_the_only_column_that_is_named_for_the_trait_holds_its_predictions(said, truth):
+    expected = pan_profiler.shares(predictions=said, truth=truth)
+    for name in ["predicted_gender", "Gender (LLM)"]:
+        renamed = said.rename(columns={"gender": name})
+        assert pan_profiler.shares(predictions=renamed, truth=truth) == expected
+    with pytest.raises(ProfilerError, match="Rename the column of predictions"):
+        pan_profiler.shares(predictions=renamed.assign(gender_guess="male"), truth=truth)
+
+
+def test_ids_in_another_letter_case_are_the_same_authors(people, said, truth):
+    posts = pd.DataFrame({"author": people.id, "text": "words of " + people.id.str.zfill(4)})
+    expected = pan_profiler.shares(posts, predictions=said, truth=truth)
+    posts["author"] = posts.author.mask(people.gender == "female", posts.author.str.upper())
+    result = pan_profiler.shares(posts, predictions=said, truth=truth)
+    assert result == [pytest.approx(row) for row in expected]
+    assert not result.warnings
+
+
+def test_an_id_that_could_be_either_of_two_authors_is_neither(people, said, truth):
+    authors = [*people.id, "Twin", "TWIN"]
+    posts = pd.DataFrame({"author": authors, "text": [f"words of {id_:>4}" for id_ in authors]})
+    said.loc[len(said)] = ["twin", "female", "a", 1]
+    result = pan_profiler.shares(posts, predictions=said, truth=truth)
+    assert "that the input lacks are not used: 'twin'" in " ".join(result.warnings)
+
+
+def test_only_a_class_that_the_predictions_name_is_counted(said, truth):
+    truth = truth.assign(gender=truth.gender.map({"female": "woman", "male": "man"}))
+    truth.loc[0, "gender"] = "female"
+    result = pan_profiler.shares(predictions=said, truth=truth)
+    assert {row["class"]: row["counted"] for row in result} == {
+        "female": pytest.approx((said.gender == "female").mean()),
+        "man": None,
+        "woman": None,
+    }
+
+
+def test_a_regression_warns_of_the_naive_fit_only_where_it_has_one(said, truth):
+    renamed = truth.assign(gender=truth.gender.map({"female": "woman", "male": "man"}))
+    for labels, has_one in [(truth, True), (renamed, False)]:
+        result = pan_profiler.regress(predictions=said, truth=labels, formula="likes ~ gender")
+        assert (result[0]["naive"] is not None, "naive" in str(result)) == (has_one, has_one)
+
+
 def test_a_group_with_no_label_gets_no_estimate(said, truth):
     result = pan_profiler.shares(predictions=said, truth=truth[::2], by="forum")
     assert [row["share"] is None for row in result] == [False, False, True, True]
@@ -276,5 +320,5 @@ def test_results_for_a_paper(said, truth, tmp_path):
     assert "an input" in run(*shares, "-o", given[1], "--force", status=2).stderr
 
     result = pan_profiler.shares(predictions=said, truth=truth, by="forum")
-    (axes,) = result.plot().axes
-    assert [line.get_xdata()[0] for line in axes.lines] == [result[0]["share"]]
+    drawn = [line.get_xdata()[0] for axes in result.plot().axes for line in axes.lines]
+    assert drawn == [row["share"] for row in result[:2]]

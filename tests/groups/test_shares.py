@@ -65,7 +65,7 @@ def test_without_labels_estimates_are_right_where_counts_are_not(weak, tmp_path)
     quiet = authors(900, red=0.15, ages=(45, 60), posts=1, seed=2, site="quiet")
     posts = write_rows(tmp_path / "posts.csv", young + quiet, POSTS)
     rows = run_json("shares", "-i", posts, *weak, "--by", "site")
-    assert [*rows[0]] == [*KEYS, "labelled", "basis", "left_out"]
+    assert [*rows[0]] == [*KEYS, "labelled", "basis", "left_out", "blank"]
     assert {(row["labelled"], row["basis"]) for row in rows} == {(0, "model")}
     for group, true_share, posts_of in [("young", 0.9, young), ("quiet", 0.15, quiet)]:
         red, blue = (find(rows, group, label=label) for label in ("red", "blue"))
@@ -351,7 +351,7 @@ def test_versus(shares, dated, labelled):
     labels = labels_of(dated) if labelled else None
     rows = shares(dated, labels, by="site", versus="A")
     a, b = find(rows, "a"), find(rows, "b")
-    assert [*b][-3:] == ["difference", "difference_low", "difference_high"]
+    assert [*b][-4:] == ["difference", "difference_low", "difference_high", "blank"]
     assert b["difference"] == pytest.approx(b["share"] - a["share"])
     assert b["difference_low"] < 0.75 < b["difference_high"]
     assert a["difference"] == 0

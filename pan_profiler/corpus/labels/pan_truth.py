@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from pan_profiler._util.messages import inform, some, warn
+from pan_profiler._util.messages import inform, joined, some, warn
 from pan_profiler.cells import is_blank, plain, to_number
 from pan_profiler.corpus import folders, json_lines
 from pan_profiler.corpus.base import Row, Sheet
@@ -72,8 +72,11 @@ def recognise(
     shown = set(hints())
     # Of equals, `max` keeps the first, which is the earliest.
     chosen = max(tied, key=lambda edition: (not shown.isdisjoint(edition.hints), edition.official))
-    keys = " and ".join(str(edition.key) for edition in tied)
-    inform(f"This truth fits PAN {keys}. Taking {chosen.key}; --edition overrides that.")
+    keys = joined((str(edition.key) for edition in tied), "or")
+    inform(
+        f"{sheets[0].path.name} could be from PAN {keys}. It is read as {chosen.key}'s, unless you "
+        "give --edition."
+    )
     return chosen
 
 
