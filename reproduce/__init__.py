@@ -1,1 +1,1 @@
-"""Both papers' experiments, a command each. `docs/results.md` holds what they print."""
+"""Both papers' experiments, a command each. `docs/results.md` holds their results."""
