@@ -307,8 +307,9 @@ def _labels_for_a_formula(study: Study, names: Sequence[str]) -> pd.DataFrame:
         if not study.truths.has(name):
             listed = ", ".join(study.truths.columns[:50]) or "other traits"
             raise InputError(
-                f"{study.truths} has no column {name}, so there are too few labels for it. It has "
-                f"{listed}. If the input's own column is meant, write {KEPT}{name}."
+                f"{study.truths} has no column {name}, and a regression needs labels for each "
+                f"trait. It has {listed}. Add that column and label its rows. If you mean a "
+                f"column of the input, write {KEPT}{name}."
             )
     kinds: dict[str, Kind] = {n: "number" if t.numeric else "class" for n, t in known.items()}
     labels = study.labels([TraitSpec(name, kinds.get(name)) for name in dict.fromkeys(names)])

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from pan_profiler._util.late_pandas import pd
-from pan_profiler._util.messages import count, some, warn
+from pan_profiler._util.messages import count, joined, some, warn
 from pan_profiler.api.arguments import Input, as_files
 from pan_profiler.api.population import Population
 from pan_profiler.corpus.base import Corpus
@@ -90,6 +90,7 @@ class Truths:
         self._records = [record for source in self._sources for record in source.records]
         self.design: Design | None = None
         if self._records:
+            self._refuse_separate_draws()
             with self._naming_the_remedy(None):
                 self.design = sampling.design_of(self._records)
                 recorded = {record.unit.id for record in self._records}
@@ -160,6 +161,16 @@ class Truths:
             for path, truth in zip(self.paths, truths, strict=True)
         )
         return table.assign(**{VERIFIED: False})
+
+    def _refuse_separate_draws(self) -> None:
+        """Sound sheets that do not belong together need another remedy than a damaged one."""
+        sheets = [source.records for source in self._sources if source.records]
+        if sampling.foreign_ids(self._records) and not any(map(sampling.foreign_ids, sheets)):
+            raise InputError(
+                f"{joined(map(str, self.paths))} are sheets of different draws, and --truth "
+                "repeats only for the coders of one sheet. To use two traits together, add a "
+                "column for the second to one sheet, and label its rows."
+            )
 
     def _columns(self, source: TruthSource, name: str) -> Iterator[str]:
         for column in source.header:  # beside `user.id`, the field `user.gender` is `gender`

@@ -72,9 +72,9 @@ def examine(source: Source, run: Path | None = None) -> CorpusCheck:
     try:
         truth = truth_of(corpus, source.options, source.truth)
     except NoTruthError:
-        remedy = "--truth" if corpus.report is None else "--truth, or name its columns with --trait"
+        remedy = "--truth FILE" if corpus.report is None else "--truth FILE or --trait COLUMN"
         say = warn if corpus.from_shared_task else inform
-        say(f"The input has no labels. To check some as well, give {remedy}.")
+        say(f"No labels were found. To check labels too, give {remedy}.")
     except InputError as error:
         found.errors.append(str(error))
     if truth:

@@ -235,8 +235,8 @@ class FromASample:
             if size and name not in predictions.classes
         ]:
             yield (
-                f"The classes of {trait.name} come from your labels, and need not be those of the "
-                f"predictions. These are in the labels alone: {', '.join(lacking)}."
+                f"Your labels use classes of {trait.name} that the predictions do not: "
+                f"{', '.join(lacking)}. That is fine, and the predictions are still used."
             )
 
 

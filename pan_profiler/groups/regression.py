@@ -39,8 +39,8 @@ _NOT_RANDOM = f"{HOW_TO_DRAW} If their chances were unequal, state those in a co
 
 _OF_THE_NAIVE_FIT = "Do not report `naive`, which takes the predictions for true."
 _OF_BLANK_ROWS = (
-    "Report the interval and `p`, which allow for any labels that the blank rows might have, so "
-    "`p` can be 1. `std. error` is that of the sampling alone."
+    "Report the interval and `p`. Blank rows make them larger than `std. error` suggests, since "
+    "that does not allow for those rows."
 )
 
 

@@ -372,11 +372,15 @@ class NotTheSampleError(InputError):
 
 def design_of(records: Sequence[Record]) -> Design:
     """The design that all of some rows belong to, or a `NotTheSampleError`."""
-    design = latest([record.design for record in records])
-    lineage = _lineage(design)
-    if foreign := {one.unit.id for one in records if one.design.fingerprint not in lineage}:
+    if foreign := foreign_ids(records):
         raise NotTheSampleError(f"has rows of another draw: {some(foreign)}.")
-    return design
+    return latest([record.design for record in records])
+
+
+def foreign_ids(records: Sequence[Record]) -> set[str]:
+    """The authors of those rows that are not of the same draw as the latest design."""
+    lineage = _lineage(latest([record.design for record in records]))
+    return {one.unit.id for one in records if one.design.fingerprint not in lineage}
 
 
 def verify(

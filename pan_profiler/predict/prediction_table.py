@@ -6,6 +6,7 @@ text until a command says which traits it wants.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,7 +17,7 @@ import numpy as np
 
 from pan_profiler import cells
 from pan_profiler._util.late_pandas import pd
-from pan_profiler._util.messages import inform, some
+from pan_profiler._util.messages import inform, joined, some
 from pan_profiler.corpus.labels.columns import class_names
 from pan_profiler.corpus.labels.sheets import id_names_for
 from pan_profiler.corpus.options import ReadOptions
@@ -29,6 +30,7 @@ from pan_profiler.traits import trait_name
 
 _ROUNDING = 0.02
 """How far probabilities may be from summing to one, beyond what their decimal places explain."""
+_ABOUT_AN_ANSWER = re.compile(r"(^|_)(prob|conf|certain|score|count$|reason|expla)")
 
 
 @dataclass(frozen=True)
@@ -95,13 +97,20 @@ class PredictionTable:
     def named_for(self, traits: Iterable[str]) -> Self:
         """The table in which a column such as `predicted_gender` serves as `gender` too.
 
-        It must be the only column whose name holds the trait's. The wrong one could only make an
-        estimate less precise, since the labels show how much it tells.
+        It must be the only column whose name holds the trait's, apart from those that say how sure
+        the tool is, or why. The wrong one could only make an estimate less precise, since the
+        labels show how much it tells.
         """
         rows = self.rows
+        answers = [name for name in self.names if not _ABOUT_AN_ANSWER.search(name)]
         for trait in traits:
-            found = [name for name in self.names if f"_{trait}_" in f"_{name}_"]
-            if len(found) == 1 and (column := self._columns(found[0]).get("")):
+            found = [name for name in answers if f"_{trait}_" in f"_{name}_"]
+            if len(found) > 1:
+                raise InputError(
+                    f"{self.path} has several columns that may predict {trait}: {joined(found)}. "
+                    f"Rename the one to use to {trait}."
+                )
+            if found and (column := self._columns(found[0]).get("")):
                 inform(f"The predictions of {trait} are read from the column {column!r}.")
                 rows = rows.assign(**{trait: rows[column]})
         return replace(self, rows=rows)

@@ -266,7 +266,7 @@ def read_score_table(
 
     rows = _rows(path, is_header, literal)
     if (header := next(filter(is_header, rows), None)) is None:
-        raise InputError(f"{path} has no column `id` for the authors. Give a table that has one.")
+        raise InputError(f"{path} has no column `id`. Give its column of authors that name.")
     keys = list(map(_with_trait_name, _keys([name.strip().lower() for name in header])))
     if TEXT_COUNT not in keys or "id" not in keys:
         names = list(map(plain_name, header))

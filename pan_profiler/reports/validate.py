@@ -73,4 +73,4 @@ def _verdict(found: CorpusCheck) -> Iterator[str]:
     if found.official:
         yield f"The official evaluator would {'' if found.accepted else 'not '}accept the run."
     else:
-        yield "No public evaluator is known to apply, so TIRA may judge the run otherwise."
+        yield "We know of no public evaluator for this task, so TIRA's own checks may differ."

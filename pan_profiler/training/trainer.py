@@ -124,7 +124,9 @@ def choose_detector(data: TrainingSet, lang: str) -> str | None:
     if detector.judge(authors).flags.mean() > _MOST_FLAGGED:
         inform(
             in_language(
-                lang, "many of these authors write as bots do, so the model will flag none."
+                lang,
+                "many of these authors write as bots do, so nobody who writes this language will "
+                "be flagged as a bot.",
             )
         )
         return None

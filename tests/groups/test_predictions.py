@@ -101,7 +101,9 @@ def test_the_only_column_that_is_named_for_the_trait_holds_its_predictions(said,
     for name in ["predicted_gender", "Gender (LLM)"]:
         renamed = said.rename(columns={"gender": name})
         assert pan_profiler.shares(predictions=renamed, truth=truth) == expected
-    with pytest.raises(ProfilerError, match="Rename the column of predictions"):
+    with_probability = renamed.assign(gender_probability=0.9)
+    assert pan_profiler.shares(predictions=with_probability, truth=truth) == expected
+    with pytest.raises(ProfilerError, match=r"gender_llm and gender_guess\. Rename the one"):
         pan_profiler.shares(predictions=renamed.assign(gender_guess="male"), truth=truth)
 
 

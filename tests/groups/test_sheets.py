@@ -306,8 +306,17 @@ def test_coders_may_have_different_waves_but_not_different_draws(draw, shares, s
     extended = draw(POSTS, 100, extend=sheet)
     expected = figures(shares(POSTS, extended))
     assert figures(shares(POSTS, [sheet, extended[80:]])) == pytest.approx(expected)
+    other = draw(POSTS, 20, seed=1)
+    with pytest.raises(ProfilerError, match=r"different draws.*add a column"):
+        shares(POSTS, [sheet, other])
     with pytest.raises(ProfilerError, match="another draw"):
-        shares(POSTS, [sheet, draw(POSTS, 20, seed=1)])
+        shares(POSTS, pd.concat([sheet, other[~other.id.isin(sheet.id)]]))
+
+
+def test_a_trait_may_be_added_to_a_sheet_as_a_column(sheet, model):
+    labelled = sheet.assign(parent=np.resize(["yes", "no", "no"], len(sheet)))
+    result = pan_profiler.regress(POSTS, model, truth=labelled, formula="parent ~ gender")
+    assert (result.labelled, len(result)) == (len(sheet), 2)
 
 
 def test_a_disagreement_is_blank_and_is_reported(shares, sheet, model, tmp_path):
