@@ -73,8 +73,7 @@ LAYOUTS = [
 def test_train_predict_evaluate_and_crossval(tmp_path, layout):
     model, output = tmp_path / "model", tmp_path / "out"
     trained = run("train", "-i", layout.write(tmp_path / "train"), "-o", model)
-    is_in_doubt = layout.year in (2014, 2016, 2020, 2021)
-    assert (f"It is read as {layout.year}'s" in trained.stderr) == is_in_doubt
+    assert ("could be from PAN" in trained.stderr) == (layout.year in (2014, 2016, 2020, 2021))
     test = layout.write(tmp_path / "test", seed=1)
     run("predict", "-i", test, "-m", model, "-o", output)
     assert (output / layout.output / "s1n000.xml").exists()
