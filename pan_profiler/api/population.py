@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -43,15 +42,6 @@ class Population:
     def failures(self) -> list[str]:
         """Why each of the other authors cannot be read."""
         return self._authors_and_failures[1]
-
-    def spellings(self, ids: Iterable[str]) -> dict[str, str]:
-        """The input's spelling of each of these ids that it has only in another letter case.
-
-        Many tools lower the case of handles. An id that could be either of two authors is left out.
-        """
-        given, own = set(ids), set(self.authors[ID])
-        strange, unmatched = _by_folded_case(given - own), _by_folded_case(own - given)
-        return {id_: unmatched[folded] for folded, id_ in strange.items() if folded in unmatched}
 
     def groups(self, grouping: Grouping) -> list[Group]:
         """Each group's members, as rows of `authors`."""
@@ -142,9 +132,3 @@ def _measured(authors: Authors, failures: list[str]) -> Iterator[tuple[str, int,
             warn(str(error))
         else:
             yield author.id, len(author.own_texts), sum(map(len, author.own_texts))
-
-
-def _by_folded_case(ids: Collection[str]) -> dict[str, str]:
-    """Those ids that differ from the others in more than letter case."""
-    counts = Counter(map(str.casefold, ids))
-    return {id_.casefold(): id_ for id_ in ids if counts[id_.casefold()] == 1}

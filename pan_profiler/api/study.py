@@ -14,6 +14,7 @@ from pan_profiler.api.population import Population
 from pan_profiler.api.truth import Truths
 from pan_profiler.corpus.base import Corpus, Source
 from pan_profiler.corpus.formats import open_corpus
+from pan_profiler.corpus.labels import respellings
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import FIXED_SIZE, FLAG, ID, LANG, NON_PERSON, Trait
 from pan_profiler.errors import InputError, ModelError, NoColumnError, UsageError
@@ -159,7 +160,7 @@ class Study:
         """The label table. It needs a truth."""
         assert self.truths
         labels = self.truths.table(self.population, specs, self.known_traits)
-        labels = labels.rename(index=self.population.spellings(labels.index))
+        labels = labels.rename(index=respellings(labels.index, self.population.authors[ID]))
         self.assumptions += self.truths.assumptions
         is_whole = self.truths.is_sheet and labels.index.isin(self.population.authors[ID]).all()
         return labels.assign(**{FIXED_SIZE: is_whole})
@@ -235,7 +236,8 @@ class Study:
             )
         scores = table.scores(used)
         if self.population.corpus:
-            authors, spellings = self.population.authors, self.population.spellings(scores[ID])
+            authors = self.population.authors
+            spellings = respellings(scores[ID], authors[ID])
             scores[ID] = [spellings.get(id_, id_) for id_ in scores[ID]]
             strange = set(scores[ID]).difference(authors[ID])
             if len(strange) == scores[ID].nunique():

@@ -14,7 +14,7 @@ from pan_profiler._util.arrays import Array
 from pan_profiler._util.messages import in_language, joined, language_name, some, warn
 from pan_profiler.cells import to_number
 from pan_profiler.corpus import archives, folders
-from pan_profiler.corpus.labels import Truth, TruthFile, json_truths, read_truth
+from pan_profiler.corpus.labels import Truth, TruthFile, json_truths, read_truth, respellings
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.data import KEPT, TEXT_COUNT, UNDETERMINED, Trait
 from pan_profiler.errors import InputError
@@ -74,6 +74,8 @@ def read_runs_and_truth(
                     f"{truth_path} has no labels for what {paths[0]} predicts: "
                     f"{', '.join(specs)}. Its other columns are {', '.join(sorted(others))}."
                 ) from error
+        if truth.edition is None:  # PAN's evaluators match ids exactly.
+            runs = [run.renamed(respellings(run.table["id"], truth.ids)) for run in runs]
         return runs, truth
 
 

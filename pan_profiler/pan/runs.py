@@ -1,8 +1,8 @@
 """Read a run into a score table, from an XML file for each author or from one JSON Lines file."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -58,6 +58,15 @@ class Run:
         """Its languages and genres, which help to recognise the edition."""
         firsts = self.table.groupby(level=0).head(1)
         return {*self.languages, *(genre.lower() for genre in filled_cells(firsts, "type"))}
+
+    def renamed(self, new_ids: Mapping[str, str]) -> Self:
+        """With some authors under other ids."""
+        if not new_ids:
+            return self
+        languages, old_ids = zip(*self.table.index, strict=True)
+        ids = [new_ids.get(id_, id_) for id_ in old_ids]
+        table = self.table.set_axis(_index(self.path, languages, ids, places=old_ids))
+        return replace(self, table=table.assign(id=table.index.get_level_values(1)))
 
     def in_languages(self, languages: Sequence[str]) -> pd.DataFrame:
         """The predictions by id. Of an author who is in two of the languages, the last counts."""

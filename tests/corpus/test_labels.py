@@ -59,6 +59,22 @@ def test_only_the_named_columns_of_a_table_of_posts_are_read(tmp_path):
     assert "gender is 'M' here and 'female' there" in stderr
 
 
+def test_labels_find_their_authors_in_another_letter_case(tmp_path):
+    authors = people([GENDERS])
+    posts = write_posts(tmp_path / "posts.csv", [], [(id_, [], texts) for id_, _, texts in authors])
+    outputs = []
+    for name, spell in [("exact", str), ("capitals", str.upper)]:
+        rows = [(spell(id_) if label == "male" else id_, label) for id_, (label,), _ in authors]
+        truth = write_table(tmp_path / name / "labels.csv", ["user", "gender"], rows)
+        model, scores = tmp_path / name / "model", tmp_path / name / "scores.csv"
+        assert "no label" not in run("train", "-i", posts, "--truth", truth, "-o", model).stderr
+        run("predict", "-i", posts, "-m", model, "--scores", scores)
+        (result,) = run_json("evaluate", "-i", scores, "-t", truth)["languages"].values()
+        assert result["predicted"] == len(authors)
+        outputs.append((table(scores), result))
+    assert outputs[0] == outputs[1]
+
+
 def test_years_in_the_inputs_own_column_stay_years_through_to_evaluate(tmp_path):
     posts = write_posts(tmp_path / "posts.csv", ["Gender", "Age"], people([GENDERS, ("20", "50")]))
     model, scores, output = tmp_path / "m", tmp_path / "s.csv", tmp_path / "out"

@@ -1,6 +1,7 @@
 """Labels: where they are kept, and what their cells mean."""
 
 from pan_profiler.corpus.labels.finding import NoTruthError, json_truths, read_truth, truth_of
+from pan_profiler.corpus.labels.ids import respellings
 from pan_profiler.corpus.labels.joining import join_truths
 from pan_profiler.corpus.labels.truth import Truth, TruthFile, observed
 
@@ -12,5 +13,6 @@ __all__ = [
     "json_truths",
     "observed",
     "read_truth",
+    "respellings",
     "truth_of",
 ]

@@ -7,6 +7,7 @@ from pathlib import Path
 from pan_profiler.corpus import archives, folders
 from pan_profiler.corpus.base import Corpus, Sheet
 from pan_profiler.corpus.labels import pan_truth
+from pan_profiler.corpus.labels.ids import respellings
 from pan_profiler.corpus.labels.sheets import read_sheet
 from pan_profiler.corpus.labels.truth import Truth, TruthFile, Wanted, interpret
 from pan_profiler.corpus.options import ReadOptions
@@ -154,6 +155,8 @@ def truth_of(
     search = Search.for_corpus(corpus, options, Wanted(traits))
     specs, truth = parse_traits(traits), None
     for source in filter(None, _sources(corpus, path, search)):
+        if not corpus.from_shared_task:
+            source = _with_ids_of(corpus, source)
         if specs:
             files = {lang: file.narrowed(specs) for lang, file in source.files.items()}
             source = replace(source, files=files)
@@ -184,6 +187,13 @@ def _sources(corpus: Corpus, path: Path | None, search: Search) -> Iterator[Trut
     yield search.in_sheets(corpus.path, corpus.labels())
     if path is None and corpus.path.is_file():
         yield from map(search.at, folders.named(corpus.path.parent, _NAMES)[:1])
+
+
+def _with_ids_of(corpus: Corpus, truth: Truth) -> Truth:
+    """`truth`, with its ids in the corpus's letter case."""
+    known = (id_ for authors in corpus.languages.values() for id_ in authors.ids())
+    new_ids = respellings(truth.ids, known)
+    return replace(truth, files={lang: file.renamed(new_ids) for lang, file in truth.files.items()})
 
 
 def _language_of(sheet: Sheet, corpus: Corpus | None) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from statistics import mode
+from typing import TypeVar
 
 from pan_profiler._util.messages import some, warn
 from pan_profiler.cells import MISSING, CellError, answers, plain, stores_numbers, to_number
@@ -35,6 +36,7 @@ _PERSONS = frozenset({"human", "person"})
 _TRAITS_OF_PEOPLE = ("gender", AGE, AGE_GROUP)
 """These columns are traits' whatever is asked for, so a `bot` in one of them always counts."""
 
+_Value = TypeVar("_Value")
 _Reader = Callable[[Sequence[str], Collection[str]], columns.Column]
 """Reads a column from its cells that are not blank, and the values of `--literal`."""
 
@@ -102,6 +104,27 @@ class TruthFile:
                 names = {id_: f"{label:g}" for id_, label in file.values(trait.name).items()}
                 file = file.with_trait(trait.name, names)
         return file
+
+    def renamed(self, new_ids: Mapping[str, str]) -> "TruthFile":
+        """With some authors under other ids."""
+        if not new_ids:
+            return self
+
+        def spelt(ids: Iterable[str]) -> list[str]:
+            return [new_ids.get(id_, id_) for id_ in ids]
+
+        def by_id(values: Mapping[str, _Value]) -> dict[str, _Value]:
+            return dict(zip(spelt(values), values.values(), strict=True))
+
+        return replace(
+            self,
+            labels=by_id(self.labels),
+            lines=by_id(self.lines),
+            years=by_id(self.years),
+            columns={name: by_id(cells) for name, cells in self.columns.items()},
+            non_persons=frozenset(spelt(self.non_persons)),
+            undecided={name: set(spelt(ids)) for name, ids in self.undecided.items()},
+        )
 
 
 @dataclass(frozen=True)
