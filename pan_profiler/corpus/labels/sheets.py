@@ -14,9 +14,9 @@ from pan_profiler.corpus.base import Row, Sheet
 from pan_profiler.corpus.labels.truth import CHANCE, DESIGN, SEPARATOR, TEXTS
 from pan_profiler.corpus.options import ReadOptions
 from pan_profiler.corpus.tables import text_files
+from pan_profiler.corpus.tables.field_names import AUTHOR_NAMES
 from pan_profiler.corpus.tables.format import holds_texts, inline_labels
 from pan_profiler.corpus.tables.reading import open_table, read_table
-from pan_profiler.corpus.tables.recognition import AUTHOR_NAMES
 from pan_profiler.corpus.tables.table import ROUNDED_ID, plain_name
 from pan_profiler.errors import InputError
 from pan_profiler.traits import trait_name

@@ -19,7 +19,7 @@ from pan_profiler._util.messages import some, warn
 from pan_profiler.corpus import archives, folders, limits, markup
 from pan_profiler.corpus.base import Authors
 from pan_profiler.corpus.options import ReadOptions
-from pan_profiler.corpus.tables import parquet, reading, recognition, text_files
+from pan_profiler.corpus.tables import headers, parquet, reading, recognition, text_files
 from pan_profiler.corpus.tables.delimited import open_delimited
 from pan_profiler.corpus.tables.json_tables import is_json
 from pan_profiler.corpus.tables.layouts import LAYOUTS, SLACK, X_ARCHIVE, Layout
@@ -217,7 +217,7 @@ def _stem(path: Path) -> str:
 def layout_of(path: Path, options: ReadOptions) -> Layout | None:
     """A file's layout, if it is a table of texts."""
     with suppress(InputError):
-        if table := recognition.open_texts(path, options):
+        if table := headers.open_texts(path, options):
             return recognition.recognise(table, options)[0].layout
     return None
 
@@ -302,7 +302,7 @@ class UserFiles(Authors):
 
 def are_user_files(files: Sequence[Path], options: ReadOptions) -> bool:
     """Whether these are each one user's texts, and not tables."""
-    has_names = partial(recognition.is_header, options=options)
+    has_names = partial(headers.is_header, options=options)
 
     def is_table(path: Path, lines: Sequence[str]) -> bool:
         if not lines or _are_timed(lines):

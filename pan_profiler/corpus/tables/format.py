@@ -48,20 +48,20 @@ class TableFormat(Format):
 
 def holds_texts(path: Path, options: ReadOptions) -> bool:
     """Whether a file of labels is a table of texts too, whose labels `inline_labels` reads."""
-    from pan_profiler.corpus.tables import reading, recognition
+    from pan_profiler.corpus.tables import field_names, headers, reading, recognition
 
     try:
-        is_header = partial(recognition.is_header, options=options)
+        is_header = partial(headers.is_header, options=options)
         table = reading.open_table(path, options.encoding, is_header)
-        is_named = table and any(map(table.find, (*recognition.AUTHOR_NAMES, "id")))
+        is_named = table and any(map(table.find, (*field_names.AUTHOR_NAMES, "id")))
         if is_named and (options.layout or (options.text_column or "").isdecimal()):
             return False  # those options are meant for another file
-        if (table := recognition.open_texts(path, options)) is None:
+        if (table := headers.open_texts(path, options)) is None:
             return False
         roles = recognition.recognise(table, options)[0]
     except InputError:
         return False
-    is_clear = roles.text[-1][0] in map(table.find, recognition.CLEAR_NAMES)
+    is_clear = roles.text[-1][0] in map(table.find, field_names.CLEAR_NAMES)
     return bool(roles.layout.name or options.text_column or is_clear)
 
 

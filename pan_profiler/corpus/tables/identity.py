@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from pan_profiler.corpus.base import ColumnsUsed
 from pan_profiler.corpus.tables import layouts
 from pan_profiler.corpus.tables.database import listed, quote
-from pan_profiler.corpus.tables.recognition import PERSON_WORDS
+from pan_profiler.corpus.tables.field_names import PERSON_WORDS
 from pan_profiler.corpus.tables.rows import Rows
 from pan_profiler.corpus.tables.shapes import (
     NEARLY_ALL,

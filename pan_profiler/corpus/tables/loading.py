@@ -16,7 +16,10 @@ from typing import IO, TYPE_CHECKING, Any
 from pan_profiler._util import progress
 from pan_profiler.corpus.base import ColumnsUsed, Source
 from pan_profiler.corpus.tables import (
+    field_errors,
+    field_names,
     files,
+    headers,
     parquet,
     reading,
     recognition,
@@ -159,7 +162,7 @@ def _widened(table: Table, batch: Batch, extractors: list[Extractor]) -> list[Ex
     """
     first, records = extractors[0], [record for _, record in batch if record]
     late = set[str]().union(*records) - table.fields.keys()
-    late = {name for name in late if plain_name(name) in recognition.TELLING_NAMES}
+    late = {name for name in late if plain_name(name) in field_names.TELLING_NAMES}
     if not late or first.roles.root:
         return extractors
     table.add_to_sample([record for record in records if not late.isdisjoint(record)])
@@ -188,13 +191,13 @@ def _recognised(
             ahead = parquet.read_small(paths[number : number + _FILES_AT_ONCE])
         table = None
         try:
-            if (table := ahead.get(path) or recognition.open_texts(path, source.options)) is None:
+            if (table := ahead.get(path) or headers.open_texts(path, source.options)) is None:
                 continue
             extractors = known.get(table.shape)
             roles = [] if extractors else recognition.recognise(table, source.options)
         except InputError as error:
             is_damaged = not isinstance(
-                error, recognition.MissingRoleError | reading.OtherKindError
+                error, field_errors.MissingRoleError | reading.OtherKindError
             )
             is_table = table or text_files.plain_suffix(path) in reading.SUFFIXES
             if is_damaged and (is_table or suffixes[path.suffix] > 1):

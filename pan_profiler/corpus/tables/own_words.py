@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pan_profiler.corpus import markup
-from pan_profiler.corpus.tables import layouts, recognition
-from pan_profiler.corpus.tables.recognition import PERSON_WORDS
+from pan_profiler.corpus.tables import field_names, layouts
+from pan_profiler.corpus.tables.field_names import PERSON_WORDS
 from pan_profiler.corpus.tables.rows import Rows
 from pan_profiler.corpus.tables.shapes import NEARLY_ALL, NO_VALUE, Shape, grouped, quoted_start
 from pan_profiler.corpus.tables.table import is_prose, mostly, plain_name
@@ -124,7 +124,7 @@ def _rival(text_name: str, shape: Shape, own: Sequence[bool]) -> _Rival | None:
         varies = [len(cells_of[author]) > 1 for author in texts_of if len(texts_of[author]) > 1]
         if not is_shared and 2 * sum(varies) >= len(varies):
             most_varied = len(set(filled))
-            is_vague = plain_name(text_name.rpartition(".")[2]) in recognition.VAGUE_QUERY_NAMES
+            is_vague = plain_name(text_name.rpartition(".")[2]) in field_names.VAGUE_QUERY_NAMES
             rival = _Rival(shape.name_of(keys), next(filter(is_prose, filled)), is_vague)
     return rival
 

@@ -7,28 +7,37 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from difflib import get_close_matches
-from functools import cached_property, partial
-from pathlib import Path
-from typing import Literal
+from functools import cached_property
 
-from pan_profiler.corpus.options import LOG_LAYOUTS, ReadOptions
-from pan_profiler.corpus.tables.layouts import (
-    COLUMN_MARKS,
-    HEADERLESS,
-    LAYOUTS,
-    MORE,
-    WHOLE_TEXT,
-    Layout,
+from pan_profiler.corpus.options import ReadOptions
+from pan_profiler.corpus.tables.field_errors import MissingRoleError, Role, missing_role
+from pan_profiler.corpus.tables.field_names import (
+    AUTHOR_NAMES,
+    CLEAR_NAMES,
+    CLEAR_POST_NAMES,
+    ID_KEYS,
+    LANGUAGE_NAMES,
+    LISTS_OF_POSTS,
+    POST_ID_NAMES,
+    POST_TIME_NAMES,
+    QUERY_NAMES,
+    QUERY_TIME_NAMES,
+    REPLY_NAMES,
+    SERVICE_ID_NAMES,
+    TEXT_NAMES,
+    THREAD_NAMES,
+    UTC_TIME_NAMES,
+    VAGUE_POST_ID_NAMES,
+    VAGUE_POST_NAMES,
+    VAGUE_QUERY_NAMES,
+    VAGUE_TIME_NAMES,
 )
-from pan_profiler.corpus.tables.reading import open_table
+from pan_profiler.corpus.tables.layouts import LAYOUTS, WHOLE_TEXT, Layout
 from pan_profiler.corpus.tables.table import (
     OBJECT,
-    Grid,
     Keys,
     Table,
     is_number,
-    is_prose,
     is_time,
     mostly,
     plain_name,
@@ -39,90 +48,18 @@ from pan_profiler.corpus.tables.table import (
 from pan_profiler.data import Genre
 from pan_profiler.errors import InputError
 
-
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(text.split())
-
-
-# Each list is in order of preference, and spelt as `plain_name` gives it.
-AUTHOR_NAMES = _names(
-    """user userid anonid uid author authorid username visitorid clientid useridstr screenname
-    userscreenname authorusername authorhandle userhandle handle accountid account fromuserid
-    fromuser twitteruserid twitterid participantid participant respondentid reviewerid senderid
-    speaker speakerid fromid authordid userpk authorchannelid authorname"""
-)
-_SERVICE_ID_NAMES = _names("facebookid instagramid tiktokid youtubeid")  # an account's, or a post's
-LANGUAGE_NAMES = _names("lang language tweetlang tweetlanguage langs")
-CLEAR_POST_NAMES = _names(
-    "fulltext text tweet tweettext texts posttext rawcontent textoriginal body"
-)
-QUERY_NAMES = _names("query querytext querystring searchquery searchterm searchterms")
-CLEAR_NAMES = (*CLEAR_POST_NAMES, *QUERY_NAMES)
-# A table may have these for something else, beside its texts.
-_VAGUE_POST_NAMES = _names(
-    "content message post comment commenttext reviewtext review tweets posts caption selftext"
-)
-VAGUE_QUERY_NAMES = _names("search keywords keyword q")
-_TEXT_NAMES = {*CLEAR_NAMES, *_VAGUE_POST_NAMES, *VAGUE_QUERY_NAMES}
-_QUERY_TIME_NAMES = _names(
-    "querytime timestamp datetime time searchtime eventtime createdat ts date"
-)
-_POST_TIME_NAMES = _QUERY_TIME_NAMES + _names(
-    """createdutc tweetcreated tweetcreatedat createdtime createtime creationtime postedat
-    publishedat published postdate created"""
-)
-_VAGUE_TIME_NAMES = _names("postcreated posted sent") + tuple(
-    name
-    for event in _names(
-        "comment message tweet posted sent published publish pub created creation post"
-    )
-    for unit in _names("timestamp datetime at on time date")
-    for name in (event + unit, unit + event)
-)
-_UTC_TIME_NAMES = tuple(
-    name
-    for time in (*_POST_TIME_NAMES, "")
-    for mark in _names("utc gmt unix unixtime unixtimestamp epoch")
-    for name in (time + mark, mark + time)
-)
-POST_ID_NAMES = _names("tweetid statusid commentid")
-_VAGUE_POST_ID_NAMES = _names("messageid postid idstr id uri")  # perhaps a thread's, or a row's
-_THREAD_NAMES = _names("threadid linkid conversationid postid videoid chatid thread permalink url")
-_LISTS_OF_POSTS = _names("posts messages comments chats data items results records rows")
-_ID_KEYS = _names("id_str id user_id did pk uid username screen_name acct handle")
-_REPLY_NAMES = _names("replies comments children kids answers responses")
-_HEADER_AUTHORS = {*AUTHOR_NAMES, "id", "name"} | {
-    plain_name(path) for layout in LAYOUTS for each in layout.authors for path in each.split("|")
-}
-TELLING_NAMES = {*_TEXT_NAMES, *_REPLY_NAMES, *LANGUAGE_NAMES} | {
-    plain_name(path.partition(".")[0])
-    for path in (*WHOLE_TEXT.split("|"), *(mark.path for mark in COLUMN_MARKS))
-}
-"""A field of such a name changes how a table is read, however late it first comes."""
 _PERSON = re.compile(
     r"(user|author|sender|owner|from|(\w+(ed|en|nt))?by|who|writer|speaker|poster|creator|commenter|nick)"
     r"(user)?(id|(display|screen|nick)?name|handle)?"
 )
-_REPLIES = re.compile(rf"(?!parent|ancestor)\w*({'|'.join(_REPLY_NAMES)}|thread)(list)?")
-_CONVERSATION = re.compile("|".join((*_REPLY_NAMES, "messages", "reviews")))
+_REPLIES = re.compile(rf"(?!parent|ancestor)\w*({'|'.join(REPLY_NAMES)}|thread)(list)?")
+_CONVERSATION = re.compile("|".join((*REPLY_NAMES, "messages", "reviews")))
 # A flag, a time, or Reddit's `name` of a post.
 _NO_PERSON = re.compile(r"(?i)true|false|yes|no|\d{4}-\d\d-\d\d([ T].*)?|t[13]_\w+")
-PERSON_WORDS = (
-    "user|author|account|profile|member|sender|poster|commenter|creator|writer|speaker|reviewer"
-    "|actor|person|owner|participant|respondent|customer|blogger|influencer|from"
-)
-"""The words by which a column's name refers to a person or an account."""
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _BARE_CLOCK = re.compile(r"\d\d?:\d\d[^/]{0,10}")
 _LARGEST_OFFSET_SECONDS, _OFFSET_STEP_SECONDS = 14 * 3600, 900
-_SHARE_THAT_FITS = 0.9  # real logs have some broken rows
-_SHOWN_EXAMPLES, _SHOWN_CHARACTERS, _TRIED_COLUMNS, _TRIED_ROWS = 20, 25, 40, 20
-
-_Role = Literal["authors", "texts", "times"]
-
-
-class MissingRoleError(InputError):
-    """A table was opened, but its author or its text was not found."""
+_TRIED_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -189,39 +126,6 @@ class Roles:
     """What a short `post_id` may count within."""
 
 
-def is_header(row: Sequence[str], options: ReadOptions) -> bool:
-    """Whether a row names a column of texts, and one of authors if any is needed."""
-    cells = set(map(plain_name, row)) - {""}
-
-    def has(option: str | None, names: set[str]) -> bool:
-        if option and option.isdecimal():
-            return 0 < int(option) <= len(row)
-        return not cells.isdisjoint(
-            map(plain_name, (option, option.split(".")[0])) if option else names
-        )
-
-    has_text = has(options.text_column, _TEXT_NAMES) or "textdisplay" in cells
-    return has_text and bool(options.author_id or has(options.user_column, _HEADER_AUTHORS))
-
-
-def open_texts(path: Path, options: ReadOptions) -> Table | None:
-    """A table of texts, or None if the file is blank. Without a header, its first row is data."""
-    table = open_table(path, options.encoding, partial(is_header, options=options))
-    if not isinstance(table, Grid):
-        if table and options.layout:
-            raise InputError(f"{path} is {table.kind}, and --layout is for a CSV or TSV.")
-        return table
-    if layout := _headerless(table, options):
-        width = len(layout.row)
-        if layout.joiner == "\t":  # the further cells are more texts, and no column
-            width -= 1
-        return table.numbered(width, layout)
-    needs_no_name = options.author_id or (options.user_column or "").isdecimal()
-    if needs_no_name and (options.text_column or "").isdecimal() and not _has_names(table):
-        return table.numbered()
-    return table
-
-
 def recognise(table: Table, options: ReadOptions) -> list[Roles]:
     """The roles of a table's fields, for each place in its records where posts lie."""
     if table.layout:
@@ -239,109 +143,6 @@ def alternatives(scope: Scope, paths: str) -> list[list[Keys]]:
     return [fields for each in found if (fields := [*filter(None, each)])]
 
 
-def missing_role(
-    table: Table, problem: str, remedy: str, *roles: _Role, wanted: str = ""
-) -> MissingRoleError:
-    """An error that lists the table's fields, with the likeliest for these roles first."""
-    fields = [keys for keys in table.fields.values() if not table.holds(keys, dict)]
-    if fields and all(len(keys) == 2 and keys[1].isdecimal() for keys in fields):
-        return MissingRoleError(
-            f"{table.path} holds a table column by column, as pandas saves one by default. Save it "
-            "with orient='records'."
-        )
-    if isinstance(table, Grid) and not _has_names(table):
-        remedy += (
-            " If the first row is no header, give columns by their numbers, or the layout of a "
-            f"published log with --layout ({', '.join(LOG_LAYOUTS)})."
-        )
-    listing = field_listing(table, *roles, wanted=wanted)
-    return MissingRoleError(f"{table.path}: {problem}. Its fields are {listing}. {remedy}")
-
-
-def field_listing(table: Table, *roles: _Role, wanted: str = "") -> str:
-    """All of a table's fields, for a message. The first ones come with an example.
-
-    A name that is close to `wanted` comes first, and then the likeliest fields for the roles.
-    """
-    fields = {
-        table.name_of(keys): keys for keys in table.fields.values() if not table.holds(keys, dict)
-    }
-    close = get_close_matches(plain_name(wanted), map(plain_name, fields)) if wanted else []
-
-    def rank(name: str) -> tuple[bool, int, int]:
-        fit = max((_fit(table, fields[name], role) for role in roles), default=0)
-        return plain_name(name) not in close, -fit, len(fields[name])
-
-    shown = sorted(fields, key=rank)
-    for place, name in enumerate(shown[:_SHOWN_EXAMPLES]):
-        example = next(iter(table.values(fields[name])), "")[:_SHOWN_CHARACTERS]
-        shown[place] = f"{name[: 3 * _SHOWN_CHARACTERS]} ({example!r})"
-    return ", ".join(shown)
-
-
-def _fit(table: Table, keys: Keys, role: _Role) -> int:
-    """How well a field would suit a role, from 0 up. It only orders the fields in a message."""
-    name, values = plain_name(table.name_of(keys)), table.values(keys, _TRIED_ROWS)
-    if not values:
-        return 0
-    if role == "texts":
-        return 4 if mostly(is_prose, values) else 0
-    if role == "times":
-        return 4 if mostly(is_time, values) else 0
-    if mostly(is_time, values) and not mostly(str.isdecimal, values):
-        return 0
-    names_person = re.search(PERSON_WORDS, name)
-    names_one = re.search(f"(id|name|handle|login|nick|alias|{PERSON_WORDS})$", name)
-    if names_person and names_one:
-        return 5
-    if names_one:
-        return 3
-    is_word = not (mostly(is_number, values) or mostly(is_prose, values) or "://" in values[0])
-    return bool(names_person) + is_word
-
-
-def _headerless(table: Grid, options: ReadOptions) -> Layout | None:
-    """The layout that the option names, or the one whose pattern the rows fit."""
-    if not options.layout and (options.user_column or options.text_column or _is_named(table)):
-        return None
-    rows = [[cell.strip() for cell in row] for row in table.numbered().sample]
-
-    def fits(layout: Layout) -> bool:
-        patterns = [pattern for pattern in layout.row if pattern != MORE]
-        fitting = [
-            (len(row) <= len(patterns) or MORE in layout.row)
-            and all(map(re.fullmatch, patterns, [*row, *[""] * len(patterns)]))
-            for row in rows
-        ]
-        if layout.joiner not in ("", "\t"):  # a user with one query shows none
-            return any(fitting) and all(len(row) <= len(patterns) for row in rows)
-        return fitting[0] and sum(fitting) >= _SHARE_THAT_FITS * len(rows)
-
-    if options.layout:
-        if _is_named(table):
-            raise InputError(f"{table.path} has a header, and --layout is for a log without one.")
-        return next(filter(fits, HEADERLESS[options.layout]), HEADERLESS[options.layout][-1])
-    return next(filter(fits, (each for group in HEADERLESS.values() for each in group)), None)
-
-
-def _is_named(table: Table) -> bool:
-    return is_header(table.header, ReadOptions())
-
-
-def _has_names(table: Grid) -> bool:
-    """Whether the first row is a header.
-
-    It is if it has known names, or a cell with no digit above a column that always has one.
-    """
-    if not table.has_header or _is_named(table):
-        return table.has_header
-    return any(
-        not re.search(r"\d", name) and len(values) > 1 and all(re.search(r"\d", v) for v in values)
-        for column, name in enumerate(table.header[:_TRIED_COLUMNS])
-        for values in [table.values((column,))]
-    )
-
-
 def _wrappers(table: Table, options: ReadOptions) -> Iterator[list[str]]:
     """The paths under which a script may have saved a service's replies, nearest the top first."""
     yield [""]
@@ -349,7 +150,7 @@ def _wrappers(table: Table, options: ReadOptions) -> Iterator[list[str]]:
         text = Scope(table).chosen(options.text_column) or ()
         yield from ([table.name_of(text[:end])] for end in range(1, len(text)))
     elif not _text_of(Scope(table), options):
-        yield [name for name in _LISTS_OF_POSTS if table.find(name)]
+        yield [name for name in LISTS_OF_POSTS if table.find(name)]
 
 
 def _fitting(
@@ -386,7 +187,7 @@ def _by_names(table: Table, options: ReadOptions) -> tuple[Scope, Layout]:
     if options.text_column:
         text = _given(Scope(table), options.text_column, "texts")
     else:
-        lists = (Scope(table, root) for name in _LISTS_OF_POSTS if (root := table.find(name)))
+        lists = (Scope(table, root) for name in LISTS_OF_POSTS if (root := table.find(name)))
         own = _text_of(Scope(table), options)
         found = [own] if own else [keys for each in lists if (keys := _text_of(each, options))]
         if len(found) != 1:
@@ -396,7 +197,7 @@ def _by_names(table: Table, options: ReadOptions) -> tuple[Scope, Layout]:
     genre = options.default_genre
     if name in (*QUERY_NAMES, *VAGUE_QUERY_NAMES) or re.search("quer(y|ies)|^search", name):
         genre = "queries"
-    elif name in _TEXT_NAMES or re.search("text|tweet|post|body|message|comment|content", name):
+    elif name in TEXT_NAMES or re.search("text|tweet|post|body|message|comment|content", name):
         genre = "posts"
     scope = Scope(table, text if table.holds(text, list) else text[:-1])
     replies = tuple(_replies(scope, text, options))
@@ -422,7 +223,7 @@ def _replies(scope: Scope, text: Keys, options: ReadOptions) -> Iterator[str]:
         is_inside = found != scope.root and root[: len(found)] == found
         if not steps or is_inside or not _REPLIES.fullmatch(plain_name(steps[0])):
             continue
-        is_usual = plain_name(steps[0]) in _REPLY_NAMES and steps[1:] in ([], ["data"])
+        is_usual = plain_name(steps[0]) in REPLY_NAMES and steps[1:] in ([], ["data"])
         if not table.holds(root, dict):  # replies may come later, or be printed in a cell
             are_posts = is_usual and {*table.values(root)} <= {OBJECT}
         elif is_usual or any(table.holds(root[:n], list) for n in range(len(root), depth, -1)):
@@ -462,7 +263,7 @@ def _text_of(scope: Scope, options: ReadOptions) -> Keys | None:
         return [keys for texts, keys in distinct.items() if not all(map(is_no_text, texts))]
 
     # Twitter's `text` is its `full_text`, cut short.
-    posts = named(["fulltext"]) or named(CLEAR_POST_NAMES) or named(_VAGUE_POST_NAMES)
+    posts = named(["fulltext"]) or named(CLEAR_POST_NAMES) or named(VAGUE_POST_NAMES)
     queries = named(QUERY_NAMES) or ([] if posts else named(VAGUE_QUERY_NAMES))
     if posts and queries:
         distinct_posts = len(set(table.values(posts[0])))
@@ -489,12 +290,12 @@ def _roles(scope: Scope, layout: Layout, options: ReadOptions) -> Roles:
     time = _time(scope, layout, genre, options)
     authors = _authors(scope, layout, options, text[-1][0])
     post_id = alternatives(scope, layout.post_id)
-    post_id = post_id or [[keys] for keys in scope.named(POST_ID_NAMES + _VAGUE_POST_ID_NAMES)[:1]]
+    post_id = post_id or [[keys] for keys in scope.named(POST_ID_NAMES + VAGUE_POST_ID_NAMES)[:1]]
     if genre == "queries" or any(keys in each for (keys, *_) in post_id for each in authors):
         post_id = []
     elif not layout.name and post_id and post_id[0][0][: len(scope.root)] != scope.root:
         post_id = []  # it is the id of what holds several texts
-    threads = [[keys] for keys in scope.named(_THREAD_NAMES) if [keys] not in post_id]
+    threads = [[keys] for keys in scope.named(THREAD_NAMES) if [keys] not in post_id]
     return Roles(layout, scope.root, genre, authors, text, time, post_id, threads[:1])
 
 
@@ -508,13 +309,13 @@ def _time(scope: Scope, layout: Layout, genre: Genre, options: ReadOptions) -> l
         return [k for k in scope.named(names) if mostly(is_time, table.values(k, _TRIED_ROWS))]
 
     if genre == "posts":
-        named = scope.named(_POST_TIME_NAMES) + with_times(_VAGUE_TIME_NAMES)
+        named = scope.named(POST_TIME_NAMES) + with_times(VAGUE_TIME_NAMES)
     else:
-        named = scope.named(_QUERY_TIME_NAMES)
+        named = scope.named(QUERY_TIME_NAMES)
     time = alternatives(scope, layout.time) or [_with_date(scope, keys) for keys in named[:1]]
     if genre == "queries":
         return time
-    in_utc = with_times(_UTC_TIME_NAMES)
+    in_utc = with_times(UTC_TIME_NAMES)
     if not in_utc and time:
         in_utc = [keys for keys in named if _is_in_utc(table, keys, time[0][-1])]
     if not in_utc:
@@ -577,7 +378,7 @@ def _authors(scope: Scope, layout: Layout, options: ReadOptions, text: Keys) -> 
     )
     if options.user_column:
         given = _given(scope, options.user_column, "authors", may_be_object=True)
-        inner = (table.find(f"{table.name_of(given)}.{key}") for key in _ID_KEYS)
+        inner = (table.find(f"{table.name_of(given)}.{key}") for key in ID_KEYS)
         author = next(filter(None, inner), given) if table.holds(given, dict) else given
         is_posts = [author] in alternatives(scope, layout.post_id)
         if is_posts or author == text or not scope.is_single(author):
@@ -588,7 +389,7 @@ def _authors(scope: Scope, layout: Layout, options: ReadOptions, text: Keys) -> 
     found = [fields for fields in stated if fields]
     found = found or [[keys] for keys in _people(scope, scope.named(AUTHOR_NAMES), text)]
     if found and not layout.name:
-        service_ids = scope.named(_SERVICE_ID_NAMES)
+        service_ids = scope.named(SERVICE_ID_NAMES)
         found += [[keys] for keys in service_ids if _is_accounts(table, keys, found[0][0])]
     if options.author_id:
         if found and len(set(table.values(found[0][0]))) > 1:
@@ -643,7 +444,7 @@ def _is_persons(scope: Scope, id_: Keys, text: Keys) -> bool:
     table = scope.table
     if any(table.holds(text[:end], list) for end in range(len(id_), len(text) + 1)):
         return True
-    known = {text, *scope.named(_POST_TIME_NAMES + _VAGUE_TIME_NAMES + LANGUAGE_NAMES)}
+    known = {text, *scope.named(POST_TIME_NAMES + VAGUE_TIME_NAMES + LANGUAGE_NAMES)}
     others = [
         k for name, k in table.fields.items() if name and k[:-1] == id_[:-1] and k not in known
     ]
@@ -657,7 +458,7 @@ def _is_persons(scope: Scope, id_: Keys, text: Keys) -> bool:
     return len(people) == len(posts) and 2 * sum(n for n in sizes if n > 1) > sum(sizes)
 
 
-def _given(scope: Scope, option: str, role: _Role, may_be_object: bool = False) -> Keys:
+def _given(scope: Scope, option: str, role: Role, may_be_object: bool = False) -> Keys:
     keys = scope.chosen(option)
     if keys and (may_be_object or not scope.table.holds(keys, dict)):
         return keys

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pan_profiler.corpus.tables import layouts, recognition, times
+from pan_profiler.corpus.tables import field_names, layouts, times
 from pan_profiler.corpus.tables.database import quote
 from pan_profiler.corpus.tables.rows import Extractor, Rows
 from pan_profiler.corpus.tables.shapes import NO_VALUE
@@ -34,7 +34,7 @@ def post_keys(rows: Rows, extractor: Extractor, reposts: Sequence[bool]) -> list
     roles = extractor.roles
     ids = rows.cells(roles.post_id)
     name = plain_name(extractor.table.last_name(roles.post_id[0][0]))
-    is_known, names_post = bool(roles.layout.post_id), name in recognition.POST_ID_NAMES
+    is_known, names_post = bool(roles.layout.post_id), name in field_names.POST_ID_NAMES
     nothing = [""] * len(ids)
     is_short = min(map(len, ids), default=0) < _LONG_ID
     threads = rows.cells(roles.thread) if is_short else nothing

@@ -18,10 +18,11 @@ from typing import Any
 from pan_profiler.cells import MISSING, NA
 from pan_profiler.corpus import markup
 from pan_profiler.corpus.base import ColumnsUsed, Source
-from pan_profiler.corpus.tables import layouts, recognition
+from pan_profiler.corpus.tables import field_names, layouts
 from pan_profiler.corpus.tables.database import quote
 from pan_profiler.corpus.tables.delimited import DelimitedTable
-from pan_profiler.corpus.tables.recognition import Roles, Scope, alternatives, field_listing
+from pan_profiler.corpus.tables.field_errors import field_listing
+from pan_profiler.corpus.tables.recognition import Roles, Scope, alternatives
 from pan_profiler.corpus.tables.table import (
     OBJECT,
     SAMPLE_ROWS,
@@ -116,7 +117,7 @@ class Extractor:
         # The text's own object is nearest: Bluesky's `record` holds its `langs`.
         near = Scope(self.table, max(roles.root, roles.text[-1][0][:-1], key=len))
         wants_language = len(source.languages) > 1 and not source.options.lang
-        languages = map(near.nearest, recognition.LANGUAGE_NAMES if wants_language else ())
+        languages = map(near.nearest, field_names.LANGUAGE_NAMES if wants_language else ())
         self.traits = self._traits(near)
         kept = (self._kept(near, name) for name in source.columns)
         self.values = [next(filter(None, languages), None), *kept, *self.traits.values()]

@@ -10,7 +10,7 @@ it is read, and `Rules.settle` on all of them at the end.
 | Markup, quotes or other people's texts count as the author's words | `own_words` |
 | Two people are one, or people are dropped | `identity` |
 | A post counts many times, or is dropped as a repeat | `repeats` |
-| A refusal hides the remedy | `recognition.field_listing` |
+| A refusal hides the remedy | `field_errors.field_listing` |
 
 A column that the user has named is taken as named. Queries share only the choice of their author.
 """
