@@ -7,6 +7,7 @@ every constant here. `KeyIndex` finds the keys that a model knows.
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -23,12 +24,8 @@ KEY_SPACE = len(BLOCKS) << BITS
 KEY_BITS = BITS + 2
 URL_MASK = "\N{LINK SYMBOL}"
 
-_BATCH_AUTHORS = 1 << (32 - KEY_BITS)
-"""An author's place in a batch goes in the bits above a key, so one sort serves the batch."""
-_BATCH_CHARACTERS = 16_000
-"""Enough to repay the cost of calling NumPy, and few enough for the arrays to stay in cache."""
-_NO_KEY = np.uint32(2**32 - 1)
-"""It is in no block, and sorts last."""
+_BATCH_CHARACTERS = 100_000
+"""Enough to repay the cost of calling NumPy, and few enough that the arrays take a few MB."""
 
 _STEP = np.uint32(0x01000193)
 _SCRAMBLE = np.uint32(0x9E3779B1)
@@ -65,7 +62,7 @@ def batches(authors: Iterable[Sequence[str]]) -> Iterator[list[str]]:
     for texts in authors:
         batch.append(join(texts))
         characters += len(batch[-1])
-        if len(batch) == _BATCH_AUTHORS or characters >= _BATCH_CHARACTERS:
+        if characters >= _BATCH_CHARACTERS:
             yield batch
             batch, characters = [], 0
     if batch:
@@ -76,24 +73,24 @@ def count(batch: Sequence[str], sizes: Sequence[int]) -> Counted:
     """Count each author's words, word pairs, and character n-grams of the given rising sizes."""
     points = _code_points("".join(batch))
     hashes, word_starts, _ = _words(points)
-    lengths = np.array([len(text) for text in batch])
-    word_counts = np.diff(word_starts.searchsorted(lengths.cumsum()), prepend=0)
-    places = np.arange(len(batch), dtype=np.uint32) << np.uint32(KEY_BITS)
-    keys = np.concatenate(
-        [
-            *_by_author(_character_keys(points, sizes), sizes, places.repeat(lengths)),
-            *_by_author(_word_keys(hashes), (1, 2), places.repeat(word_counts)),
-        ]
-    )
-    keys.sort()
-    keys = keys[: keys.searchsorted(_NO_KEY)]
+    character_edges = np.cumsum([0, *map(len, batch)])
+    word_edges = word_starts.searchsorted(character_edges)
+    kinds = [
+        *_by_author(_character_keys(points, sizes), sizes, character_edges),
+        *_by_author(_word_keys(hashes), (1, 2), word_edges),
+    ]
+    # Many short sorts take less time than one long one, and stay in the processor's cache.
+    authors = [np.concatenate(own) for own in zip(*kinds, strict=True)]
+    for own in authors:
+        own.sort()
+    keys, author_edges = np.concatenate(authors), np.cumsum([0, *map(len, authors)])
     is_edge = np.ones(len(keys) + 1, dtype=bool)
     np.not_equal(keys[1:], keys[:-1], out=is_edge[1:-1])
+    is_edge[author_edges] = True
     run_edges = np.flatnonzero(is_edge)
-    keys = keys.take(run_edges[:-1])
-    edges = np.append(keys.searchsorted(places), len(keys))
-    keys &= np.uint32((1 << KEY_BITS) - 1)
-    return Counted(keys, run_edges[1:] - run_edges[:-1], edges)
+    return Counted(
+        keys.take(run_edges[:-1]), np.diff(run_edges), run_edges.searchsorted(author_edges)
+    )
 
 
 def locate(text: str, sizes: Sequence[int]) -> tuple[Keys, Positions, Positions]:
@@ -115,13 +112,13 @@ def words(text: str) -> tuple[Keys, Positions]:
     return _words(_code_points(text))[:2]
 
 
-def _by_author(keys_by_size: list[Keys], sizes: Sequence[int], places: Keys) -> list[Keys]:
-    """Mark each key with its author's place, and strike out those that reach into the next."""
+def _by_author(
+    keys_by_size: list[Keys], sizes: Sequence[int], edges: Positions
+) -> Iterator[list[Keys]]:
+    """For each size, each author's keys, without those that reach into the next author's text."""
+    spans = list(pairwise(edges.tolist()))
     for keys, size in zip(keys_by_size, sizes, strict=True):
-        keys |= places[: len(keys)]
-        if size > 1:
-            keys[places[: len(keys)] != places[size - 1 :]] = _NO_KEY
-    return keys_by_size
+        yield [keys[start : max(stop - size + 1, start)] for start, stop in spans]
 
 
 def _code_points(text: str) -> Keys:

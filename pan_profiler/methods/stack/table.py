@@ -87,21 +87,23 @@ class Companded:
 
     def rows(self, rows: Array) -> Array:
         """(rows, columns)"""
-        return self._in_units(self._cubes(rows))
+        return self._in_units(_cubed(self._codes.take(rows, axis=0)))
 
     def sums(self, rows: Array, factors: Floats, edges: Sequence[int]) -> Array:
         """(runs, columns): between each two edges, the sum of the rows, each times its factor."""
-        cubes = self._cubes(rows)
+        codes = self._codes.take(rows, axis=0)
+        # The floats of one run fit in the processor's cache, and those of all runs may not.
         runs = starmap(slice, pairwise(edges))
-        return self._in_units(np.array([factors[run] @ cubes[run] for run in runs]))
-
-    def _cubes(self, rows: Array) -> Floats:
-        cubes = self._codes.take(rows, axis=0).astype(np.float32)
-        cubes *= np.square(cubes)
-        return cubes
+        return self._in_units(np.array([factors[run] @ _cubed(codes[run]) for run in runs]))
 
     def _in_units(self, cubes: Floats) -> Array:
         return np.asarray(cubes[:, : len(self._units)] * self._units)
+
+
+def _cubed(codes: Array) -> Floats:
+    cubes = codes.astype(np.float32)
+    cubes *= np.square(cubes)
+    return cubes
 
 
 @dataclass(frozen=True)
