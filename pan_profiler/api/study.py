@@ -25,7 +25,7 @@ from pan_profiler.groups.tables import Predictions, labels_by_row
 from pan_profiler.groups.unlabelled import ModelScores
 from pan_profiler.predict.plan import ChosenModel, Hardware, Plan, open_plan
 from pan_profiler.predict.population import score_population
-from pan_profiler.predict.prediction_table import PredictionTable
+from pan_profiler.predict.prediction_table import HOW_TO_NAME_PROBABILITIES, PredictionTable
 from pan_profiler.traits import AGE, AGE_GROUP, TraitSpec, chosen_traits, parse_traits, trait_name
 
 if TYPE_CHECKING:
@@ -129,7 +129,8 @@ class Study:
                 raise InputError(
                     f"{table.path} has the columns {', '.join(table.names)}, and {self.truths} has "
                     f"{', '.join(self.truths.columns) or 'none of them'}. Rename the column of "
-                    "predictions, so that it has the name of the column of labels."
+                    "predictions, so that it has the name of the column of labels. "
+                    + HOW_TO_NAME_PROBABILITIES
                 )
         elif not specs and not known:
             raise UsageError(

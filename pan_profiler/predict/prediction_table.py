@@ -28,6 +28,8 @@ from pan_profiler.errors import InputError, NoColumnError
 from pan_profiler.predict.score_table import INTERVAL_ENDS, read_score_table
 from pan_profiler.traits import trait_name
 
+HOW_TO_NAME_PROBABILITIES = "Name a column of probabilities TRAIT:CLASS, as in gender:female."
+
 _ROUNDING = 0.02
 """How far probabilities may be from summing to one, beyond what their decimal places explain."""
 _ABOUT_AN_ANSWER = re.compile(r"(^|_)(prob|conf|certain|score|count$|reason|expla)")
@@ -108,7 +110,7 @@ class PredictionTable:
             if len(found) > 1:
                 raise InputError(
                     f"{self.path} has several columns that may predict {trait}: {joined(found)}. "
-                    f"Rename the one to use to {trait}."
+                    f"Rename the one to use to {trait}. {HOW_TO_NAME_PROBABILITIES}"
                 )
             if found and (column := self._columns(found[0]).get("")):
                 inform(f"The predictions of {trait} are read from the column {column!r}.")
