@@ -131,8 +131,8 @@ class LabelledSample:
         if blank := int((~is_labelled & ~self.is_non_person).sum()):
             yield (
                 f"The sample has {count(blank, 'row')} left blank or unsure for {traits}. The "
-                "estimates take them to be like the labelled authors with the same scores, and the "
-                "intervals allow for any labels that they might have."
+                "estimates assume that these authors are like labelled authors with the same "
+                "prediction. The intervals hold whatever their true labels are."
             )
         if non_persons := int(self.is_non_person.sum()):
             yield (
